@@ -1,0 +1,1 @@
+"""Provisioning and remediation for NVIDIA Jetson fleets."""

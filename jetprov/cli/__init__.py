@@ -1,0 +1,1 @@
+"""The command line: flags in, a rendered report and an exit code out."""
