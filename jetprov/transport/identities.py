@@ -30,7 +30,10 @@ class Identity(PKey):
         self._signer = signer
 
     def sign_ssh_data(self, data: bytes, algorithm: str | None = None) -> Message:
-        return self._signer.sign_ssh_data(data, algorithm)
+        try:
+            return self._signer.sign_ssh_data(data, algorithm)
+        except SSHException:  # the agent declined: lose this attempt, and not the connection
+            return Message()
 
 
 @dataclass
@@ -127,7 +130,8 @@ def _public_half(path: Path) -> bytes:
 
 def _without_certificate(blob: bytes) -> bytes:
     with suppress(ValueError, SSHException, UnknownKeyType):
-        return PKey.from_type_string(Message(blob).get_text(), blob).asbytes()
+        key_type = Message(blob).get_text().removesuffix("-cert-v01@openssh.com")
+        return PKey.from_type_string(key_type, blob).asbytes()
     return blob
 
 
