@@ -1,0 +1,1 @@
+"""Hosts, groups and their variables, in the YAML format of Ansible."""

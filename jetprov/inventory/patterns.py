@@ -1,0 +1,62 @@
+"""Host patterns, as in a play's `hosts:` and in --limit."""
+
+import fnmatch
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from jetprov.errors import InputError, Origin
+from jetprov.language.mistakes import suggest
+
+_BETWEEN_COMMAS = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,])+")
+_BETWEEN_COLONS = re.compile(r"(?:\[[^\]]*\]|[^:\s])+")
+_SUBSCRIPT = re.compile(r"(.+)\[(?:(-?[0-9]{1,9})|([0-9]{0,9}):([0-9]{0,9}))\]")
+
+Members = Mapping[str, Sequence[str]]
+
+
+def select_hosts(pattern: str, members: Members, origin: Origin | None) -> list[str]:
+    """`members` gives the hosts behind every name, of a group or of a host."""
+    chosen: dict[str, list[Sequence[str]]] = {"": [], "&": [], "!": []}
+    for term in _terms(pattern, members):
+        sign = term[0] if term[0] in "&!" else ""
+        chosen[sign].append(_hosts_of(term.removeprefix(sign).strip(), members, origin))
+    if not any(chosen.values()):
+        raise InputError("the host pattern is empty", origin, "Name a host, a group or `all`.")
+    hosts = dict.fromkeys(host for found in chosen[""] or [members["all"]] for host in found)
+    required = [set(found) for found in chosen["&"]]
+    excluded = {host for found in chosen["!"] for host in found}
+    return [host for host in hosts if host not in excluded and all(host in found for found in required)]
+
+
+def _terms(pattern: str, members: Members) -> Iterator[str]:
+    for part in map(str.strip, _BETWEEN_COMMAS.findall(pattern)):
+        # Regular expressions and IPv6 addresses have colons of their own.
+        if part.lstrip("&!").startswith("~") or part.lstrip("&!") in members:
+            yield part
+        else:
+            yield from _BETWEEN_COLONS.findall(re.sub(r"([&!])\s+", r"\1", part))
+
+
+def _hosts_of(term: str, members: Members, origin: Origin | None) -> list[str]:
+    if term in members:
+        return list(members[term])
+    if not term.startswith("~") and (subscript := _SUBSCRIPT.fullmatch(term)):
+        name, index, first, last = subscript.groups()
+        hosts = _hosts_of(name, members, origin)
+        if index is None:
+            picked = hosts[int(first or 0) : int(last) + 1 if last else None]
+        else:
+            picked = [hosts[int(index)]] if -len(hosts) <= int(index) < len(hosts) else []
+        if hosts and not picked:
+            remedy = f"'{name}' has {len(hosts)}, counted from 0."
+            raise InputError(f"'{term}' selects no host", origin, remedy)
+        return picked
+    try:
+        matcher = re.compile(term[1:] if term.startswith("~") else fnmatch.translate(term))
+    except re.error as error:
+        raise InputError(f"'{term}' is not a regular expression: {error}", origin) from None
+    names = [name for name in members if matcher.match(name)]
+    if not names:
+        remedy = suggest(term, members, "--list-hosts shows the hosts of the inventory.")
+        raise InputError(f"no host or group matches '{term}'", origin, remedy)
+    return list(dict.fromkeys(host for name in names for host in members[name]))

@@ -1,0 +1,179 @@
+"""Jinja as jetprov runs it: sandboxed, strict, lazy in its variables, and giving native values."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from jinja2 import nodes
+from jinja2.compiler import Frame
+from jinja2.nativetypes import NativeCodeGenerator
+from jinja2.parser import Parser
+from jinja2.sandbox import SandboxedEnvironment
+
+from jetprov.errors import InputError
+from jetprov.language.filters import FILTERS
+from jetprov.language.lookups import find_lookup
+from jetprov.language.markers import OMIT, Missing, known, settled
+from jetprov.language.mistakes import suggest
+from jetprov.language.predicates import PREDICATES
+from jetprov.language.source import read_text
+from jetprov.language.values import Located, Map
+
+_PLAIN_TYPES = (dict, list, str, int, float)
+
+
+class Deferred:
+    """A variable that is read where it is used. Jinja would read it up front, even in a branch not taken."""
+
+    def __init__(self, read: Callable[[], Any]) -> None:
+        self.read = read
+
+
+class UnknownName(jinja2.TemplateSyntaxError):
+    remedy = ""
+
+
+def as_text(pieces: Iterable[Any]) -> str:
+    values = [piece if isinstance(piece, str) else settled(piece) for piece in pieces]
+    if any(value is OMIT for value in values):
+        raise jinja2.TemplateRuntimeError("`omit` stands for a whole value, not for part of a text")
+    return "".join("" if value is None else str(value) for value in values)
+
+
+class _Generator(NativeCodeGenerator):
+    def visit_Template(self, node: nodes.Template, frame: Frame | None = None) -> None:
+        # Jinja lets an unknown name inside a branch pass until the branch is taken.
+        for use in node.find_all((nodes.Filter, nodes.Test, nodes.Call)):
+            try:
+                self._check_name(use)
+            except InputError as mistake:
+                error = UnknownName(mistake.message, use.lineno, self.name, self.filename)
+                error.remedy = mistake.remedy
+                raise error from None
+        super().visit_Template(node, frame)
+
+    def _check_name(self, use: nodes.Node) -> None:
+        match use:
+            case nodes.Filter(name=name) if name not in self.environment.filters:
+                raise InputError(f"unknown filter '{name}'", None, _remedy(name, self.environment.filters))
+            case nodes.Test(name=name) if name not in self.environment.tests:
+                raise InputError(f"unknown test '{name}'", None, _remedy(name, self.environment.tests))
+            case nodes.Call(
+                node=nodes.Name(name="lookup" | "query" | "q"), args=[nodes.Const(value=name), *_]
+            ):
+                find_lookup(name)
+
+    def visit_Name(self, node: nodes.Name, frame: Frame) -> None:
+        self.write("environment.value_of(" if node.ctx == "load" else "")
+        super().visit_Name(node, frame)
+        self.write(")" if node.ctx == "load" else "")
+
+
+def _remedy(name: str, choices: Iterable[str]) -> str:
+    return suggest(name, choices, "The manual's page on playbooks lists the filters and tests.")
+
+
+class _Sandbox(SandboxedEnvironment):
+    code_generator_class = _Generator
+    concat = staticmethod(as_text)
+
+    def __init__(self, loader: jinja2.BaseLoader | None = None) -> None:
+        # A finalizer that takes the context stops Jinja from turning `{{ 1 }}` into text as it compiles.
+        unchanged = jinja2.pass_context(lambda _context, value: value)
+        super().__init__(loader=loader, undefined=Missing, trim_blocks=True, finalize=unchanged)
+        for prefix in ("", "ansible.builtin."):
+            self.filters.update({prefix + name: function for name, function in FILTERS.items()})
+            self.tests.update({prefix + name: function for name, function in PREDICATES.items()})
+        self.filters["ansible.builtin.default"] = self.filters["default"]
+        self.globals["omit"] = OMIT
+
+    @staticmethod
+    def value_of(value: Any) -> Any:
+        return value.read() if isinstance(value, Deferred) else value
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        if _is_bookkeeping(obj, attribute):
+            return self.getitem(obj, attribute)
+        return known(super().getattr(obj, attribute))
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        if isinstance(obj, Mapping) and argument in obj:
+            value = known(obj[argument])
+            located = isinstance(obj, Map) and isinstance(value, str)
+            return Located(value, obj.value_origin(argument)) if located else value  # type: ignore[attr-defined]
+        if isinstance(argument, str) and _is_bookkeeping(obj, argument):
+            return self.undefined(obj=obj, name=argument)
+        return known(super().getitem(obj, argument))
+
+    def call(self, context: Any, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        return known(super().call(context, function, *arguments, **options))
+
+
+def _is_bookkeeping(value: object, attribute: str) -> bool:
+    """Whether built-in data lacks the attribute, so that `repo.origin` means the user's key and not ours."""
+    return any(isinstance(value, kind) and not hasattr(kind, attribute) for kind in _PLAIN_TYPES)
+
+
+class _Files(jinja2.BaseLoader):
+    def __init__(self, folders: tuple[Path, ...]) -> None:
+        self._folders = folders
+
+    def get_source(
+        self, environment: jinja2.Environment, template: str
+    ) -> tuple[str, str, Callable[[], bool]]:
+        path = next((folder / template for folder in self._folders if (folder / template).is_file()), None)
+        if path is None:
+            raise jinja2.TemplateNotFound(template)
+        source = read_text(path)
+        return source, str(path), lambda: read_text(path) == source
+
+
+_INLINE = _Sandbox()
+GLOBALS: Mapping[str, Any] = _INLINE.globals
+
+
+@lru_cache(maxsize=4096)
+def compile_template(source: str) -> jinja2.Template:
+    return _INLINE.from_string("".join(_with_literal_backslashes(source)) if "\\" in source else source)
+
+
+@lru_cache(maxsize=4096)
+def compile_expression(source: str) -> jinja2.Template:
+    parser = Parser(_INLINE, source, state="variable")
+    expression = parser.parse_expression()
+    if not parser.stream.eos:
+        parser.fail("there is more text after the end of the expression")
+    template = nodes.Template([nodes.Output([expression], lineno=1)], lineno=1)
+    template.set_environment(_INLINE)
+    return _INLINE.from_string(template)
+
+
+def compile_file(path: Path, include_folders: tuple[Path, ...]) -> jinja2.Template:
+    return _file_sandbox((path.parent, *include_folders)).get_template(path.name)
+
+
+@lru_cache(maxsize=256)
+def _file_sandbox(folders: tuple[Path, ...]) -> _Sandbox:
+    return _Sandbox(_Files(folders))
+
+
+def _with_literal_backslashes(source: str) -> Iterator[str]:
+    """YAML has had its turn at escapes, so inside {{ }} a backslash stands for itself, as in Ansible."""
+    printing = False
+    for _, kind, text in _INLINE.lex(source):
+        printing = kind == "variable_begin" or (printing and kind != "variable_end")
+        yield text.replace("\\", "\\\\") if printing and kind == "string" else text
+
+
+def names_in(source: str) -> set[str]:
+    """Every word inside the Jinja parts of a template that could name a variable."""
+    names = set()
+    try:
+        for _, kind, text in _INLINE.lex(source):
+            if kind in ("name", "string"):
+                names.add(text.strip("'\""))
+    except jinja2.TemplateSyntaxError:
+        pass  # Reported when the template is checked or used.
+    return names

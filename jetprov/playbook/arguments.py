@@ -1,0 +1,51 @@
+"""Reads what a task gives to its module, and checks the names. Values are checked later, host by host."""
+
+from jetprov.errors import InputError, Origin, did_you_mean
+from jetprov.language.key_values import is_only_template, lift_options, parse_pairs
+from jetprov.language.mistakes import Mistakes, expect_mapping, suggest
+from jetprov.language.schema import Arguments, spellings
+from jetprov.language.templating import check_templates, is_template
+from jetprov.language.values import Map, Text, merged, source_text
+from jetprov.playbook import keywords
+
+# Any other `name=value` in free text is part of the command.
+_FREE_FORM_OPTIONS = ("chdir", "creates", "removes", "executable", "stdin", "stdin_add_newline", "warn")
+
+
+def read_arguments(value: object, module: str, free_form: str | None, origin: Origin | None) -> Map | Text:
+    """The module's own value as a mapping, or the template that will give one."""
+    check_templates(value)
+    if isinstance(value, Text):
+        if is_template(value) and is_only_template(value) and not (free_form and "=" in value):
+            return value
+        if free_form is None:
+            return parse_pairs(value)
+        text, options = lift_options(value, _FREE_FORM_OPTIONS)
+        return merged(options, {free_form: text} if text else {}, origin=origin)
+    if free_form and isinstance(value, str | int | float):
+        return Map({free_form: source_text(value)}, origin)
+    return expect_mapping(value, f"the arguments of {module}", origin)
+
+
+def check_argument_names(
+    layers: tuple[object, ...], module: str, model: type[Arguments], origin: Origin, mistakes: Mistakes
+) -> None:
+    accepted = spellings(model)
+    given = merged(*(layer for layer in layers if isinstance(layer, Map)))
+    covered = {accepted[key] for key in given if key in accepted}
+    unknown = [key for key in given if key not in accepted and model.model_config.get("extra") == "forbid"]
+    for key in unknown:
+        remedy = did_you_mean(source_text(key), accepted)
+        covered |= {name for spelling, name in accepted.items() if remedy.endswith(f"'{spelling}'?")}
+        if key in keywords.TASK | keywords.LOOPS:
+            remedy = suggest(
+                key, accepted, f"`{key}` is a keyword of the task: indent it as far as `{module}`."
+            )
+        mistakes.add(
+            InputError(f"{module}: unknown argument '{source_text(key)}'", given.key_origin(key), remedy)
+        )
+    if all(isinstance(layer, Map) for layer in layers):
+        for spelling, name in accepted.items():
+            if model.model_fields[name].is_required() and name not in covered:
+                covered.add(name)
+                mistakes.add(InputError(f"{module}: '{spelling}' is required", origin, "Add it."))

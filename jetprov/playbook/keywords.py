@@ -1,0 +1,187 @@
+"""The keywords of plays, blocks, roles and tasks, and how each one's value is read."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from jetprov.errors import InputError, Origin, did_you_mean
+from jetprov.language.filters import parse_boolean
+from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported, suggest
+from jetprov.language.templating import check_condition, check_templates, is_template
+from jetprov.language.values import Map, Seq, Text, kind_of, source_text
+
+INHERITED = frozenset(
+    "when tags become become_user become_method vars environment gates notify ignore_errors "  # noqa: SIM905
+    "check_mode timeout no_log".split()
+)
+TASK = INHERITED | {"name", "args", "register", "changed_when", "failed_when", "loop_control"}
+LOOPS = frozenset({"loop", "with_items", "with_list"})
+BLOCK = INHERITED | {"name", "block", "one_change"}
+SECTIONS = frozenset({"pre_tasks", "roles", "tasks", "post_tasks", "handlers"})
+PLAY = (INHERITED - {"when", "notify"}) | SECTIONS | {"name", "hosts", "vars_files", "gather_facts"}
+
+_NOT_YET = frozenset(
+    "action always any_errors_fatal async become_exe become_flags collections connection debugger "  # noqa: SIM905
+    "delay delegate_facts delegate_to diff fact_path force_handlers gather_subset gather_timeout "
+    "ignore_unreachable local_action max_fail_percentage module_defaults order poll port remote_user "
+    "rescue retries run_once serial strategy throttle until vars_prompt".split()
+)
+_INSTEAD = {
+    "connection": "Set ansible_connection in the inventory.",
+    "port": "Set ansible_port in the inventory.",
+    "remote_user": "Set ansible_user in the inventory, or pass -u.",
+    "vars_prompt": "Pass the values with -e.",
+    "with_dict": 'Write `loop: "{{ mapping | dict2items }}"`.',
+}
+
+
+def is_planned(key: object) -> bool:
+    """Whether this is a keyword of Ansible's that jetprov does not have."""
+    return key in _NOT_YET or (str(key).startswith("with_") and key not in LOOPS)
+
+
+def read_keywords(
+    entry: Map, allowed: Collection[str], what: str, mistakes: Mistakes, skip: Collection[object] = ()
+) -> dict[str, Any]:
+    """The checked values of the keywords of an entry. Those with a mistake, or left empty, are left out."""
+    values = {}
+    for key, value in entry.items():
+        if key in skip:
+            continue
+        with mistakes.collect():
+            if key not in allowed:
+                raise _refusal(source_text(key), allowed, what, entry.key_origin(key))
+            if value is not None:
+                read = _READERS.get(key, _unread)
+                values[str(key)] = read(value, f"`{key}`", entry.value_origin(key))
+    return values
+
+
+def _refusal(key: str, allowed: Iterable[str], what: str, origin: Origin | None) -> InputError:
+    if is_planned(key):
+        return not_supported(f"`{key}`", origin, _INSTEAD.get(key) or suggest(key, LOOPS))
+    return InputError(f"'{key}' is not a keyword of {what}", origin, did_you_mean(key, allowed))
+
+
+def expect_list(value: object, what: str, origin: Origin | None) -> Seq:
+    if value is not None and not isinstance(value, Seq):
+        raise InputError(
+            f"{what} must be a list, not {kind_of(value)}", origin, "Start each entry with `- `."
+        )
+    return value or Seq(origin=origin)
+
+
+def read_text(value: object, what: str, origin: Origin | None) -> str:
+    if not isinstance(value, str | int | float):
+        raise InputError(f"{what} must be text, not {kind_of(value)}", origin, "Put it in quotes.")
+    check_templates(value)
+    return value if isinstance(value, str) else Text(source_text(value), origin)
+
+
+def read_flag(value: object, what: str, origin: Origin | None) -> bool:
+    _refuse_template(value, what, origin)
+    if (flag := parse_boolean(value)) is None:
+        raise InputError(f"{what} must be true or false", origin)
+    return flag
+
+
+def _unread(value: object, _what: str, _origin: Origin | None) -> object:
+    return value
+
+
+def _refuse_template(value: object, what: str, origin: Origin | None) -> None:
+    if is_template(value):
+        raise not_supported(f"a template in {what}", origin, "Write the value out.")
+
+
+def _templated(value: object, _what: str = "", _origin: Origin | None = None) -> object:
+    check_templates(value)
+    return value
+
+
+def _or_template(read: Callable[[object, str, Origin | None], object]) -> Callable[..., object]:
+    return lambda value, what, origin: _templated(value if is_template(value) else read(value, what, origin))
+
+
+def _each(value: object, origin: Origin | None) -> list[tuple[object, Origin | None]]:
+    if isinstance(value, Seq):
+        return [(item, value.item_origin(index)) for index, item in enumerate(value)]
+    return [(value, origin)]
+
+
+def _conditions(value: object, _what: str, origin: Origin | None) -> tuple[object, ...]:
+    mistakes = Mistakes()
+    for condition, where in _each(value, origin):
+        with mistakes.collect():
+            check_condition(condition, where)
+    mistakes.raise_any()
+    return tuple(condition for condition, _ in _each(value, origin))
+
+
+def _texts(value: object, what: str, origin: Origin | None) -> tuple[str, ...]:
+    return tuple(read_text(item, what, where) for item, where in _each(value, origin))
+
+
+def _names(value: object, what: str, origin: Origin | None) -> tuple[str, ...]:
+    for item, where in _each(value, origin):
+        _refuse_template(item, what, where)
+    return _texts(value, what, origin)
+
+
+def _tags(value: object, what: str, origin: Origin | None) -> frozenset[str]:
+    return frozenset(tag.strip() for tags in _names(value, what, origin) for tag in tags.split(",")) - {""}
+
+
+def _variable_name(value: object, what: str, origin: Origin | None) -> str:
+    if not isinstance(value, str) or not value.isidentifier():
+        raise InputError(f"{what} must be the name of a variable", origin, "Use letters, digits and '_'.")
+    return str(value)
+
+
+def _seconds(value: object, what: str, origin: Origin | None) -> float | None:
+    _refuse_template(value, what, origin)
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?", str(value)):
+        raise InputError(f"{what} must be a number of seconds", origin)
+    return float(str(value)) or None
+
+
+def _become_method(value: object, what: str, origin: Origin | None) -> None:
+    if value not in ("sudo", "ansible.builtin.sudo"):
+        raise not_supported(f"a {what} other than sudo", origin)
+
+
+def _loop(value: object, what: str, origin: Origin | None) -> object:
+    if not isinstance(value, Seq) and not is_template(value):
+        remedy = 'Write a list, or name one as "{{ packages }}".'
+        raise InputError(f"{what} needs a list, not {kind_of(value)}", origin, remedy)
+    return _templated(value)
+
+
+def _loop_control(value: object, what: str, origin: Origin | None) -> dict[str, Any]:
+    control, mistakes = expect_mapping(value, what, origin), Mistakes()
+    planned = [key for key in ("break_when", "extended", "index_var", "pause") if key in control]
+    for key in planned:
+        mistakes.add(not_supported(f"`{key}`", control.key_origin(key)))
+    values = read_keywords(control, ("loop_var", "label"), what, mistakes, skip=planned)
+    mistakes.raise_any()
+    return values
+
+
+_READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
+    **dict.fromkeys(("when", "changed_when", "failed_when"), _conditions),
+    **dict.fromkeys(("become", "ignore_errors", "gather_facts"), _or_template(read_flag)),
+    **dict.fromkeys(("gates", "check_mode", "no_log", "one_change"), read_flag),
+    **dict.fromkeys(("name", "become_user"), read_text),
+    **dict.fromkeys(("notify", "listen"), _names),
+    **dict.fromkeys(("hosts", "vars_files"), _texts),
+    **dict.fromkeys(("register", "loop_var"), _variable_name),
+    **dict.fromkeys(("args", "environment"), _or_template(expect_mapping)),
+    **dict.fromkeys(("block", *SECTIONS), expect_list),
+    **dict.fromkeys(LOOPS, _loop),
+    "become_method": _become_method,
+    "label": _templated,
+    "loop_control": _loop_control,
+    "tags": _tags,
+    "timeout": _seconds,
+    "vars": lambda value, what, origin: _templated(expect_mapping(value, what, origin)),
+}
