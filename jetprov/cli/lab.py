@@ -1,0 +1,63 @@
+"""`jetprov lab`: virtual boards."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(help="Run virtual Jetson boards on this machine.", no_args_is_help=True)
+
+Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The lab's directory.")]
+
+
+@app.command()
+def up(
+    directory: Directory,
+    specs: Annotated[
+        list[str],
+        typer.Argument(metavar="PROFILE[:COUNT]...", help="Names from `lab profiles`, or profile files."),
+    ],
+) -> None:
+    """Boot boards, and write DIR/inventory.yml and DIR/ssh_config for them."""
+    from jetprov.lab.fleet import Lab
+
+    progress = logging.getLogger("jetprov.lab")
+    progress.setLevel(logging.INFO)
+    progress.addHandler(logging.StreamHandler())
+    lab = Lab.up(directory, specs)
+    for host in lab.hosts:
+        typer.echo(f"{host} is up on port {lab.board(host).port}")
+    typer.echo(f"Inventory: {lab.inventory}")
+
+
+@app.command("exec")
+def execute(
+    directory: Directory,
+    host: Annotated[str, typer.Argument(metavar="HOST")],
+    command: Annotated[list[str], typer.Argument(metavar="-- CMD...")],
+) -> None:
+    """Run a command on a board as root, passing on input, output and exit code."""
+    from jetprov.lab.fleet import Lab
+
+    raise typer.Exit(Lab(directory).board(host).execute(command))
+
+
+@app.command()
+def down(directory: Directory) -> None:
+    """End the boards and delete their disks. Your own files in DIR stay."""
+    from jetprov.lab.fleet import Lab
+
+    typer.echo(
+        f"The lab in {directory} is down." if Lab(directory).down() else f"No lab is up in {directory}."
+    )
+
+
+@app.command()
+def profiles() -> None:
+    """List the kinds of board."""
+    from jetprov.lab.profiles import load_profile, profile_names
+
+    names = profile_names()
+    for name in names:
+        typer.echo(f"{name:{max(map(len, names))}}  {load_profile(name).summary}")

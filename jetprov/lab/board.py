@@ -1,0 +1,116 @@
+"""One virtual board, seen from the host."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from jetprov.errors import excerpt
+from jetprov.lab import cgroups, sandbox
+from jetprov.lab.errors import LabError
+from jetprov.lab.host import make_folder, write_file
+from jetprov.lab.onboard.state import IDENTITY, Identity
+from jetprov.lab.supervisor import Orders
+
+_BOOT_SECONDS = 120
+_DETACH = 'echo 0 > "$0/cgroup.procs" && exec setsid --fork unshare --net "$@"'
+
+
+@dataclass(frozen=True)
+class Board:
+    name: str
+    port: int
+    folder: Path
+    cgroup: Path
+
+    def flash(self, identity: Identity) -> None:
+        """Give the board an empty disk, and what its first boot needs to tell it from its twins."""
+        make_folder(self.folder / "upper")
+        write_file(self.folder / "upper" / IDENTITY.lstrip("/"), json.dumps(identity), 0o600)
+
+    def power_on(
+        self, layers: Sequence[Path], listener: socket.socket, ports: dict[str, int], owner: int | None
+    ) -> None:
+        self.cgroup.mkdir(parents=True)
+        orders = Orders([str(layer) for layer in layers], str(self.cgroup), listener.fileno(), ports, owner)
+        supervisor = [sys.executable, "-m", "jetprov.lab.supervisor", json.dumps(asdict(orders))]
+        with (self.folder / "console.log").open("w") as console:
+            subprocess.run(
+                ["sh", "-c", _DETACH, self.cgroup, *supervisor],
+                stdin=subprocess.DEVNULL,
+                stdout=console,
+                stderr=console,
+                cwd=self.folder,
+                env={**sandbox.ENVIRONMENT, "PYTHONPATH": str(Path(__file__).parents[2])},
+                pass_fds=[listener.fileno()],
+                umask=0o022,
+            )
+
+    def execute(self, argv: Sequence[str]) -> int:
+        """Run a command as root on the caller's own streams, and give its status as a shell would."""
+        status = subprocess.call(self._inside(argv), env=sandbox.ENVIRONMENT, umask=0o022)
+        return status if status >= 0 else 128 - status
+
+    def sh(self, script: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+        done = subprocess.run(
+            self._inside(["bash", "-c", script]),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            env=sandbox.ENVIRONMENT,
+            umask=0o022,
+        )
+        if check and done.returncode:
+            output = excerpt(done.stdout + done.stderr)
+            raise LabError(f"{self.name}: `{script}` ended with status {done.returncode}: {output}")
+        return done
+
+    def boot_id(self) -> str | None:
+        """The id of the present boot; none while the board is down."""
+        with suppress(OSError, LabError):
+            return Path(f"/proc/{self._init()}/root/proc/sys/kernel/random/boot_id").read_text().strip()
+        return None
+
+    def reboot(self) -> None:
+        before = self.boot_id()
+        # systemctl may lose its connection to the reboot that it asked for.
+        self.sh("systemctl reboot", check=False)
+        self.wait_until_booted(after=before)
+
+    def wait_until_booted(self, after: str | None = None) -> None:
+        """Wait until systemd has started everything, in a boot other than `after`."""
+        self._wait(lambda: self.boot_id() not in (None, after) and self._has_started())
+
+    def _has_started(self) -> bool:
+        with suppress(LabError):
+            state = self.sh("timeout 5 systemctl is-system-running --wait", check=False).stdout
+            return state.strip() in ("running", "degraded")
+        return False
+
+    def _wait(self, ready: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + _BOOT_SECONDS
+        while not ready():
+            stopped = (self.folder / "stopped").exists() or not cgroups.members(self.cgroup)
+            if stopped or time.monotonic() > deadline:
+                console = excerpt((self.folder / "console.log").read_text(errors="replace"))
+                what = "stopped" if stopped else f"did not finish booting in {_BOOT_SECONDS} s"
+                raise LabError(f"{self.name} {what}. Its console: {console or '(empty)'}")
+            time.sleep(0.05)
+
+    def _inside(self, argv: Sequence[str]) -> list[str]:
+        return sandbox.beside_process(self._init(), argv)
+
+    def _init(self) -> int:
+        """The host's id for the board's systemd, which is in init.scope once the root is in place."""
+        for pid in cgroups.members(self.cgroup / "system/init.scope"):
+            with suppress(OSError):
+                status = Path(f"/proc/{pid}/status").read_text(errors="replace").splitlines()
+                if any(line.startswith("NSpid:") and line.endswith("\t1") for line in status):
+                    return pid
+        raise LabError(f"{self.name} is not running", "It is rebooting, or it was powered off.")

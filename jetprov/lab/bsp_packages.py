@@ -1,0 +1,178 @@
+"""The nvidia-l4t-* packages of one release. They own its files and programs, so an upgrade changes both."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from jetprov.lab.debs import COMMON, REPOSITORY, Deb, program
+from jetprov.lab.onboard import state
+from jetprov.lab.power_conf import power_conf
+from jetprov.lab.profiles import Module, Release, VendorKernel
+from jetprov.lab.sysfs import Sysfs
+
+_EXTLINUX = "/boot/extlinux/extlinux.conf"
+
+_SELECT_PRIMARY_KERNEL = f"""[ -n "$2" ] || exit 0
+cp {_EXTLINUX} {_EXTLINUX}.nv-update-extlinux-backup
+sed -i 's/^DEFAULT .*/DEFAULT primary/' {_EXTLINUX}"""
+
+_CHECK_BOARD_NAME = """[ -n "$2" ] || exit 0
+spec=$(awk '$1 == "TNSPEC" {print $2}' /etc/nv_boot_control.conf)
+echo "$spec"
+echo "Starting bootloader post-install procedure."
+case $spec in
+*-jetson-*) ;;
+*)
+    echo "ERROR. Procedure for bootloader update FAILED."
+    echo "Cannot install package. Exiting..."
+    exit 1
+    ;;
+esac"""
+
+
+class Bsp:
+    def __init__(self, module: Module, release: Release) -> None:
+        self.module = module
+        self.release = release
+        self.major = release.major
+        self.archive = "som" if self.major >= 38 else module.soc.replace("tegra", "t")
+        self.version = f"{release.l4t}-{release.stamp}"
+        self.kernel_stamp = release.kernel_stamp or release.stamp
+        self.kernel_version = f"{release.kernel}-tegra-{release.l4t}-{self.kernel_stamp}"
+
+    def packages(self) -> list[Deb]:
+        """Core comes first: the others need it configured before they unpack."""
+        return [self._core(), *self._userspace(), *self._power(), *self._boot()]
+
+    def vendor_kernel(self, vendor: VendorKernel) -> Deb:
+        entry = f"LABEL vendor\n\tLINUX {vendor.image}\n\tINITRD /boot/initrd\n\tAPPEND ${{cbootargs}}\n"
+        return Deb(
+            vendor.package,
+            f"{self.release.kernel}-tegra-{self.release.l4t}-{vendor.built}",
+            files={vendor.image: self._kernel_image(vendor.built)},
+            postinst=f"grep -q '^LABEL vendor' {_EXTLINUX} || printf '{entry}' >> {_EXTLINUX}\n"
+            f"sed -i 's/^DEFAULT .*/DEFAULT vendor/' {_EXTLINUX}",
+        )
+
+    def _deb(
+        self, name: str, files: dict[str, str] | None = None, needs: Sequence[str] = (), postinst: str = ""
+    ) -> Deb:
+        relations = {"Pre-Depends": self._in_series("nvidia-l4t-core"), "Depends": list(needs)}
+        return Deb(f"nvidia-l4t-{name}", self.version, self.archive, files or {}, relations, postinst)
+
+    def _in_series(self, package: str, prefix: str = "") -> list[str]:
+        """This ties a package to the minor release only, which is why holding core is no pin."""
+        following = f"{self.major}.{int(self.release.series.split('.')[1]) + 1}"
+        return [f"{package} (>> {prefix}{self.release.series}-0)", f"{package} (<< {prefix}{following}-0)"]
+
+    def _same(self, *names: str) -> list[str]:
+        return [f"nvidia-l4t-{name} (= {self.version})" for name in names]
+
+    def _core(self) -> Deb:
+        release = self.release
+        board = "generic" if self.major >= 36 else "t210ref" if self.archive == "t210" else "t186ref"
+        libraries = f"usr/lib/aarch64-linux-gnu/{'nvidia' if self.major >= 36 else 'tegra'}"
+        text = (
+            f"# R{self.major} (release), REVISION: {release.l4t.partition('.')[2]}, GCID: {release.gcid}, "
+            f"BOARD: {board}, EABI: aarch64, DATE: {release.date}\n"
+        )
+        if self.major >= 36:
+            text += "# KERNEL_VARIANT: oot\nTARGET_USERSPACE_LIB_DIR=nvidia\n"
+            text += f"TARGET_USERSPACE_LIB_DIR_PATH={libraries}\n"
+        if self.major == 38:
+            text += "INSTALL_TYPE=\n"
+        files = {"/etc/nv_tegra_release": text, "/etc/ld.so.conf.d/nvidia-tegra.conf": f"/{libraries}\n"}
+        # Naming a package that does not exist makes dpkg-query list it, with no version.
+        gone = [f"nvidia-l4t-ccp-{board}"]
+        return replace(self._deb("core", files), relations={"Conflicts": gone, "Replaces": gone})
+
+    def _userspace(self) -> Iterator[Deb]:
+        sources = "".join(
+            f"deb [trusted=yes] copy:{REPOSITORY}/{archive} r{self.release.series} main\n"
+            for archive in (COMMON, self.archive)
+        )
+        yield self._deb("apt-source", {"/etc/apt/sources.list.d/nvidia-l4t-apt-source.list": sources})
+        for name in ("3d-core", "camera", "configs", "firmware", "init", "multimedia"):
+            yield self._deb(name)
+        yield self._deb("cuda", needs=self._same("3d-core") if self.major == 32 else [])
+        yield self._deb("gstreamer", needs=self._same("camera", "cuda", "multimedia"))
+        yield self._deb("xusb-firmware", needs=self._same("tools") + self._in_series("nvidia-l4t-init"))
+        yield replace(self._deb("jetson-multimedia-api"), archive=COMMON, installed=False)
+        if self.major == 36:
+            yield replace(self._deb("dla-compiler"), archive=COMMON)
+        if self.major >= 36:
+            yield Deb("nvidia-l4t-cudadebuggingsupport", f"{self.release.cuda.rpartition('.')[0]}-34622040.0")
+
+    def _power(self) -> Iterator[Deb]:
+        tools = {
+            "/usr/bin/jetson_clocks": program("jetson_clocks", major=self.major),
+            "/usr/sbin/nvbootctrl": program("nvbootctrl", major=self.major),
+        }
+        conf = f"/etc/nvpmodel/{self.module.conf}"
+        link_conf = f"[ -e /etc/nvpmodel.conf ] || ln -sf {conf} /etc/nvpmodel.conf"
+        apply_mode = "/usr/sbin/nvpmodel -f /etc/nvpmodel.conf"
+        files = {
+            "/usr/sbin/nvpmodel": program("nvpmodel", major=self.major),
+            conf: power_conf(Sysfs(self.module, self.major)),
+            "/etc/systemd/nvpmodel.sh": f"#!/bin/sh\nexec {apply_mode}\n",
+            **_oneshot("nvpmodel", "/etc/systemd/nvpmodel.sh", after="nv.service nvpower.service"),
+        }
+        postinst = (
+            f'mkdir -p /var/lib/nvpmodel\n{link_conf}\n[ -n "$2" ] || systemctl --quiet enable nvpmodel'
+        )
+        if self.major == 32:
+            yield self._deb("tools", tools | files, postinst=postinst)
+            return
+        yield self._deb("tools", tools)
+        files |= {"/etc/systemd/nvpower.sh": f"#!/bin/sh\n{link_conf}\n"}
+        files |= _oneshot("nvpower", "/etc/systemd/nvpower.sh")
+        yield self._deb("nvpmodel", files, self._same("core", "init"), f"{postinst} nvpower")
+        yield self._deb(
+            "nvfancontrol",
+            _oneshot("nvfancontrol", "/bin/true", stays_active=True),
+            self._same("core", "init"),
+            '[ -n "$2" ] || systemctl --quiet enable nvfancontrol',
+        )
+
+    def _boot(self) -> Iterator[Deb]:
+        stage_capsule = f'\nmkdir -p "$(dirname {state.CAPSULE})"\necho {self.release.l4t} > {state.CAPSULE}'
+        bootloader = _CHECK_BOARD_NAME + (stage_capsule if self.major > 32 else "")
+        yield self._deb("bootloader", postinst=bootloader)
+        yield self._deb("initrd", {"/boot/initrd": f"initrd {self.version}\n"})
+        files = {
+            "/boot/Image": self._kernel_image(self.kernel_stamp),
+            f"/lib/modules/{self._kernel_release}/modules.dep": "",
+        }
+        dragged = [f"nvidia-l4t-{name} (>= {self.version})" for name in ("bootloader", "initrd", "tools")]
+        kernel = replace(
+            self._deb("kernel", files, dragged, _SELECT_PRIMARY_KERNEL), version=self.kernel_version
+        )
+        yield kernel
+        family = {"kernel-dtbs": 32, "kernel-headers": 32, "display-kernel": 35, "kernel-oot-modules": 36}
+        for name in (name for name, since in family.items() if self.major >= since):
+            deb = self._deb(name, needs=[kernel.exactly])
+            yield replace(deb, version=self.kernel_version, installed=name != "kernel-headers")
+        yield self._deb("jetson-io", needs=self._in_series(kernel.name, f"{self.release.kernel}-tegra-"))
+
+    @property
+    def _kernel_release(self) -> str:
+        return f"{self.release.kernel}{self.release.kernel_abi}-tegra"
+
+    def _kernel_image(self, stamp: str) -> str:
+        built = datetime.strptime(stamp, "%Y%m%d%H%M%S")
+        version = f"#1 SMP PREEMPT {built.ctime()[:-5]} PDT {built.year}"
+        image = state.Kernel(
+            release=self._kernel_release, version=version, enqueue_ms=self.release.enqueue_ms
+        )
+        return json.dumps(image) + "\n"
+
+
+def _oneshot(name: str, command: str, after: str = "", stays_active: bool = False) -> dict[str, str]:
+    lines = [
+        *("[Unit]", f"Description={name} service", *([f"After={after}"] if after else []), ""),
+        *("[Service]", "Type=oneshot", *(["RemainAfterExit=yes"] if stays_active else [])),
+        *(f"ExecStart={command}", ""),
+        *("[Install]", "WantedBy=multi-user.target", ""),
+    ]
+    return {f"/etc/systemd/system/{name}.service": "\n".join(lines)}

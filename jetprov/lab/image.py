@@ -1,0 +1,147 @@
+"""A profile's image: the layer that makes the base root that kind of Jetson."""
+
+import json
+from functools import cache, partial
+from pathlib import Path
+
+from jetprov.lab import sandbox
+from jetprov.lab.base_root import base_layer
+from jetprov.lab.bsp_packages import Bsp
+from jetprov.lab.cache import cached_layer
+from jetprov.lab.debs import REPOSITORY, Deb, program, publish
+from jetprov.lab.host import run_tool, write_file
+from jetprov.lab.onboard import state
+from jetprov.lab.onboard.model_files import MODELS, Engine, engine_bytes, onnx_bytes
+from jetprov.lab.profiles import Profile, Release
+from jetprov.lab.pythons import python_layer
+from jetprov.lab.sdk_packages import sdk_packages
+from jetprov.lab.sysfs import Sysfs
+
+_SOURCE = Path(__file__).parent
+_CHIP_IDS = {"tegra210": "0x21", "tegra194": "0x19", "tegra234": "0x23", "tegra264": "0x26"}
+_UBUNTU_NAMES = {"18.04": "bionic", "20.04": "focal", "22.04": "jammy", "24.04": "noble"}
+
+_JOURNAL = "[Journal]\nStorage=volatile\nRuntimeMaxUse=8M\nReadKMsg=no\n"
+
+_EXTLINUX = """\
+TIMEOUT 30
+DEFAULT primary
+
+MENU TITLE L4T boot options
+
+LABEL primary
+      MENU LABEL primary kernel
+      LINUX /boot/Image
+      INITRD /boot/initrd
+      APPEND ${cbootargs} root=/dev/mmcblk0p1 rw rootwait rootfstype=ext4
+
+# LABEL backup
+#    MENU LABEL backup kernel
+#    LINUX /boot/Image.backup
+#    INITRD /boot/initrd
+#    APPEND ${cbootargs}
+"""
+
+_GPU_FIRST_USE = f"""\
+[Unit]
+Description=First use of the simulated GPU, after which its power-gating masks are fixed
+After=nvpmodel.service
+
+[Service]
+Type=oneshot
+ExecStart=/usr/bin/touch {state.GOLDEN_CONTEXT}
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+def board_layers(profile: Profile) -> list[Path]:
+    """The read-only layers of a board's root, top first."""
+    below = [python_layer(profile.release.python), base_layer()]
+    recipe = "\n".join([profile.model_dump_json(), *(layer.name for layer in below), _lab_source()])
+    return [cached_layer(profile.name, recipe, partial(_build, profile, below)), *below]
+
+
+@cache
+def _lab_source() -> str:
+    """An image is the work of this package, so a change to the package makes a new one."""
+    files = sorted(path for path in _SOURCE.rglob("*") if path.suffix in (".py", ".sh"))
+    return "".join(path.read_text(encoding="utf-8") for path in files)
+
+
+def _build(profile: Profile, below: list[Path], root: Path) -> None:
+    for path, text in _unpackaged_files(profile).items():
+        write_file(root / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+    for name, content in _models(profile).items():
+        write_file(root / "opt/models" / name, content)
+    own = _packages(profile, profile.release)
+    if profile.vendor_kernel:
+        own.append(Bsp(profile.module, profile.release).vendor_kernel(profile.vendor_kernel))
+    offered = [(f"r{other.series}", deb) for other in profile.offers for deb in _packages(profile, other)]
+    publish(root, [*((f"r{profile.release.series}", deb) for deb in own), *offered])
+    installed = [f"{REPOSITORY}/{deb.archive}/{deb.filename}" for deb in own if deb.installed]
+    run_tool(
+        *sandbox.NEW_NAMESPACES,
+        "--net",
+        *sandbox.in_new_root(below, *sandbox.CONFINED, f"{state.PROGRAMS}/install.sh", *installed),
+        cwd=root.parent,
+        doing=f"build the image of {profile.name}",
+    )
+
+
+def _packages(profile: Profile, release: Release) -> list[Deb]:
+    return [*Bsp(profile.module, release).packages(), *sdk_packages(release, profile.deepstream)]
+
+
+def _unpackaged_files(profile: Profile) -> dict[str, str]:
+    """The simulation, and what flashing writes."""
+    module, release = profile.module, profile.release
+    simulation = [
+        _SOURCE / "install.sh",
+        *(path for path in (_SOURCE / "onboard").iterdir() if path.is_file()),
+    ]
+    files = {
+        **{f"{state.PROGRAMS}/{p.relative_to(_SOURCE)}": p.read_text(encoding="utf-8") for p in simulation},
+        f"{state.PROGRAMS}/power-on": program("power_on"),
+        state.HARDWARE: json.dumps(Sysfs(module, release.major).hardware()),
+        "/usr/lib/systemd/system/gpu-first-use.service": _GPU_FIRST_USE,
+        "/etc/systemd/journald.conf.d/lab.conf": _JOURNAL,
+        "/etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\n",
+        "/usr/lib/os-release": _os_release(release.ubuntu),
+        "/boot/extlinux/extlinux.conf": _EXTLINUX,
+        "/etc/nv_boot_control.conf": _boot_control(profile),
+    }
+    if release.major > 32:
+        files[state.FIRMWARE] = json.dumps(state.Firmware(version=release.l4t, capsule_status=0, slot="A"))
+    return files
+
+
+def _os_release(version: str) -> str:
+    return (
+        f'NAME="Ubuntu"\nPRETTY_NAME="Ubuntu {version} LTS (jetprov lab)"\nID=ubuntu\nID_LIKE=debian\n'
+        f'VERSION_ID="{version}"\nVERSION_CODENAME={_UBUNTU_NAMES.get(version, "")}\n'
+    )
+
+
+def _boot_control(profile: Profile) -> str:
+    spec = profile.module.tnspec
+    board_id, *_, name = spec.split("-", 6)
+    device = "/dev/mmcblk0boot0" if profile.release.major == 32 else "/dev/mtdblock0"
+    return (
+        f"TNSPEC {spec}\nCOMPATIBLE_SPEC {board_id}----1--{name.rpartition('-')[0]}-\n"
+        f"TEGRA_CHIPID {_CHIP_IDS.get(profile.module.soc, '0x00')}\n"
+        f"TEGRA_OTA_BOOT_DEVICE {device}\nTEGRA_OTA_GPT_DEVICE {device}\n"
+    )
+
+
+def _models(profile: Profile) -> dict[str, bytes]:
+    def engine(model: str, loadables: int) -> bytes:
+        version = list(profile.release.tensorrt.numbers)
+        return engine_bytes(Engine(model, version, profile.module.gpu.sm, loadables))
+
+    files = {f"{name}.onnx": onnx_bytes(name) for name in MODELS}
+    files["resnet50-gpu.engine"] = engine("resnet50", 0)
+    if profile.module.dla_cores:
+        files |= {f"{name}-dla.engine": engine(name, model.loadables) for name, model in MODELS.items()}
+    return files

@@ -1,0 +1,72 @@
+"""One process a board, outside it: boots it, boots it again when it reboots, and carries its link."""
+
+import asyncio
+import json
+import os
+import shutil
+import signal
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from jetprov.lab import cgroups, link, sandbox
+
+# The kernel reports reboot(2) in a pid namespace as its init dying of SIGHUP.
+_REBOOTED = (-signal.SIGHUP, 128 + signal.SIGHUP)
+_JOIN_CGROUP = 'echo 0 > "$0/cgroup.procs" && exec unshare --cgroup "$@"'
+
+
+@dataclass(frozen=True)
+class Orders:
+    layers: list[str]
+    cgroup: str
+    listener: int
+    ports: dict[str, int]
+    owner: int | None
+
+
+async def _run_board(orders: Orders) -> None:
+    system = Path(orders.cgroup, "system")
+    boot = sandbox.in_new_root(
+        [Path(layer) for layer in orders.layers],
+        *("/usr/lib/jetson-lab/power-on", *sandbox.CONFINED, "/lib/systemd/systemd"),
+    )
+    while True:
+        system.mkdir()
+        board = await asyncio.create_subprocess_exec(
+            *sandbox.NEW_NAMESPACES, "sh", "-c", _JOIN_CGROUP, system, *boot
+        )
+        status = await board.wait()
+        cgroups.remove(system)
+        if status not in _REBOOTED:
+            print(f"The board stopped with status {status}.", flush=True)
+            Path("stopped").touch()
+            return
+
+
+def _vanish(cgroup: Path) -> None:
+    """Clean up for an owner that died before it could. The last board to go takes the lab's folders."""
+    (cgroups.hierarchy() / "cgroup.procs").write_text("0")
+    cgroups.remove(cgroup)
+    folder = Path.cwd()
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        cgroup.parent.rmdir()
+        shutil.rmtree(folder.parent)
+    finally:
+        os._exit(0)
+
+
+async def _supervise(orders: Orders) -> None:
+    loop = asyncio.get_running_loop()
+    if orders.owner:
+        loop.add_reader(os.pidfd_open(orders.owner), _vanish, Path(orders.cgroup))
+    await link.serve(socket.socket(fileno=orders.listener), orders.ports)
+    await _run_board(orders)
+    # A board that is off keeps its port, so that no other lab answers in its place.
+    await loop.create_future()
+
+
+if __name__ == "__main__":
+    asyncio.run(_supervise(Orders(**json.loads(sys.argv[1]))))
