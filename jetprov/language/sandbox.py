@@ -1,5 +1,6 @@
 """Jinja as jetprov runs it: sandboxed, strict, lazy in its variables, and giving native values."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -36,10 +37,18 @@ class UnknownName(jinja2.TemplateSyntaxError):
 
 
 def as_text(pieces: Iterable[Any]) -> str:
-    values = [piece if isinstance(piece, str) else settled(piece) for piece in pieces]
+    values = list(pieces)
     if any(value is OMIT for value in values):
         raise jinja2.TemplateRuntimeError("`omit` stands for a whole value, not for part of a text")
     return "".join("" if value is None else str(value) for value in values)
+
+
+# Taking the context stops Jinja from turning `{{ 1 }}` into text as it compiles.
+@jinja2.pass_context
+def _output(_context: object, value: Any) -> Any:
+    if inspect.isroutine(value):
+        raise jinja2.TemplateRuntimeError("this is a method; call it with (), or read a key as x['name']")
+    return settled(value)
 
 
 class _Generator(NativeCodeGenerator):
@@ -80,9 +89,7 @@ class _Sandbox(SandboxedEnvironment):
     concat = staticmethod(as_text)
 
     def __init__(self, loader: jinja2.BaseLoader | None = None) -> None:
-        # A finalizer that takes the context stops Jinja from turning `{{ 1 }}` into text as it compiles.
-        unchanged = jinja2.pass_context(lambda _context, value: value)
-        super().__init__(loader=loader, undefined=Missing, trim_blocks=True, finalize=unchanged)
+        super().__init__(loader=loader, undefined=Missing, trim_blocks=True, finalize=_output)
         for prefix in ("", "ansible.builtin."):
             self.filters.update({prefix + name: function for name, function in FILTERS.items()})
             self.tests.update({prefix + name: function for name, function in PREDICATES.items()})

@@ -34,6 +34,7 @@ _STANDARD = "tag:yaml.org,2002:"
 _TAGS = {None, "!", "!unsafe"} | {
     _STANDARD + name for name in ("str", "int", "float", "bool", "null", "seq", "map")
 }
+_NO_BREAK_SPACE = re.compile(r"(^ *-?|:) ?\xa0")
 _QUOTE_TEMPLATES = 'Put quotes around a value that starts with a template: "{{ name }}".'
 _VAULT_REMEDY = "Pass the secret with -e @FILE, or read it with lookup('env', 'NAME')."
 
@@ -83,10 +84,20 @@ def _syntax_error(error: yaml.MarkedYAMLError, lines: list[str], source_name: st
     origin = Origin(source_name, index + 1, mark.column + 1 if mark else 0)
     if re.match(r"[ -]*\t", lines[index]):
         return InputError("a tab indents this line", origin, "YAML is indented with spaces only.")
+    if lines[index].startswith("```"):
+        return InputError("this line is a Markdown fence", origin, "Remove the lines of backticks.")
+    for suspect in range(max(index - 1, 0), index + 1):
+        if _NO_BREAK_SPACE.search(lines[suspect]):
+            return _no_break_space(Origin(source_name, suspect + 1))
     remedy = "Check the indentation and the colons, and quote a value that holds ': ' or starts with a sign."
     if re.search(r"[:-] +\{\{", lines[index]):
         remedy = _QUOTE_TEMPLATES
     return InputError(f"not valid YAML: {error.problem} {error.context or ''}".strip(), origin, remedy)
+
+
+def _no_break_space(origin: Origin) -> InputError:
+    remedy = "It comes with text pasted from a web page. Type a plain space instead."
+    return InputError("a no-break space (U+00A0) stands where YAML needs a space", origin, remedy)
 
 
 class _Anchored(NamedTuple):
@@ -204,6 +215,8 @@ class _Builder:
 
 def _scalar(event: Any, origin: Origin, unsafe: bool) -> object:
     written: str = event.value
+    if not event.style and _NO_BREAK_SPACE.search(written):
+        raise _no_break_space(origin)
     tag = event.tag or _RESOLVER.resolve(yaml.ScalarNode, written, event.implicit)
     kind = tag.removeprefix(_STANDARD)
     if kind == "null":

@@ -15,6 +15,7 @@ from jetprov.language.values import Text, kind_of
 
 # The messages of these name types and operations; those of others may quote a value.
 _QUOTABLE = (jinja2.TemplateError, TypeError, ZeroDivisionError, re.error)
+_BUILT_IN_NAMES = {"Located": "str", "Integer": "int", "Float": "float", "Seq": "list", "Map": "dict"}
 
 
 @contextmanager
@@ -57,10 +58,14 @@ def _explanation(error: Exception, origin: Origin | None, variables: Iterable[st
         return InputError(f"cannot find the template '{error.name}'", origin, "Check the path.")
     if isinstance(error, RecursionError):
         return InputError("templates nest too deeply", origin, "Look for one that includes or calls itself.")
-    reason = (
-        str(error) if isinstance(error, _QUOTABLE) else f"a value does not suit it ({type(error).__name__})"
-    )
-    return InputError(f"cannot evaluate the template: {reason}", origin)
+    if not isinstance(error, _QUOTABLE):
+        return InputError(
+            f"cannot evaluate the template: a value does not suit it ({type(error).__name__})", origin
+        )
+    reason = re.sub(rf"\b({'|'.join(_BUILT_IN_NAMES)})\b", lambda name: _BUILT_IN_NAMES[name[0]], str(error))
+    mixes_types = isinstance(error, TypeError) and "str" in reason and re.search(r"\b(int|float)\b", reason)
+    remedy = "Make text a number with `| int`, or join text with ~." if mixes_types else ""
+    return InputError(f"cannot evaluate the template: {reason}", origin, remedy)
 
 
 def _undefined(error: MissingName, origin: Origin | None, variables: Iterable[str]) -> UndefinedVariable:

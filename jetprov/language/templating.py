@@ -10,6 +10,7 @@ import jinja2
 
 from jetprov.errors import InputError, Origin
 from jetprov.language import lookups, sandbox
+from jetprov.language.filters import parse_boolean
 from jetprov.language.key_values import is_only_template
 from jetprov.language.markers import (
     OMIT,
@@ -70,10 +71,18 @@ class Scope:
         result = settled(_Evaluation(self).render(value, "a value"))
         return None if result is OMIT else unlocated(result)
 
+    def flag(self, value: object) -> bool:
+        """A keyword such as `become`, whose template may give yes or no as text."""
+        rendered = self.render(value)
+        flag = False if rendered is None else parse_boolean(rendered)
+        if flag is None:
+            raise InputError(f"this gives {kind_of(rendered)}, not true or false", origin_of(value))
+        return flag
+
     def evaluate(self, expression: Text) -> object:
         """The value of a bare expression, as `when` takes it."""
         with explained(expression, evaluation := _Evaluation(self)):
-            return unlocated(settled(evaluation.run(_compile_condition(expression))[0]))
+            return unlocated(evaluation.run(_compile_condition(expression))[0])
 
     def test(self, conditions: Sequence[object]) -> bool:
         """Whether all conditions hold. Those after the first that does not are left unread."""
@@ -164,7 +173,7 @@ class _Evaluation(Mapping[str, Any]):
     def _template(self, text: Text) -> object:
         with explained(text, self):
             pieces = self.run(sandbox.compile_template(str(text)))
-            value = settled(pieces[0]) if len(pieces) == 1 else sandbox.as_text(pieces)
+            value = pieces[0] if len(pieces) == 1 else sandbox.as_text(pieces)
         if isinstance(value, str) or (is_number(value) and text.endswith("\n")):
             return Located(_with_final_newlines(str(value), text), origin_of(value) or text.origin)
         # A computed number has only a decimal form, which matters to a file mode.
