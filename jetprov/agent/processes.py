@@ -1,0 +1,162 @@
+"""Running programs, each in a process group of its own that ends at the deadline."""
+
+import contextlib
+import functools
+import os
+import select
+import selectors
+import shlex
+import signal
+import subprocess
+import time
+from typing import Any, Dict, List, Tuple
+
+from .accounts import actor, become, path_of
+from .common import Refusal, Request, native
+
+_KEPT_AT_EACH_END = 2 << 20
+_GRACE_SECONDS = 2.0
+_POLL_SECONDS = 0.1
+
+_guards: List["subprocess.Popen[bytes]"] = []
+
+
+class _Output:
+    """One stream of a program, without its middle when it is very long."""
+
+    def __init__(self) -> None:
+        self._data = bytearray()
+        self._cut = False
+
+    def add(self, chunk: bytes) -> None:
+        self._data += chunk
+        if len(self._data) > 2 * _KEPT_AT_EACH_END:
+            del self._data[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END]
+            self._cut = True
+
+    def text(self) -> str:
+        if self._cut:
+            self._data[_KEPT_AT_EACH_END:_KEPT_AT_EACH_END] = b"\n[output cut]\n"
+        return self._data.decode("utf-8", "replace")
+
+
+def _start(request: Request) -> "subprocess.Popen[bytes]":
+    account = actor(request)
+    environment = dict(os.environ, HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    environment.update({native(name): native(value) for name, value in request["environment"].items()})
+    argv = [native(word) for word in request["argv"]]
+    if request["expand"]:
+        argv = [_expanded(word, environment) for word in argv]
+    return subprocess.Popen(
+        argv,
+        stdin=subprocess.PIPE if request["stdin"] else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        cwd=path_of(request, "cwd") if request["cwd"] else None,
+        env=environment,
+        start_new_session=True,
+        preexec_fn=None if account.pw_uid == os.getuid() else functools.partial(become, account),
+    )
+
+
+def _expanded(word: str, environment: Dict[str, str]) -> str:
+    """`~` and `$NAME` as the program's own environment has them."""
+    own = dict(os.environ)
+    os.environ.update(environment)
+    try:
+        return os.path.expanduser(os.path.expandvars(word))
+    finally:
+        os.environ.clear()
+        os.environ.update(own)
+
+
+def _converse(process: "subprocess.Popen[bytes]", stdin: bytes, deadline: float) -> Tuple[str, str]:
+    assert process.stdout
+    assert process.stderr
+    stdout, stderr = _Output(), _Output()
+    with selectors.DefaultSelector() as selector:
+        selector.register(process.stdout, selectors.EVENT_READ, stdout)
+        selector.register(process.stderr, selectors.EVENT_READ, stderr)
+        if process.stdin:
+            selector.register(process.stdin, selectors.EVENT_WRITE)
+        unsent = memoryview(stdin)
+        while selector.get_map() and time.monotonic() < deadline:
+            if process.poll() is not None:
+                # A daemon that the program left behind may hold its pipes open for ever.
+                deadline = min(deadline, time.monotonic() + 5 * _POLL_SECONDS)
+            for key, _ in selector.select(_POLL_SECONDS):
+                if key.data:
+                    chunk = os.read(key.fd, 1 << 16)
+                    key.data.add(chunk)
+                    if not chunk:
+                        selector.unregister(key.fileobj)
+                elif process.stdin:
+                    try:
+                        unsent = unsent[os.write(key.fd, unsent[: select.PIPE_BUF]) :]
+                    except BrokenPipeError:
+                        unsent = unsent[:0]
+                    if not unsent:
+                        selector.unregister(key.fileobj)
+                        process.stdin.close()
+    return stdout.text(), stderr.text()
+
+
+def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(max(seconds, 0))
+    return process.returncode is not None
+
+
+def _end_group(process: "subprocess.Popen[bytes]") -> None:
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, number)
+        _ends_within(process, _GRACE_SECONDS)
+
+
+def _outcome(request: Request) -> Dict[str, Any]:
+    deadline = time.monotonic() + request["timeout"]
+    try:
+        process = _start(request)
+    except (FileNotFoundError, PermissionError) as error:
+        # The codes that a shell gives.
+        code = 127 if isinstance(error, FileNotFoundError) else 126
+        return {"code": code, "stdout": "", "stderr": str(error), "timed_out": False}
+    stdout, stderr = _converse(process, request["stdin"].encode("utf-8"), deadline)
+    timed_out = not _ends_within(process, deadline - time.monotonic())
+    if timed_out:
+        _end_group(process)
+    for pipe in (process.stdin, process.stdout, process.stderr):
+        if pipe:
+            pipe.close()
+    code = -signal.SIGKILL if process.returncode is None else process.returncode
+    return {"code": code, "stdout": stdout, "stderr": stderr, "timed_out": timed_out}
+
+
+def run(request: Request) -> Dict[str, Any]:
+    outcome = _outcome(request)
+    if request["check"] and (outcome["code"] or outcome["timed_out"]):
+        raise Refusal("the program failed", outcome=outcome)
+    return outcome
+
+
+def on_exit(request: Request) -> None:
+    """Have a program run when the agent ends, however it ends. Each call cancels the one before."""
+    previous = _guards[:]
+    del _guards[:]
+    if request["argv"]:
+        # The pipe closes with the agent, even when that is killed.
+        script = "read _; exec " + " ".join(shlex.quote(native(word)) for word in request["argv"])
+        quiet = subprocess.DEVNULL
+        _guards.append(
+            subprocess.Popen(
+                ["sh", "-c", script],
+                stdin=subprocess.PIPE,
+                stdout=quiet,
+                stderr=quiet,
+                start_new_session=True,
+            )
+        )
+    for guard in previous:
+        guard.kill()
+        guard.communicate()

@@ -1,0 +1,113 @@
+"""The agent's loop: take a batch of requests, answer each, and show signs of life meanwhile."""
+
+import contextlib
+import os
+import signal
+import threading
+import time
+from typing import Any, Callable, Dict, Iterable, List
+
+from . import accounts, journal, processes, reading, writing
+from .common import Refusal, Request, portable
+from .wire import HEARTBEAT, Channel, ControllerGone, Payload, frame
+
+_AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
+    "stat": reading.stat_path,
+    "resolve": reading.resolve,
+    "read": reading.read,
+    "tree": reading.tree,
+    "glob": reading.match,
+    "mkdir": writing.make_folder,
+    "link": writing.link,
+    "attributes": writing.set_attributes,
+    "touch": writing.touch,
+    "remove": writing.remove,
+}
+_AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
+    "run": processes.run,
+    "on_exit": processes.on_exit,
+    "user": accounts.find_user,
+    "group": accounts.find_group,
+    "lock": journal.lock,
+    "record": journal.record,
+    "applied": journal.mark_applied,
+    "forget": journal.forget,
+    "undo": lambda request: journal.undo(request, perform),
+}
+
+
+def perform(request: Request, payload: Iterable[bytes] = ()) -> Any:
+    verb = request["verb"]
+    if verb in _AS_THE_AGENT:
+        return _AS_THE_AGENT[verb](request)
+    with accounts.acting_as(accounts.actor(request)):
+        if verb == "write":
+            return writing.write(request, payload)
+        return _AS_THE_REQUESTS_USER[verb](request)
+
+
+def _overdue(*_: Any) -> None:
+    raise Refusal("the board did not finish the request in time")
+
+
+def _answer(request: Request, payload: Payload) -> Dict[str, Any]:
+    try:
+        # A program keeps its own deadline, so that its process group can be ended in good order.
+        if request["verb"] != "run":
+            signal.setitimer(signal.ITIMER_REAL, request["timeout"])
+        try:
+            return {"value": perform(request, payload)}
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except Refusal as refusal:
+        return dict(refusal.details, error=str(refusal))
+    except OSError as error:
+        subject = portable(error.filename) + ": " if isinstance(error.filename, str) else ""
+        return {"error": subject + (error.strerror or str(error)), "errno": error.errno}
+    except Exception as error:
+        return {"error": f"the agent failed on '{request['verb']}': {error!r}"}
+
+
+def _answer_batch(channel: Channel, batch: Dict[str, Any]) -> List[Dict[str, Any]]:
+    answers = []
+    stopped = False
+    for request in batch["requests"]:
+        payload = Payload(channel, request.get("size", 0))
+        if not stopped:
+            answers.append(_answer(request, payload))
+            stopped = batch["stop_at_error"] and "error" in answers[-1]
+        payload.discard()
+    return answers
+
+
+def _beat(channel: Channel, busy: threading.Event, interval: float) -> None:
+    # With the controller gone, the batch in hand is still better finished than dropped.
+    with contextlib.suppress(ControllerGone):
+        while busy.wait():
+            time.sleep(interval)
+            if busy.is_set():
+                channel.send(HEARTBEAT)
+
+
+def _greeting() -> Dict[str, Any]:
+    with open("/proc/sys/kernel/random/boot_id", encoding="ascii") as file:
+        boot_id = file.read().strip()
+    is_root = os.getuid() == 0
+    login = (is_root and os.environ.get("SUDO_USER")) or accounts.actor({}).pw_name
+    return {"is_root": is_root, "login": portable(login), "boot_id": boot_id}
+
+
+def main(silence_limit: float) -> None:
+    """`silence_limit` is how long the controller waits for a sign of life; the agent is more patient."""
+    signal.signal(signal.SIGALRM, _overdue)
+    channel = Channel(patience=4 * silence_limit)
+    busy = threading.Event()
+    threading.Thread(target=_beat, args=(channel, busy, silence_limit / 4), daemon=True).start()
+    with contextlib.suppress(ControllerGone):
+        channel.send(frame(_greeting()))
+        while True:
+            batch = channel.receive()
+            busy.set()
+            answers = _answer_batch(channel, batch)
+            busy.clear()
+            channel.send(frame(answers))

@@ -1,0 +1,70 @@
+"""Keeping what a change is about to replace, and putting it back."""
+
+import errno
+import os
+import subprocess
+from typing import Optional
+
+from .accounts import path_of
+from .common import Refusal, Request, native, portable
+from .writing import delete, is_folder, replacing, sync_folder
+
+
+def _duplicate(source: str, copy: str) -> None:
+    """Hard links cost no space, and are safe because changes replace files and never edit them."""
+    if not is_folder(source):
+        try:
+            os.link(source, copy, follow_symlinks=False)
+            return
+        except OSError:
+            pass
+    elif subprocess.call(["cp", "-al", "--", source, copy], stderr=subprocess.DEVNULL) == 0:
+        return
+    delete(copy)
+    done = subprocess.run(["cp", "-a", "--", source, copy], stderr=subprocess.PIPE)
+    if done.returncode:
+        delete(copy)
+        raise Refusal(f"cannot copy {portable(source)}: {done.stderr.decode('utf-8', 'replace').strip()}")
+    os.sync()
+
+
+def _pinned(path: str) -> str:
+    return os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
+
+
+def take(step: Request, keep_as: str) -> Request:
+    """Turn "restore this path" into a step that needs nothing but the journal."""
+    path = _pinned(path_of(step))
+    existed = os.path.lexists(path)
+    if existed:
+        _duplicate(path, keep_as)
+    return {
+        "verb": "restore",
+        "path": portable(path),
+        "from": portable(keep_as) if existed else None,
+        "with_contents": step["with_contents"],
+    }
+
+
+def restore(step: Request) -> Optional[str]:
+    """Returns a note when something had to stay."""
+    path = native(step["path"])
+    if _pinned(path) != path:
+        raise Refusal(f"a folder above {step['path']} has been replaced by a link")
+    if step["from"]:
+        saved = native(step["from"])
+        with replacing(path) as aside:
+            _duplicate(saved, aside)
+            if is_folder(saved) or is_folder(path):
+                delete(path)
+    elif os.path.lexists(path):
+        if is_folder(path) and not step["with_contents"]:
+            try:
+                os.rmdir(path)
+            except OSError as error:
+                if error.errno != errno.ENOTEMPTY:
+                    raise
+                return f"{step['path']} was kept: something else has put files in it"
+        delete(path)
+        sync_folder(os.path.dirname(path))
+    return None

@@ -1,0 +1,72 @@
+"""The agent's end of the channel.
+
+A frame is a 4-byte length and that much JSON. An empty frame only says "I am still here". The bytes of
+the files that a batch writes follow its frame, raw and in order.
+"""
+
+import json
+import os
+import select
+import struct
+import threading
+from typing import Any, Iterator
+
+LENGTH = struct.Struct(">I")
+HEARTBEAT = LENGTH.pack(0)
+_CHUNK = 1 << 18
+
+
+class ControllerGone(BaseException):
+    """Not an Exception, so that it is never mistaken for the failure of one request."""
+
+
+def frame(message: Any) -> bytes:
+    body = json.dumps(message, separators=(",", ":")).encode("ascii")
+    return LENGTH.pack(len(body)) + body
+
+
+class Channel:
+    def __init__(self, patience: float) -> None:
+        self._patience = patience
+        self._writing = threading.Lock()
+
+    def read_some(self, limit: int) -> bytes:
+        # A dead link closes nothing, so silence has to count as the end too.
+        readable, _, _ = select.select([0], [], [], self._patience)
+        data = os.read(0, min(limit, _CHUNK)) if readable else b""
+        if not data:
+            raise ControllerGone
+        return data
+
+    def receive(self) -> Any:
+        size = 0
+        while not size:
+            (size,) = LENGTH.unpack(b"".join(Payload(self, LENGTH.size)))
+        return json.loads(b"".join(Payload(self, size)).decode("ascii"))
+
+    def send(self, data: bytes) -> None:
+        view = memoryview(data)
+        with self._writing:
+            try:
+                while view:
+                    view = view[os.write(1, view) :]
+            except OSError:
+                raise ControllerGone from None
+
+
+class Payload:
+    """The next `size` bytes of the channel, in chunks."""
+
+    def __init__(self, channel: Channel, size: int) -> None:
+        self._channel = channel
+        self._left = size
+
+    def __iter__(self) -> Iterator[bytes]:
+        while self._left:
+            chunk = self._channel.read_some(self._left)
+            self._left -= len(chunk)
+            yield chunk
+
+    def discard(self) -> None:
+        for _ in self:
+            pass

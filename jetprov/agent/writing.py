@@ -1,0 +1,109 @@
+"""Verbs that change files. Each builds aside, syncs and renames, since boards lose power mid-write."""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import stat
+from typing import Iterable, Iterator
+
+from .accounts import path_of
+from .common import Refusal, Request, native
+from .reading import chunks_of
+
+
+def sync_folder(path: str) -> None:
+    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def delete(path: str) -> None:
+    if is_folder(path):
+        shutil.rmtree(path)
+    elif os.path.lexists(path):
+        os.unlink(path)
+
+
+@contextlib.contextmanager
+def replacing(path: str) -> Iterator[str]:
+    """A free name beside `path`. Whatever is built there takes the place of `path` in one step."""
+    folder = os.path.dirname(path)
+    aside = os.path.join(folder, ".jetprov-" + os.urandom(8).hex())
+    try:
+        yield aside
+        os.rename(aside, path)
+        sync_folder(folder)
+    except OSError as error:
+        if error.filename in (aside, None):
+            error.filename = path
+        raise
+    finally:
+        delete(aside)
+
+
+def _set_attributes(descriptor: int, request: Request) -> None:
+    status = os.fstat(descriptor)
+    uid, gid = (-1 if request.get(key) is None else request[key] for key in ("uid", "gid"))
+    if uid not in (-1, status.st_uid) or gid not in (-1, status.st_gid):
+        os.fchown(descriptor, uid, gid)
+    # After the owner, because changing that clears the set-id bits.
+    if request.get("mode") is not None:
+        os.fchmod(descriptor, request["mode"])
+
+
+def write(request: Request, chunks: Iterable[bytes]) -> None:
+    path = path_of(request)
+    if "source" in request:
+        chunks = chunks_of(path_of(request, "source"))
+    digest = hashlib.sha256()
+    # A file that is to be private must not be readable while it arrives.
+    initial_mode = 0o666 if request.get("mode") is None else 0o600
+    with replacing(path) as aside:
+        descriptor = os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, initial_mode)
+        with open(descriptor, "wb") as file:
+            for chunk in chunks:
+                digest.update(chunk)
+                file.write(chunk)
+            file.flush()
+            if request.get("sha256") not in (None, digest.hexdigest()):
+                raise Refusal(f"the source of {request['path']} changed while it was being sent")
+            _set_attributes(file.fileno(), request)
+            os.fsync(file.fileno())
+
+
+def set_attributes(request: Request) -> None:
+    descriptor = os.open(path_of(request), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    try:
+        _set_attributes(descriptor, request)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(request: Request) -> None:
+    path = path_of(request)
+    os.mkdir(path, 0o777 if request.get("mode") is None else stat.S_IRWXU)
+    set_attributes(request)
+    sync_folder(os.path.dirname(path))
+
+
+def link(request: Request) -> None:
+    with replacing(path_of(request)) as aside:
+        os.symlink(native(request["target"]), aside)
+
+
+def remove(request: Request) -> None:
+    path = path_of(request)
+    if os.path.lexists(path):
+        delete(path)
+        sync_folder(os.path.dirname(path))
+
+
+def touch(request: Request) -> None:
+    os.utime(path_of(request))

@@ -1,0 +1,40 @@
+"""Types that the arguments of modules and gates share."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from jetprov.language.schema import Word
+
+_UNIT_KINDS = re.compile(r".+\.(service|socket|timer|path|target|mount|automount|swap|slice|scope|device)")
+
+
+def _usable(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it cannot be empty or hold a NUL")
+    return text
+
+
+def _absolute_path(path: str) -> str:
+    if not path.startswith("/") or any(character in path for character in "\0\n"):
+        raise ValueError("give an absolute path, on one line")
+    return path
+
+
+def _full_unit_name(name: str) -> str:
+    if not re.fullmatch(r"[\w:.@\\][\w:.@\\-]*", name, re.ASCII):
+        raise ValueError(f"'{name}' is not the name of a systemd unit")
+    return name if _UNIT_KINDS.fullmatch(name) else f"{name}.service"
+
+
+def _program_name(word: object) -> object:
+    """YAML reads the programs `true` and `false` as booleans."""
+    return str(word).lower() if isinstance(word, bool) else word
+
+
+AnyPath = Annotated[Word, AfterValidator(_usable)]
+AbsolutePath = Annotated[str, AfterValidator(_absolute_path)]
+UnitName = Annotated[Word, AfterValidator(_full_unit_name)]
+CommandWord = Annotated[Word, BeforeValidator(_program_name)]
+CommandLine = Annotated[CommandWord, AfterValidator(_usable)]

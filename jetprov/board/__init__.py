@@ -1,0 +1,1 @@
+"""The controller's handle on one board: typed reads and steps, carried to the agent in batches."""

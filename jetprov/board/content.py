@@ -1,0 +1,73 @@
+"""Bytes that are to become a file on a board."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+T = TypeVar("T")
+_CHUNK = 1 << 18
+
+
+@dataclass(frozen=True)
+class OnBoard:
+    """A source that is on the board already, and need not cross the link."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Content:
+    sha256: str
+    size: int
+    source: Path | bytes | OnBoard = field(repr=False)
+
+    @classmethod
+    def of(cls, data: bytes | str) -> "Content":
+        data = data.encode() if isinstance(data, str) else data
+        return cls(hashlib.sha256(data).hexdigest(), len(data), data)
+
+    @classmethod
+    def of_file(cls, path: Path) -> "Content":
+        digest = hashlib.sha256()
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                digest.update(chunk)
+            return cls(digest.hexdigest(), file.tell(), path)
+
+    def chunks(self) -> Iterator[bytes]:
+        """What to send: always `size` bytes. If a file has changed meanwhile, the board refuses its hash."""
+        if isinstance(self.source, OnBoard):
+            return
+        if isinstance(self.source, bytes):
+            yield self.source
+            return
+        left = self.size
+        try:
+            with self.source.open("rb") as file:
+                while chunk := file.read(min(left, _CHUNK)):
+                    left -= len(chunk)
+                    yield chunk
+        except OSError:
+            pass
+        for start in range(0, left, _CHUNK):
+            yield bytes(min(_CHUNK, left - start))
+
+
+class LocalFiles:
+    """Work on the controller's files, done once for the whole fleet."""
+
+    def __init__(self) -> None:
+        self._results: dict[Hashable, Any] = {}
+        self._lock = threading.RLock()
+
+    def once(self, work: Callable[[Path], T], path: Path) -> T:
+        with self._lock:
+            if (work, path) not in self._results:
+                self._results[work, path] = work(path)
+            return cast(T, self._results[work, path])
+
+    def content(self, path: Path) -> Content:
+        return self.once(Content.of_file, path)

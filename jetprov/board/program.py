@@ -1,0 +1,29 @@
+"""Packs the agent's modules into one program, which loads them from memory."""
+
+import functools
+from importlib import resources
+
+_LOADER = """\
+import importlib, importlib.util, sys
+class Loader:
+    def find_spec(self, name, path=None, target=None):
+        if name in SOURCES:
+            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), module.__dict__)
+sys.dont_write_bytecode = True
+sys.meta_path.insert(0, Loader())
+"""
+
+
+@functools.cache
+def agent_program(silence_limit: float) -> bytes:
+    sources = {
+        f"jetprov_agent.{file.name}".removesuffix(".py").removesuffix(".__init__"): file.read_text("utf-8")
+        for file in resources.files("jetprov.agent").iterdir()
+        if file.name.endswith(".py")
+    }
+    start = f"importlib.import_module('jetprov_agent.serve').main({silence_limit!r})\n"
+    return f"SOURCES = {sources!a}\n{_LOADER}{start}".encode("ascii")

@@ -1,0 +1,124 @@
+"""The controller's end of the channel: exchanges with a running agent, each under a deadline."""
+
+import json
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from jetprov.agent.wire import HEARTBEAT, LENGTH, frame
+from jetprov.errors import excerpt
+from jetprov.transport.link import Link, LinkLost
+
+T = TypeVar("T")
+Request = dict[str, Any]
+Answer = dict[str, Any]
+
+_LARGEST_REPLY = 64 << 20
+_PIECE = 32 << 10
+_ANSWERS = TypeAdapter(list[Answer])
+_REMEDY = "Check the board's link and power, then run the command again."
+
+
+class Greeting(BaseModel):
+    is_root: bool
+    login: str
+    boot_id: str
+
+
+class Session:
+    """Both ends send empty frames while the other waits, so silence means a dead link, even behind jumps."""
+
+    def __init__(self, link: Link, silence_limit: float) -> None:
+        self.round_trips = 0
+        self._link = link
+        self._silence_limit = silence_limit
+        self._in_use = threading.Lock()
+        self._closed = threading.Event()
+        self._last_progress = time.monotonic()
+        self._deadline = self._last_progress + silence_limit
+        self._expiry = ""
+        threading.Thread(target=self._watch, daemon=True).start()
+        self.greeting = self._converse([], 0, TypeAdapter(Greeting))
+
+    def exchange(
+        self, requests: Sequence[Request], payload: Iterable[bytes] = (), *, stop_at_error: bool = False
+    ) -> list[Answer]:
+        """One round trip. With `stop_at_error`, the answers end at the first that is an error."""
+        self.round_trips += 1
+        batch = frame({"requests": requests, "stop_at_error": stop_at_error})
+        seconds = sum(request["timeout"] for request in requests)
+        answers = self._converse([[batch], payload], seconds, _ANSWERS)
+        stopped = stop_at_error and 0 < len(answers) < len(requests) and "error" in answers[-1]
+        if len(answers) != len(requests) and not stopped:
+            raise self._broken(f"{len(answers)} answers came for {len(requests)} requests")
+        return answers
+
+    def close(self) -> None:
+        if not self._closed.is_set():
+            self._closed.set()
+            self._link.close()
+
+    def _converse(self, outgoing: list[Iterable[bytes]], seconds: float, reply: TypeAdapter[T]) -> T:
+        self._last_progress = time.monotonic()
+        self._deadline = self._last_progress + seconds + self._silence_limit
+        with self._in_use:
+            try:
+                for chunks in outgoing:
+                    for chunk in chunks:
+                        self._write(chunk)
+                body = self._read_frame()
+            except LinkLost:
+                self.close()
+                if self._expiry:
+                    raise self._broken(self._expiry) from None
+                raise
+        try:
+            return reply.validate_python(json.loads(body))
+        except (ValueError, ValidationError, RecursionError):
+            text = excerpt(body.decode(errors="replace"))
+            raise self._broken(f"the board's reply cannot be understood: {text!r}") from None
+
+    def _write(self, data: bytes) -> None:
+        for start in range(0, len(data), _PIECE):
+            self._link.write(data[start : start + _PIECE])
+            self._last_progress = time.monotonic()
+
+    def _read(self, size: int) -> bytes:
+        pieces = []
+        for start in range(0, size, _PIECE):
+            pieces.append(self._link.read(min(_PIECE, size - start)))
+            self._last_progress = time.monotonic()
+        return b"".join(pieces)
+
+    def _read_frame(self) -> bytes:
+        size = 0
+        while not size:
+            (size,) = LENGTH.unpack(self._read(LENGTH.size))
+        if size > _LARGEST_REPLY:
+            raise self._broken(f"the board announced a reply of {size} bytes; the limit is {_LARGEST_REPLY}")
+        return self._read(size)
+
+    def _broken(self, cause: str) -> LinkLost:
+        self._link.abort()
+        self.close()
+        return LinkLost(f"unreachable, outcome unknown: {cause}", _REMEDY)
+
+    def _watch(self) -> None:
+        while not self._closed.wait(self._silence_limit / 4):
+            if self._in_use.acquire(blocking=False):
+                with suppress(LinkLost):
+                    self._link.write(HEARTBEAT)
+                self._in_use.release()
+                continue
+            now = time.monotonic()
+            if now - self._last_progress > self._silence_limit:
+                self._expiry = f"the board has been silent for {self._silence_limit:g} s"
+            elif now > self._deadline:
+                self._expiry = "the board did not finish a request by its deadline"
+            if self._expiry:
+                self._link.abort()
+                return

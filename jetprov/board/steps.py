@@ -1,0 +1,123 @@
+"""What a change is made of, and its undo too: the agent's generic verbs, as values."""
+
+from dataclasses import asdict, dataclass
+
+from jetprov.board.content import Content, OnBoard
+from jetprov.board.reads import QUICK_SECONDS, SLOW_SECONDS, Program
+from jetprov.board.session import Request
+
+# Below this rate a transfer counts as hung.
+_SLOWEST_BYTES_PER_SECOND = 1000
+
+
+class Step:
+    def request(self) -> Request:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """None leaves a value to the board's defaults, or as it is."""
+
+    mode: int | None = None
+    uid: int | None = None
+    gid: int | None = None
+
+
+@dataclass(frozen=True)
+class Write(Step):
+    path: str
+    content: Content
+    attributes: Attributes = Attributes()
+    user: str | None = None
+
+    def request(self) -> Request:
+        size, source = self.content.size, self.content.source
+        return {
+            "verb": "write",
+            "path": self.path,
+            **({"source": source.path} if isinstance(source, OnBoard) else {"size": size}),
+            "sha256": self.content.sha256,
+            "user": self.user,
+            "timeout": QUICK_SECONDS + size / _SLOWEST_BYTES_PER_SECOND,
+            **vars(self.attributes),
+        }
+
+
+@dataclass(frozen=True)
+class MakeFolder(Step):
+    path: str
+    attributes: Attributes = Attributes()
+    user: str | None = None
+
+    def request(self) -> Request:
+        return {"verb": "mkdir", "path": self.path, "user": self.user, **vars(self.attributes)}
+
+
+@dataclass(frozen=True)
+class SetAttributes(Step):
+    """Never follows a link."""
+
+    path: str
+    attributes: Attributes
+
+    def request(self) -> Request:
+        return {"verb": "attributes", "path": self.path, **vars(self.attributes)}
+
+
+@dataclass(frozen=True)
+class Symlink(Step):
+    path: str
+    target: str
+
+    def request(self) -> Request:
+        return {"verb": "link", **vars(self)}
+
+
+@dataclass(frozen=True)
+class Touch(Step):
+    path: str
+
+    def request(self) -> Request:
+        return {"verb": "touch", "path": self.path}
+
+
+@dataclass(frozen=True)
+class Remove(Step):
+    path: str
+
+    def request(self) -> Request:
+        return {"verb": "remove", "path": self.path, "timeout": SLOW_SECONDS}
+
+
+@dataclass(frozen=True)
+class Restore(Step):
+    """In an undo only: put the path back as it was when the record was written.
+
+    A folder that was not there is removed if empty; `with_contents` removes it anyway.
+    """
+
+    path: str
+    with_contents: bool = False
+
+    def request(self) -> Request:
+        return {"verb": "restore", **vars(self)}
+
+
+@dataclass(frozen=True)
+class RebootPrompt:
+    """A program that fails with `text` in its output wants a reboot, and makes one when given `answer`."""
+
+    text: str
+    answer: str
+
+
+@dataclass(frozen=True)
+class Run(Program, Step):
+    check: bool = True
+    reboot_prompt: RebootPrompt | None = None
+    # What errors call the program, where its arguments would not help.
+    label: str | None = None
+
+    def request(self) -> Request:
+        return {"verb": "run", **asdict(self)}

@@ -1,0 +1,134 @@
+"""From the flags of `apply`, `plan` and `facts` to a run, its output and its exit code."""
+
+import getpass
+import signal
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, cast
+
+from rich.console import Console
+
+from jetprov.engine.fleet import Fleet
+from jetprov.engine.options import Command, Options
+from jetprov.engine.project import Project, load_project
+from jetprov.errors import InputError
+from jetprov.history.reports import save_report
+from jetprov.playbook.model import tasks_in
+from jetprov.report.lines import Lines
+from jetprov.report.live import LiveView
+from jetprov.report.model import ExitCode, Report
+from jetprov.report.recap import print_recap
+from jetprov.report.text import plain
+
+Flags = Mapping[str, Any]
+
+
+def run_command(command: str, flags: Flags) -> ExitCode:
+    console = Console(highlight=False)
+    inventory, playbook = _paths(flags)
+    project = load_project(inventory, playbook, _options(cast(Command, command), flags))
+    if flags["list_hosts"] or flags.get("list_tasks"):
+        for line in _listing(project, flags):
+            console.print(plain(line), soft_wrap=True)
+        return ExitCode.OK
+    fleet = Fleet(project)
+    with _halting_on_interrupt(fleet):
+        report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
+    if flags["json"]:
+        print(report.to_json())
+    else:
+        print_recap(console, report)
+    if command == "apply":
+        _keep(report, Path(flags["state_dir"] or inventory.parent / ".jetprov"))
+    return report.exit_code
+
+
+def _paths(flags: Flags) -> tuple[Path, Path | None]:
+    given = [
+        Path(path) for path in (flags["inventory_flag"], flags["inventory"], flags.get("playbook")) if path
+    ]
+    if not given:
+        raise InputError(
+            "no inventory was given", remedy="Name it first, as in 'jetprov apply inventory.yml'."
+        )
+    if len(given) > 2:
+        raise InputError("too many files were given", remedy="Give one inventory and at most one playbook.")
+    return given[0], given[1] if len(given) > 1 else None
+
+
+def _options(command: Command, flags: Flags) -> Options:
+    if flags.get("gates") and command != "apply":
+        raise InputError("a plan measures no gates", remedy="Use 'jetprov apply --gates'.")
+    password = _ask("SSH password: ") if flags["ask_pass"] else None
+    return Options(
+        command=command,
+        limit=flags["limit"],
+        extra_vars=flags["extra_vars"] or (),
+        tags=_words(flags.get("tags")),
+        skip_tags=_words(flags.get("skip_tags")),
+        forks=flags["forks"],
+        user=flags["user"],
+        password=password,
+        become_password=(_ask("sudo password: ") or password) if flags["ask_become_pass"] else None,
+        private_key=Path(flags["private_key"]) if flags["private_key"] else None,
+        accept_new_host_keys=flags["accept_new_host_keys"],
+        allow_reboot=flags.get("allow_reboot", False),
+        diff=flags.get("diff", False),
+        gates=flags.get("gates", False),
+        skip_gates=_words(flags.get("skip_gate")),
+    )
+
+
+def _ask(prompt: str) -> str:
+    try:
+        return getpass.getpass(prompt)
+    except EOFError:
+        raise InputError(
+            "no password was typed", remedy="Run it on a terminal, or use the inventory."
+        ) from None
+
+
+def _words(values: list[str] | None) -> list[str]:
+    return [word.strip() for value in values or () for word in value.split(",") if word.strip()]
+
+
+def _listing(project: Project, flags: Flags) -> Iterator[str]:
+    if flags["list_hosts"]:
+        yield from project.plays_by_host
+    if flags.get("list_tasks"):
+        for play in project.playbook.plays:
+            yield f"play: {play.name}"
+            for task in filter(project.runs, tasks_in(play.steps)):
+                yield f"  {task.name}" + (f"  [{', '.join(sorted(task.tags))}]" if task.tags else "")
+
+
+def _watch(fleet: Fleet, console: Console, verbose: bool) -> Report:
+    planning = fleet.project.options.command == "plan"
+    view = (LiveView if console.is_terminal else Lines)(console, planning, verbose)
+    with view.display if isinstance(view, LiveView) else nullcontext():
+        return fleet.run(view)
+
+
+@contextmanager
+def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
+    """The first Ctrl-C lets each board finish the change in hand. The second ends the process."""
+
+    def halt(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        fleet.halt.call("it was interrupted")
+
+    previous = signal.signal(signal.SIGINT, halt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _keep(report: Report, state_dir: Path) -> None:
+    """The boards have been changed by now, so a state folder that cannot be written is only a warning."""
+    try:
+        save_report(report, state_dir)
+    except OSError as error:
+        warning = plain(f"warning: the report was not saved in {state_dir}: {error.strerror}")
+        Console(stderr=True).print(warning, soft_wrap=True)

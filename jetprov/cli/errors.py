@@ -1,0 +1,47 @@
+"""Shows a mistake with its file, its line and the text that stands there."""
+
+import linecache
+import re
+from collections.abc import Iterator
+
+from rich.console import Console
+from rich.text import Text
+
+from jetprov.errors import InputError, JetprovError, Origin, each_error
+from jetprov.report.model import ExitCode
+from jetprov.report.text import indented, plain
+
+_MOST_SHOWN = 25
+_WIDEST_LINE = 200
+# The rest of the line goes too: in a broken file, nobody can tell where the value ends.
+_SECRET = re.compile(r"((?:pass|secret|token)\w*[\"']?\s*[:=]\s*).*", re.IGNORECASE)
+
+
+def print_error(error: JetprovError) -> ExitCode:
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    errors = each_error(error) if isinstance(error, InputError) else [error]
+    for one in errors[:_MOST_SHOWN]:
+        console.print(Text("\n").join(_lines(one)))
+    if len(errors) > _MOST_SHOWN:
+        console.print(f"and {len(errors) - _MOST_SHOWN} more")
+    return ExitCode.BAD_INPUT
+
+
+def _lines(error: JetprovError) -> Iterator[Text]:
+    origin = error.origin if isinstance(error, InputError) else None
+    yield Text.assemble(
+        ("error: ", "bold red"), plain(f"{origin}: " if origin else "", "bold"), plain(error.message)
+    )
+    if origin:
+        yield from _quoted(origin)
+    yield from indented(error.remedy)
+
+
+def _quoted(origin: Origin) -> Iterator[Text]:
+    line = _SECRET.sub(r"\1...", linecache.getline(origin.source, origin.line).rstrip())
+    if line:
+        start = max(origin.column - _WIDEST_LINE // 2, 0) if len(line) > _WIDEST_LINE else 0
+        margin = f"    {origin.line} | "
+        yield Text.assemble((margin, "dim"), plain(line[start : start + _WIDEST_LINE]))
+        if 0 < origin.column <= len(line) + 1:
+            yield Text(" " * (len(margin) + origin.column - 1 - start) + "^", "bold red")

@@ -1,0 +1,58 @@
+"""The flags of the commands that reach boards, spelt as Ansible spells them."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+_CONNECTION = "Connection"
+_SELECTION = "Selection"
+
+Inventory = Annotated[Path | None, Argument(help="The inventory, in YAML.", show_default=False)]
+Playbook = Annotated[
+    Path | None, Argument(help="By default, the bundled site.yml, which acts on the jetson_* variables.")
+]
+InventoryFlag = Annotated[
+    Path | None, Option("-i", "--inventory", help="The inventory, as Ansible takes it.")
+]
+ExtraVars = Annotated[list[str] | None, Option("-e", "--extra-vars", help="Variables: k=v, JSON or @file.")]
+Json = Annotated[bool, Option("--json", help="Print only the report, as JSON.")]
+Diff = Annotated[bool, Option("-D", "--diff", help="Show how the text of files changes.")]
+Verbose = Annotated[int, Option("-v", "--verbose", count=True, help="Also show tasks that change nothing.")]
+StateDir = Annotated[
+    Path | None, Option(help="Where jetprov keeps its records. By default, .jetprov/ beside the inventory.")
+]
+AllowReboot = Annotated[bool, Option("--allow-reboot", help="Reboot a board where a change needs it.")]
+Check = Annotated[bool, Option("-C", "--check", help="Change nothing: the same as 'jetprov plan'.")]
+Gates = Annotated[bool, Option("--gates", help="Measure the gates even where nothing changes.")]
+SkipGate = Annotated[list[str] | None, Option("--skip-gate", help="Leave out a gate, by name.")]
+
+Limit = Annotated[str | None, Option("-l", "--limit", help="Only these hosts.", rich_help_panel=_SELECTION)]
+Tags = Annotated[
+    list[str] | None, Option("-t", "--tags", help="Only these tasks.", rich_help_panel=_SELECTION)
+]
+SkipTags = Annotated[list[str] | None, Option(help="Not these tasks.", rich_help_panel=_SELECTION)]
+ListHosts = Annotated[
+    bool, Option("--list-hosts", help="List the hosts, and stop.", rich_help_panel=_SELECTION)
+]
+ListTasks = Annotated[
+    bool, Option("--list-tasks", help="List the tasks, and stop.", rich_help_panel=_SELECTION)
+]
+
+Forks = Annotated[int, Option("-f", "--forks", min=1, help="Boards at a time.", rich_help_panel=_CONNECTION)]
+User = Annotated[str | None, Option("-u", "--user", help="The SSH login.", rich_help_panel=_CONNECTION)]
+AskPass = Annotated[
+    bool, Option("-k", "--ask-pass", help="Ask for the SSH password.", rich_help_panel=_CONNECTION)
+]
+AskBecomePass = Annotated[
+    bool, Option("-K", "--ask-become-pass", help="Ask for the sudo password.", rich_help_panel=_CONNECTION)
+]
+PrivateKey = Annotated[Path | None, Option(help="The SSH key to log in with.", rich_help_panel=_CONNECTION)]
+AcceptNewHostKeys = Annotated[
+    bool,
+    Option(
+        "--accept-new-host-keys",
+        help="Trust, and remember, host keys that are not known yet.",
+        rich_help_panel=_CONNECTION,
+    ),
+]

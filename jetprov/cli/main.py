@@ -1,0 +1,101 @@
+"""The `jetprov` command. Heavy imports wait until a command needs them, so that --help is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from jetprov.cli import flags, lab
+from jetprov.errors import JetprovError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
+app.add_typer(lab.app, name="lab")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"jetprov {version('jetprov')}")
+        raise typer.Exit
+
+
+@app.callback()
+def jetprov(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Provision NVIDIA Jetson fleets over SSH, and undo the changes that break inference."""
+
+
+def _reach_boards(context: typer.Context, command: str) -> None:
+    from jetprov.cli.boards import run_command
+
+    raise typer.Exit(run_command(command, context.params))
+
+
+@app.command()
+def apply(
+    context: typer.Context,
+    inventory: flags.Inventory = None,
+    playbook: flags.Playbook = None,
+    inventory_flag: flags.InventoryFlag = None,
+    allow_reboot: flags.AllowReboot = False,
+    gates: flags.Gates = False,
+    skip_gate: flags.SkipGate = None,
+    check: flags.Check = False,
+    extra_vars: flags.ExtraVars = None,
+    diff: flags.Diff = False,
+    json: flags.Json = False,
+    verbose: flags.Verbose = 0,
+    state_dir: flags.StateDir = None,
+    limit: flags.Limit = None,
+    tags: flags.Tags = None,
+    skip_tags: flags.SkipTags = None,
+    list_hosts: flags.ListHosts = False,
+    list_tasks: flags.ListTasks = False,
+    forks: flags.Forks = 50,
+    user: flags.User = None,
+    ask_pass: flags.AskPass = False,
+    ask_become_pass: flags.AskBecomePass = False,
+    private_key: flags.PrivateKey = None,
+    accept_new_host_keys: flags.AcceptNewHostKeys = False,
+) -> None:
+    """Make the boards match, measuring their gates after each change."""
+    _reach_boards(context, "plan" if check or context.info_name == "plan" else "apply")
+
+
+# The same flags, so that changing one word turns a plan into its apply.
+app.command("plan", help="Show what apply would do, what needs a reboot and what cannot be undone.")(apply)
+
+
+@app.command()
+def facts(
+    context: typer.Context,
+    inventory: flags.Inventory = None,
+    inventory_flag: flags.InventoryFlag = None,
+    extra_vars: flags.ExtraVars = None,
+    json: flags.Json = False,
+    verbose: flags.Verbose = 0,
+    state_dir: flags.StateDir = None,
+    limit: flags.Limit = None,
+    list_hosts: flags.ListHosts = False,
+    forks: flags.Forks = 50,
+    user: flags.User = None,
+    ask_pass: flags.AskPass = False,
+    ask_become_pass: flags.AskBecomePass = False,
+    private_key: flags.PrivateKey = None,
+    accept_new_host_keys: flags.AcceptNewHostKeys = False,
+) -> None:
+    """Show what each board is: module, releases, power mode and clocks."""
+    _reach_boards(context, "facts")
+
+
+def main() -> None:
+    try:
+        app()
+    except JetprovError as error:
+        from jetprov.cli.errors import print_error
+
+        sys.exit(print_error(error))

@@ -1,0 +1,1 @@
+"""What jetprov knows about CUDA's files: pure parsers and decisions."""

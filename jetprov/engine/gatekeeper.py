@@ -1,0 +1,212 @@
+"""One board's gates: when they are measured, and what their measurements mean."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.pausing import Pause
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding
+from jetprov.gates.contract import AnyGate, Measurement
+from jetprov.report.model import GateMeasurement, GateReport
+from jetprov.transport.link import Unreachable
+
+_NO_GATES = Finding(
+    "no-gates",
+    "warning",
+    "no gate guards this board, so a change that breaks inference would stay",
+    "Add one to its variables: jetson_gates: [{name: app, type: command, cmd: /opt/app/selftest}]",
+)
+
+
+class Regression(Exception):
+    """A change broke a gate. `failed_before` is set when that was failing already, and got worse."""
+
+    def __init__(self, message: str, remedy: str = "", *, failed_before: bool = False) -> None:
+        super().__init__(message)
+        self.message = message
+        self.remedy = remedy
+        self.failed_before = failed_before
+
+
+@dataclass
+class _Watched:
+    gate: AnyGate
+    first: Measurement | None = None
+    latest: Measurement | None = None
+    report: GateReport | None = None
+    # The report keeps the measurement that broke, whatever comes after it.
+    broke: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.gate.arguments.name)
+
+    def is_worse_than_at_first(self) -> bool:
+        first, latest = self.first, self.latest
+        if first is None or latest is None or first.status == "not_measured" or latest.status == "passed":
+            return False
+        return (
+            first.status == "passed" or latest.status == "not_measured" or self.gate.got_worse(first, latest)
+        )
+
+
+class Gatekeeper:
+    def __init__(self, board: Board, pause: Pause, skipped: Collection[str]) -> None:
+        self._board = board
+        self._pause = pause
+        self._skipped = skipped
+        self._watched: dict[str, _Watched] = {}
+        self._declares_any = False
+        self._after_each_change = True
+        # The changes made since the gates were last measured.
+        self._suspects: list[str] = []
+
+    def watch(self, gates: Mapping[str, AnyGate], after_each_change: bool) -> None:
+        """Take up a play's gates. Those of the play before that do not go on have come to their end."""
+        self._settle([old for name, old in self._watched.items() if not _same(old.gate, gates.get(name))])
+        kept = {name: old for name, old in self._watched.items() if _same(old.gate, gates.get(name))}
+        self._watched = {
+            name: kept.get(name) or _Watched(gate)
+            for name, gate in gates.items()
+            if name not in self._skipped
+        }
+        self._declares_any = bool(gates)
+        self._after_each_change = after_each_change
+
+    def before_change(self) -> bool:
+        """Returns whether that took any measuring."""
+        if not self._declares_any:
+            self._board.report.note(_NO_GATES)
+        return self.measure_once()
+
+    def measure_once(self) -> bool:
+        unmeasured = [watched for watched in self._watched.values() if watched.first is None]
+        self._measure(unmeasured)
+        self._require_measured(unmeasured)
+        return bool(unmeasured)
+
+    def note_change(self, blamed: str) -> None:
+        self._suspects.append(blamed)
+
+    def after_change(self) -> None:
+        if self._after_each_change:
+            self.judge()
+
+    def judge(self) -> None:
+        """Measure what the latest changes did. Raises Regression if a gate that passed now fails."""
+        measured = [watched for watched in self._watched.values() if watched.latest]
+        suspects, self._suspects = list(dict.fromkeys(self._suspects)), []
+        if not suspects:
+            return
+        passing = [watched for watched in measured if watched.latest and watched.latest.status == "passed"]
+        self._measure(measured, after_task=", ".join(suspects))
+        if broken := [watched for watched in passing if watched.latest and watched.latest.status == "failed"]:
+            blamed = " or ".join(f"'{suspect}'" for suspect in suspects)
+            raise self._regression(broken, f"failed after {blamed}")
+        self._require_measured(measured)
+
+    def finish(self) -> None:
+        self._settle(list(self._watched.values()))
+
+    def unrecovered(self) -> list[str]:
+        """After an undo: measure again, and describe the gates that are not back to where they began."""
+        self._suspects = []
+        measured = [watched for watched in self._watched.values() if watched.latest]
+        self._measure(measured, after_undo=True)
+        return [
+            _described(watched, "has not recovered")
+            for watched in measured
+            if watched.is_worse_than_at_first()
+        ]
+
+    def _settle(self, ending: list[_Watched]) -> None:
+        if not ending:
+            return
+        self.judge()
+        failing = [watched for watched in ending if watched.latest and watched.latest.status == "failed"]
+        if worse := [watched for watched in failing if watched.is_worse_than_at_first()]:
+            raise self._regression(worse, "failed before this run too, and got worse", failed_before=True)
+        if failing:
+            message = "; ".join(
+                _described(watched, "fails, and failed before this run too") for watched in failing
+            )
+            raise BoardStops("failed", message, _remedy(failing))
+
+    def _regression(self, broken: list[_Watched], what: str, *, failed_before: bool = False) -> Regression:
+        for watched in broken:
+            watched.broke = True
+        message = "; ".join(_described(watched, what) for watched in broken)
+        return Regression(message, _remedy(broken), failed_before=failed_before)
+
+    def _require_measured(self, measured: list[_Watched]) -> None:
+        skipped = [
+            watched for watched in measured if watched.latest and watched.latest.status == "not_measured"
+        ]
+        for watched in skipped:
+            if watched.gate.arguments.optional:
+                message = _described(watched, "was not measured")
+                self._board.report.note(Finding("gate-not-measured", "warning", message, _remedy([watched])))
+        if required := [watched for watched in skipped if not watched.gate.arguments.optional]:
+            message = "; ".join(_described(watched, "could not be measured") for watched in required)
+            raise BoardStops("failed", message, _remedy(required))
+
+    def _measure(
+        self, gates: list[_Watched], after_task: str | None = None, after_undo: bool = False
+    ) -> None:
+        units = {unit for watched in gates for unit in watched.gate.arguments.pause_services}
+        for watched in gates:
+            self._board.doing(f"gate {watched.name}")
+            watched.latest = self._probe(watched.gate, units)
+            watched.first = watched.first or watched.latest
+            units = set()
+            latest = watched.latest
+            shown = GateMeasurement(
+                status=latest.status,
+                measured=latest.measured,
+                after_task=after_task,
+                after_undo=after_undo,
+                message=latest.message,
+            )
+            self._record(watched, shown)
+
+    def _probe(self, gate: AnyGate, units_to_pause: set[str]) -> Measurement:
+        board, wanted = self._board, gate.arguments
+        try:
+            self._pause.stop(units_to_pause)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            return Measurement("not_measured", None, f"the workload could not be paused: {error.message}")
+        try:
+            reader = board.connection.reader(board.user_for(wanted.become, wanted.become_user))
+            return gate.measure(reader, board.facts.jetson)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            return Measurement("failed", None, error.message, error.remedy)
+
+    def _record(self, watched: _Watched, shown: GateMeasurement) -> None:
+        if watched.report is None:
+            gate, failed = watched.gate, shown.status == "failed"
+            watched.report = GateReport(
+                name=watched.name, type=gate.name, limit=gate.limit, failed_before=failed, status=shown.status
+            )
+            self._board.report.gates.append(watched.report)
+        watched.report.measurements.append(shown)
+        if not watched.broke:
+            for field, value in shown:
+                setattr(watched.report, field, value)
+        self._board.progress.gate_measured(self._board.name, watched.name, shown)
+
+
+def _same(gate: AnyGate, other: AnyGate | None) -> bool:
+    return other is not None and bool(other.arguments == gate.arguments)
+
+
+def _described(watched: _Watched, what: str) -> str:
+    return f"gate '{watched.name}' {what}: {watched.latest.message if watched.latest else ''}"
+
+
+def _remedy(gates: list[_Watched]) -> str:
+    return " ".join(dict.fromkeys(watched.latest.remedy for watched in gates if watched.latest)).strip()

@@ -1,0 +1,29 @@
+"""What the operator asked for, apart from the inventory and the playbook."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+Command = Literal["apply", "plan", "facts"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    command: Command
+    limit: str | None = None
+    extra_vars: Sequence[str] = field(default=(), repr=False)
+    tags: Sequence[str] = ()
+    skip_tags: Sequence[str] = ()
+    forks: int = 50
+    # The inventory's connection variables win over these four, as in Ansible.
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    become_password: str | None = field(default=None, repr=False)
+    private_key: Path | None = None
+    accept_new_host_keys: bool = False
+    allow_reboot: bool = False
+    diff: bool = False
+    # Measure the gates of a converged board too.
+    gates: bool = False
+    skip_gates: Sequence[str] = ()

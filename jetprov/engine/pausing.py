@@ -1,0 +1,42 @@
+"""Stops a workload for the probes. The board starts it again by itself if the controller goes away."""
+
+from collections.abc import Collection
+
+from jetprov.engine.board import Board
+from jetprov.errors import JetprovError
+from jetprov.survey.units import UnitSurvey, systemctl
+
+
+class Pause:
+    def __init__(self, board: Board) -> None:
+        self.units: set[str] = set()
+        self._board = board
+
+    def stop(self, names: Collection[str]) -> None:
+        """Stops what is running: at first, and again after a reboot or a task has started it."""
+        reader = self._board.connection.reader()
+        surveys = {name: UnitSurvey(reader, name) for name in sorted(names)}
+        units = {name: survey.unit() for name, survey in surveys.items()}
+        if running := [name for name, unit in units.items() if unit.running]:
+            self._guard(self.units | set(running))
+            self._board.writer.perform([systemctl("stop", "--", *running)])
+
+    def forget(self, names: Collection[str]) -> None:
+        """A task wants these stopped for good."""
+        if not self.units.isdisjoint(names):
+            self._guard(self.units - set(names))
+
+    def resume(self) -> None:
+        if self.units:
+            units = sorted(self.units)
+            try:
+                self._board.writer.perform([systemctl("start", "--", *units)])
+            except JetprovError as error:
+                error.message = f"the paused workload did not start again: {error.message}"
+                raise
+            self._guard(set())
+
+    def _guard(self, units: set[str]) -> None:
+        self.units = units
+        argv = ["systemctl", "start", "--", *sorted(units)] if units else []
+        self._board.connection.call({"verb": "on_exit", "argv": argv})

@@ -1,0 +1,86 @@
+"""An inventory and a playbook, loaded, with the boards that they select."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import jetprov
+from jetprov.board.content import LocalFiles
+from jetprov.engine.options import Options
+from jetprov.errors import InputError, Origin, did_you_mean
+from jetprov.gates.contract import AnyGate, Gate
+from jetprov.inventory.extra_vars import parse_extra_vars
+from jetprov.inventory.loader import load_inventory
+from jetprov.inventory.model import Inventory
+from jetprov.language.templating import Scope
+from jetprov.modules.contract import AnyModule, Module
+from jetprov.playbook.loader import load_playbook
+from jetprov.playbook.model import Play, Playbook, Task
+from jetprov.registry import discover
+
+_PACKAGE = Path(jetprov.__file__).parent
+# A wheel carries the playbooks and roles inside the package; a checkout has them beside it.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+SITE_PLAYBOOK = BUNDLED / "playbooks" / "site.yml"
+_BUILT_IN_TAGS = ("all", "always", "never", "tagged", "untagged")
+
+
+@dataclass(frozen=True)
+class Project:
+    options: Options
+    inventory: Inventory
+    playbook: Playbook
+    extra_vars: Mapping[str, object]
+    modules: Mapping[str, type[AnyModule]]
+    gate_types: Mapping[str, type[AnyGate]]
+    files: LocalFiles = field(default_factory=LocalFiles)
+
+    @cached_property
+    def plays_by_host(self) -> dict[str, list[Play]]:
+        """Every selected board, in the inventory's order."""
+        limit = self.options.limit
+        allowed = self.inventory.hosts if limit is None else self.inventory.select(limit, Origin("--limit"))
+        plays: dict[str, list[Play]] = {host: [] for host in allowed}
+        for play in self.playbook.plays:
+            pattern = Scope(play.variables, self.extra_vars).render(play.hosts)
+            terms = map(str, pattern) if isinstance(pattern, list) else [str(pattern)]
+            for host in self.inventory.select(",".join(terms), play.hosts.origin):
+                if host in plays:
+                    plays[host].append(play)
+        selected = {host: own for host, own in plays.items() if own or self.options.command == "facts"}
+        if not selected:
+            remedy = "Check the plays' 'hosts'" + (
+                " against --limit." if limit else " against the inventory."
+            )
+            raise InputError("no host matched", Origin(str(self.inventory.path)), remedy)
+        return selected
+
+    @staticmethod
+    def is_bundled(task: Task) -> bool:
+        return Path(task.origin.source).is_relative_to(BUNDLED / "roles")
+
+    def runs(self, task: Task) -> bool:
+        return task.selected(self.options.tags, self.options.skip_tags)
+
+
+def load_project(inventory_path: Path, playbook_path: Path | None, options: Options) -> Project:
+    modules = discover("jetprov.modules", Module)
+    inventory = load_inventory(inventory_path, playbook_path.parent if playbook_path else None)
+    if options.command == "facts":
+        playbook = Playbook(SITE_PLAYBOOK, [])
+    else:
+        models = {name: module.Arguments for name, module in modules.items()}
+        role_paths = [inventory.path.parent / "roles"] if playbook_path else []
+        playbook = load_playbook(playbook_path or SITE_PLAYBOOK, models, [*role_paths, BUNDLED / "roles"])
+    _check_tags(playbook, options)
+    extra_vars = parse_extra_vars(options.extra_vars)
+    return Project(options, inventory, playbook, extra_vars, modules, discover("jetprov.gates", Gate))
+
+
+def _check_tags(playbook: Playbook, options: Options) -> None:
+    """A misspelt tag would run nothing, and look like success."""
+    used = {tag for play in playbook.plays for task in play.tasks() for tag in task.tags}
+    for tag in options.tags:
+        if tag not in used and tag not in _BUILT_IN_TAGS:
+            raise InputError(f"no task has the tag '{tag}'", Origin("--tags"), did_you_mean(tag, used))

@@ -1,0 +1,1 @@
+"""What jetprov knows about Jetsons: pure parsers, catalogues and decisions."""

@@ -1,0 +1,88 @@
+"""What dpkg says is installed, and which packages make up the BSP and each JetPack component."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from jetprov.errors import UnreadableOutput
+from jetprov.jetson.versions import leading, ordered
+
+CORE = "nvidia-l4t-core"
+# The leading star takes in vendors' kernels, such as avt-nvidia-l4t-kernel.
+BSP = ("*nvidia-l4t-*", "nvidia-jetpack*")
+KERNEL = ("*nvidia-l4t-*kernel*", "nvidia-l4t-initrd")
+
+
+@dataclass(frozen=True)
+class Component:
+    members: tuple[str, ...]
+    # The packages whose version is the component's; nvidia-tensorrt and its like carry JetPack's.
+    versioned_by: str
+    parts: int
+
+
+_CUDA_LIBRARIES = ("cublas", "cudla", "cufft", "cufile", "curand", "cusolver", "cusparse", "npp", "nvjitlink")
+COMPONENTS = {
+    "tensorrt": Component(
+        ("tensorrt*", "*libnvinfer*", "libnvonnxparsers*", "libnvparsers*", "nvidia-tensorrt*"),
+        r"libnvinfer\d+|tensorrt",
+        3,
+    ),
+    "cudnn": Component(("libcudnn*", "nvidia-cudnn*"), r"libcudnn\d+(-cuda-\d+)?", 3),
+    "cuda": Component(
+        ("cuda-*", "nvidia-cuda", "nvidia-cuda-dev", *(f"lib{name}*" for name in _CUDA_LIBRARIES)),
+        r"cuda-(cudart|toolkit)-\d+-\d+",
+        2,
+    ),
+    "deepstream": Component(("deepstream-*",), r"deepstream-[\d.]+", 3),
+}
+
+_ROW = re.compile(r"([uihrp])([ncHUFWti])([ R]?)\s+([a-z0-9][a-z0-9+.-]+)(?::\w+)?(?:\s+(\S+).*|\s*)")
+
+
+@dataclass(frozen=True)
+class Package:
+    name: str
+    version: str
+    held: bool = False
+    # False when an installation was left half done.
+    sound: bool = True
+
+
+def query(patterns: Iterable[str]) -> list[str]:
+    """The command whose output `parse_installed` reads. It exits 1 when a pattern matches nothing."""
+    return ["dpkg-query", "-W", r"-f=${db:Status-Abbrev} ${Package} ${Version}\n", "--", *patterns]
+
+
+def parse_installed(listing: str) -> dict[str, Package]:
+    """Rows of status, name and version, as `dpkg -l` has them. Those not installed are left out."""
+    installed = {}
+    for line in filter(str.strip, listing.splitlines()):
+        row = _ROW.fullmatch(line)
+        if not row or (row[2] not in "nc" and not row[5]):
+            raise UnreadableOutput("dpkg's list of packages", line)
+        wanted, state, error, name, version = row.groups()
+        if state not in "nc":
+            installed[name] = Package(name, version, wanted == "h", state in "iWt" and error != "R")
+    return installed
+
+
+def matching(installed: Mapping[str, Package], patterns: Iterable[str]) -> list[Package]:
+    patterns = tuple(patterns)
+    return [
+        installed[name] for name in sorted(installed) if any(fnmatchcase(name, glob) for glob in patterns)
+    ]
+
+
+def versions_of(component: Component, installed: Mapping[str, Package]) -> list[str]:
+    """Newest first: two CUDA toolkits can be installed side by side."""
+    found = {
+        package.version for name, package in installed.items() if re.fullmatch(component.versioned_by, name)
+    }
+    return sorted(found, key=ordered, reverse=True)
+
+
+def version_of(component: Component, installed: Mapping[str, Package]) -> str | None:
+    found = versions_of(component, installed)
+    return leading(found[0], component.parts) if found else None

@@ -1,0 +1,58 @@
+"""Version numbers, from package versions and from the files that NVIDIA's installers leave."""
+
+import json
+import re
+
+from jetprov.errors import UnreadableOutput
+
+_RELEASE_FILE = re.compile(r"# R(\d+) \(release\), REVISION: (\d+)(?:\.(\d+))?\b")
+_L4T_IN_PACKAGE = re.compile(r"(?:^|-tegra-)(\d\d\.\d+\.\d+)-")
+_DEEPSTREAM_FILE = re.compile(r"^Version: (\d+(?:\.\d+)+)", re.MULTILINE)
+_CUDA_TEXT = re.compile(r"(?:CUDA Version|Cuda compilation tools, release) (\d+\.\d+)")
+
+
+def l4t_of_release_file(text: str) -> str:
+    match = _RELEASE_FILE.match(text)
+    if not match:
+        raise UnreadableOutput("/etc/nv_tegra_release", text)
+    return f"{match[1]}.{match[2]}.{match[3] or 0}"
+
+
+def l4t_of_package(version: str) -> str | None:
+    """None for the few nvidia-l4t packages that are not numbered after a release."""
+    match = _L4T_IN_PACKAGE.search(version)
+    return match[1] if match else None
+
+
+def deepstream_of_version_file(text: str) -> str:
+    match = _DEEPSTREAM_FILE.search(text)
+    if not match:
+        raise UnreadableOutput("DeepStream's version file", text)
+    return match[1]
+
+
+def cuda_of_text(text: str) -> str:
+    """From version.txt, version.json or `nvcc --version`. Their patch numbers disagree, so it has none."""
+    if match := _CUDA_TEXT.search(text):
+        return match[1]
+    try:
+        return leading(json.loads(text)["cuda"]["version"], 2)
+    except (ValueError, KeyError, TypeError):
+        raise UnreadableOutput("the CUDA toolkit's version", text) from None
+
+
+def leading(version: str, parts: int) -> str:
+    """`8.5.2.2-1+cuda11.4` to three parts is `8.5.2`."""
+    match = re.match(r"(?:\d+:)?(\d+(?:\.\d+)*)", version)
+    if not match:
+        raise UnreadableOutput("a version", version)
+    return ".".join(match[1].split(".")[:parts])
+
+
+def ordered(version: str) -> tuple[int, ...]:
+    return tuple(int(number) for number in re.findall(r"\d+", version))
+
+
+def satisfies(found: str, declared: str) -> bool:
+    """Whether `declared` is `found`, or its first parts: 8.5 covers 8.5.2-1, but 35.1 is not 35.10."""
+    return re.match(rf"(\d+:)?{re.escape(declared)}($|[.+~-])", found) is not None

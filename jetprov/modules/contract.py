@@ -1,0 +1,142 @@
+"""The one contract of all modules: typed arguments, observe, a pure diff, apply, observe again.
+
+A module never decides whether to change a board. It says what would change, as steps, and how to undo
+that, as steps. The engine stops there for a plan, or journals the undo and goes on.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+from jetprov.board.content import LocalFiles
+from jetprov.board.reader import Reader
+from jetprov.board.reads import Outcome
+from jetprov.board.steps import Step
+from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.findings import Finding
+from jetprov.jetson.facts import JetsonFacts
+from jetprov.language.schema import Arguments
+
+ArgumentsT = TypeVar("ArgumentsT", bound=Arguments)
+StateT = TypeVar("StateT")
+
+
+class MissingPrerequisite(JetprovError):
+    """A folder, user or unit is not there. In a plan, an earlier task may be about to make it."""
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a module may use on the controller."""
+
+    files: LocalFiles
+    search_path: Sequence[Path]
+    render_file: Callable[[Path], str]
+    origin_of: Callable[[str], Origin | None]
+
+    def find(self, argument: str, name: str, subfolder: str, relative_to: str | None = None) -> Path:
+        """A source file, looked up as Ansible does unless `relative_to` gives the folder."""
+        wanted = Path(name).expanduser()
+        if wanted.is_absolute():
+            candidates = [wanted]
+        elif relative_to:
+            candidates = [Path(relative_to, wanted)]
+        else:
+            candidates = [folder / sub / wanted for folder in self.search_path for sub in (subfolder, "")]
+        for candidate in candidates:
+            if candidate.exists():
+                return candidate
+        places = ", ".join(map(str, dict.fromkeys(candidates)))
+        raise InputError(f"'{name}' does not exist", self.origin_of(argument), f"Looked for: {places}.")
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the engine knows about the board and the run."""
+
+    jetson: JetsonFacts | None
+    login: str
+    may_reboot: bool
+    # The board asked for a reboot that was not predicted, and did not get it.
+    reboot_withheld: bool = False
+    # Units that are stopped only while gates are measured.
+    paused_units: Collection[str] = ()
+    wants_text: bool = False
+    environment: Mapping[str, str] = field(default_factory=dict)
+    timeout: float | None = None
+
+    def require_jetson(self) -> JetsonFacts:
+        if self.jetson is None:
+            raise JetprovError(
+                "this host is not a Jetson: it has no Tegra SoC",
+                "Leave the Jetson variables unset for it, or leave it out with --limit.",
+            )
+        return self.jetson
+
+
+@dataclass(frozen=True)
+class Change:
+    """The difference between a board and a task. No steps means that there is none."""
+
+    before: Mapping[str, object] = field(default_factory=dict)
+    after: Mapping[str, object] = field(default_factory=dict)
+    steps: Sequence[Step] = ()
+    # None when the change cannot be undone. It must also work after only some of the steps.
+    undo: Sequence[Step] | None = None
+    # Steps for when earlier changes have been undone too: a restart, so that a service reads its old files.
+    after_undo: Sequence[Step] = ()
+    message: str = ""
+    # False for actions, such as a restart, whose success leaves nothing to observe.
+    converges: bool = True
+    # The remedy when the steps succeed and the board still differs.
+    if_unproven: str = ""
+    # False when only running the steps can tell whether they change anything.
+    predictable: bool = True
+    # True when what `register` holds comes from running the steps, so that a plan cannot know it.
+    results_from_running: bool = False
+    touches_inference: bool = True
+    needs_reboot: bool = False
+    # What is left out because it needs a reboot that is not allowed.
+    awaits_reboot: str = ""
+    # The task fails with this once the steps are done, and they stay.
+    failure: JetprovError | None = None
+    findings: Sequence[Finding] = ()
+    # Paused units that must not be started again after the run.
+    stopped_units: Collection[str] = ()
+    # A file's text before and after, by path, when the situation wants it.
+    texts: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # What `register` holds, besides `changed` and `failed`.
+    result: Mapping[str, object] = field(default_factory=dict)
+
+
+class Module(ABC, Generic[ArgumentsT, StateT]):
+    """The constructor does the work on the controller, so that this fails before any board is touched."""
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    Arguments: ClassVar[type[Arguments]]
+
+    def __init__(self, arguments: ArgumentsT, sources: Sources) -> None:
+        self.arguments = arguments
+
+    def preparation(self) -> Sequence[Step]:
+        """Steps that `apply` runs before it observes. They change nothing that a user would call a change."""
+        return ()
+
+    @abstractmethod
+    def observe(self, board: Reader, situation: Situation) -> StateT: ...
+
+    @abstractmethod
+    def diff(self, state: StateT, situation: Situation) -> Change: ...
+
+    def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
+        """More for `register`, from the programs among the steps. `failed` and `msg` fail the task."""
+        return {}
+
+    def prove(self, board: Reader, state: StateT) -> None:
+        """Checks that are too slow for every run, made once after a change. Raises when one fails."""
+
+
+AnyModule = Module[Any, Any]

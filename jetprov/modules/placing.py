@@ -1,0 +1,170 @@
+"""The file machinery that modules share: from how paths are and how they should be, to steps and undo."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from pydantic import Field
+
+from jetprov.board.content import Content
+from jetprov.board.reader import Reader
+from jetprov.board.reads import FileInfo, FindGroup, FindUser, Stat
+from jetprov.board.steps import Attributes, MakeFolder, Remove, Restore, SetAttributes, Step, Symlink, Write
+from jetprov.errors import JetprovError
+from jetprov.language.schema import Arguments, FileMode, Word
+from jetprov.modules.contract import Change, MissingPrerequisite
+
+Seen = Mapping[str, FileInfo | None]
+
+PUBLIC_FILE = Attributes(0o644)
+PUBLIC_FOLDER = Attributes(0o755)
+PROGRAM_FILE = Attributes(0o755)
+
+
+class OwnedArguments(Arguments):
+    mode: FileMode | None = Field(None, description="Permissions, in octal.")
+    owner: Word | None = Field(None, description="A user's name or id.")
+    group: Word | None = Field(None, description="A group's name or id.")
+
+
+class OwnerSurvey:
+    """Turns the names in a task into the board's ids."""
+
+    def __init__(self, board: Reader, arguments: OwnedArguments) -> None:
+        self._arguments = arguments
+        owner, group = arguments.owner, arguments.group
+        self._user = board.ask(FindUser(owner)) if owner and not owner.isdecimal() else None
+        self._group = board.ask(FindGroup(group)) if group and not group.isdecimal() else None
+
+    def attributes(self) -> Attributes:
+        owner, group = self._arguments.owner, self._arguments.group
+        if self._user and self._user.value is None:
+            raise MissingPrerequisite(f"the board has no user '{owner}'")
+        if self._group and self._group.value is None:
+            raise MissingPrerequisite(f"the board has no group '{group}'")
+        uid = self._user.value.uid if self._user and self._user.value else int(owner) if owner else None
+        gid = self._group.value if self._group else int(group) if group else None
+        return Attributes(self._arguments.mode, uid, gid)
+
+
+def lineage(path: str) -> list[str]:
+    """A path and the folders above it, outermost first."""
+    pure = PurePosixPath(path)
+    return [str(part) for part in (*reversed(pure.parents), pure) if part.name]
+
+
+class PathSurvey:
+    """How files, links and the folders above them are. Folders are seen through links."""
+
+    def __init__(
+        self, board: Reader, files: Iterable[str] = (), links: Iterable[str] = (), folders: Iterable[str] = ()
+    ) -> None:
+        reads = {path: Stat(path, digest=True) for path in files} | {path: Stat(path) for path in links}
+        for folder in (*folders, *map(posixpath.dirname, list(reads))):
+            reads = {path: Stat(path, follow=True) for path in lineage(folder)} | reads
+        self._replies = {path: board.ask(read) for path, read in reads.items()}
+
+    def seen(self) -> dict[str, FileInfo | None]:
+        return {path: reply.value for path, reply in self._replies.items()}
+
+
+def files_below(folder: Path) -> Iterator[tuple[str, Path]]:
+    """Everything under a folder of the controller, by relative name, each folder before its contents."""
+    for path in sorted(folder.rglob("*")):
+        yield path.relative_to(folder).as_posix(), path
+
+
+def _shown(attributes: Attributes | FileInfo, keys: Iterable[str]) -> dict[str, object]:
+    values = {key: getattr(attributes, key) for key in keys}
+    return {
+        key: f"{value:04o}" if key == "mode" else value for key, value in values.items() if value is not None
+    }
+
+
+def _differing(found: FileInfo, wanted: Attributes) -> list[str]:
+    return [key for key, value in vars(wanted).items() if value not in (None, getattr(found, key))]
+
+
+class Placement:
+    """Collects the steps that bring paths to their wanted state, with their undo and a summary."""
+
+    def __init__(self, seen: Seen, user: str | None = None) -> None:
+        self.steps: list[Step] = []
+        self.undo: list[Step] = []
+        self.before: dict[str, dict[str, object]] = {}
+        self.after: dict[str, dict[str, object]] = {}
+        self._seen = dict(seen)
+        self._user = user
+
+    def folder(self, path: str, attributes: Attributes, *, enforce: bool = False) -> None:
+        """Make the folder and those above it. `enforce` also mends the attributes of one that exists."""
+        for part in lineage(path):
+            found = self._seen[part]
+            if part in self.after:
+                continue
+            if found is None:
+                after = {"state": "directory", **_shown(attributes, vars(attributes))}
+                self._add(MakeFolder(part, attributes, self._user), Restore(part), {"state": "absent"}, after)
+            elif found.kind != "directory":
+                raise JetprovError(f"{part} is a {found.kind}, where a folder is needed", "Remove it first.")
+            elif enforce and part == path:
+                self.attributes(part, attributes)
+
+    def file(self, path: str, content: Content, attributes: Attributes) -> None:
+        found = self._seen[path]
+        if found and found.kind in ("directory", "special"):
+            raise JetprovError(f"{path} is a {found.kind}, where a file is to go", "Remove it first.")
+        if found and found.sha256 == content.sha256:
+            self.attributes(path, attributes)
+            return
+        before: dict[str, object] = {"state": found.kind if found else "absent"}
+        after: dict[str, object] = {"state": "file", "sha256": content.sha256}
+        if found and found.kind == "file":
+            differing = _differing(found, attributes)
+            before |= {"sha256": found.sha256, **_shown(found, differing)}
+            after |= _shown(attributes, differing)
+            # The new file takes the old one's place, with whatever the task does not say.
+            kept = {key: getattr(found, key) for key, value in vars(attributes).items() if value is None}
+            attributes = replace(attributes, **kept)
+        else:
+            after |= _shown(attributes, vars(attributes))
+        self._add(Write(path, content, attributes, self._user), Restore(path), before, after)
+
+    def attributes(self, path: str, wanted: Attributes) -> None:
+        found = self._seen[path]
+        assert found
+        if differing := _differing(found, wanted):
+            old = Attributes(found.mode, found.uid, found.gid)
+            step, undo = SetAttributes(path, wanted), SetAttributes(path, old)
+            self._add(step, undo, _shown(found, differing), _shown(wanted, differing))
+
+    def link(self, path: str, target: str) -> None:
+        found = self._seen[path]
+        if found and found.kind == "directory":
+            raise JetprovError(f"{path} is a folder, where a link is to go", "Remove it first.")
+        if not found or found.target != target:
+            before: dict[str, object] = {"state": found.kind if found else "absent"}
+            before |= {"target": found.target} if found and found.target else {}
+            self._add(Symlink(path, target), Restore(path), before, {"state": "link", "target": target})
+
+    def absent(self, path: str) -> None:
+        if found := self._seen[path]:
+            self._add(Remove(path), Restore(path), {"state": found.kind}, {"state": "absent"})
+
+    def change(self, main_path: str) -> Change:
+        """For modules that only place files. A change of one path is shown without a level for its name."""
+        if set(self.after) <= {main_path}:
+            before, after = self.before.get(main_path, {}), self.after.get(main_path, {})
+            return Change({"path": main_path, **before}, {"path": main_path, **after}, self.steps, self.undo)
+        return Change(self.before, self.after, self.steps, self.undo)
+
+    def _add(
+        self,
+        step: Write | MakeFolder | SetAttributes | Symlink | Remove,
+        undo: Step,
+        *states: dict[str, object],
+    ) -> None:
+        self.steps.append(step)
+        self.undo.insert(0, undo)
+        self.before[step.path], self.after[step.path] = states

@@ -1,0 +1,1 @@
+"""One report for every command that reaches boards, and the ways to show it."""

@@ -1,0 +1,33 @@
+"""Progress as plain lines, each naming its board: for logs, pipes and CI."""
+
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.text import Text
+
+from jetprov.report import text
+from jetprov.report.model import GateMeasurement, TaskReport
+from jetprov.report.progress import Progress
+
+
+class Lines(Progress):
+    def __init__(self, console: Console, planning: bool, verbose: bool) -> None:
+        self._console = console
+        self._planning = planning
+        self._verbose = verbose
+
+    def task_finished(self, host: str, task: TaskReport) -> None:
+        has_news = task.status not in ("ok", "skipped") or (task.status == "ok" and task.message)
+        if has_news or self._verbose:
+            self._print(text.task_lines(host, task, self._planning))
+
+    def tasks_undone(self, host: str, tasks: Sequence[TaskReport]) -> None:
+        self._print(text.undone_line(host, task) for task in tasks)
+
+    def gate_measured(self, host: str, name: str, measurement: GateMeasurement) -> None:
+        self._print([text.gate_line(host, name, measurement)])
+
+    def _print(self, lines: Iterable[Text]) -> None:
+        # One call, so that the lines of two boards never interleave.
+        if block := Text("\n").join(lines):
+            self._console.print(block, soft_wrap=True)

@@ -1,0 +1,106 @@
+"""The report. Its JSON is a public contract: keys are added, never renamed or removed."""
+
+import json
+from enum import IntEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from jetprov.findings import Finding
+
+HostStatus = Literal[
+    "ok", "changed", "drifted", "reboot_pending", "failed", "rolled_back", "unreachable", "not_attempted"
+]
+TaskStatus = Literal["ok", "changed", "drifted", "skipped", "not_checkable", "failed", "undone"]
+GateStatus = Literal["passed", "failed", "not_measured"]
+
+
+class ExitCode(IntEnum):
+    OK = 0
+    FAILED = 1
+    BAD_INPUT = 2
+    ATTENTION = 3
+    UNREACHABLE = 4
+
+
+_EXIT_CODES: dict[HostStatus, ExitCode] = {
+    "failed": ExitCode.FAILED,
+    "rolled_back": ExitCode.FAILED,
+    "drifted": ExitCode.ATTENTION,
+    "reboot_pending": ExitCode.ATTENTION,
+    "unreachable": ExitCode.UNREACHABLE,
+}
+
+
+class TaskReport(BaseModel):
+    name: str
+    module: str
+    status: TaskStatus = "ok"
+    # In a loop, these two have one entry for each item.
+    before: dict[str, Any] = {}
+    after: dict[str, Any] = {}
+    message: str = ""
+    remedy: str = ""
+    undoable: bool = True
+    needs_reboot: bool = False
+    # The task failed, and `ignore_errors` let the board go on.
+    ignored: bool = False
+    # A unified diff of the text files that it changes, with --diff.
+    diff: str = ""
+
+
+class GateMeasurement(BaseModel):
+    status: GateStatus
+    measured: int | float | None = None
+    # None for a measurement that follows no change.
+    after_task: str | None = None
+    after_undo: bool = False
+    message: str = ""
+
+
+class GateReport(GateMeasurement):
+    """The measurement that decided: the one that stopped the board, or else the last."""
+
+    name: str
+    type: str
+    limit: int | float | None = None
+    failed_before: bool = False
+    measurements: list[GateMeasurement] = []
+
+
+class HostReport(BaseModel):
+    status: HostStatus = "not_attempted"
+    # Why the board has its status, where that is not ok or changed.
+    message: str = ""
+    remedy: str = ""
+    facts: dict[str, Any] = {}
+    tasks: list[TaskReport] = []
+    gates: list[GateReport] = []
+    findings: list[Finding] = []
+    # After an undo that could not finish: the changes of this run that are still on the board.
+    remaining: list[str] = []
+    reboots: int = 0
+
+    def note(self, finding: Finding) -> None:
+        if finding not in self.findings:
+            self.findings.append(finding)
+
+
+class Report(BaseModel):
+    format: Literal[1] = 1
+    command: str
+    run_id: str
+    hosts: dict[str, HostReport]
+    skipped_gates: list[str] = []
+    # Why the rollout stopped early, if it did.
+    halted: str | None = None
+
+    def to_json(self) -> str:
+        # Not pydantic's own encoder, which refuses the file names that are not UTF-8.
+        return json.dumps(self.model_dump(), indent=2)
+
+    @property
+    def exit_code(self) -> ExitCode:
+        codes = {_EXIT_CODES[host.status] for host in self.hosts.values() if host.status in _EXIT_CODES}
+        # Only an interruption halts a run with no board in trouble.
+        return min(codes, default=ExitCode.FAILED if self.halted else ExitCode.OK)

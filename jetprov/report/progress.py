@@ -1,0 +1,23 @@
+"""What the engine tells whoever watches a run. Calls come from every board's thread."""
+
+from collections.abc import Sequence
+
+from jetprov.report.model import GateMeasurement, HostReport, TaskReport
+
+
+class Progress:
+    """Ignores everything; views override what they show."""
+
+    def run_started(self, tasks_by_host: dict[str, int]) -> None: ...
+
+    def activity(self, host: str, doing: str) -> None: ...
+
+    def transfer(self, host: str, path: str, sent: int, size: int) -> None: ...
+
+    def task_finished(self, host: str, task: TaskReport) -> None: ...
+
+    def tasks_undone(self, host: str, tasks: Sequence[TaskReport]) -> None: ...
+
+    def gate_measured(self, host: str, name: str, measurement: GateMeasurement) -> None: ...
+
+    def board_finished(self, host: str, report: HostReport) -> None: ...

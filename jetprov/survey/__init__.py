@@ -1,0 +1,1 @@
+"""Reading a board: the questions whose answers the domain's parsers understand."""

@@ -1,0 +1,1 @@
+"""What jetprov knows about TensorRT: pure parsers and decisions."""
