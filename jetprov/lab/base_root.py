@@ -29,7 +29,7 @@ def _bootstrap(root: Path) -> None:
     # debootstrap mounts /proc in the new root; namespaces take that away even if it is killed.
     run_tool(
         *("unshare", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"),
-        *("debootstrap", "--variant=minbase", f"--include={PACKAGES}", SUITE, root, *mirror),
+        *("debootstrap", "--variant=minbase", f"--include={PACKAGES}", SUITE, str(root), *mirror),
         doing="build the lab's base root",
         remedy=f"It needs a Debian mirror. To use another than debootstrap's own, set {MIRROR_VARIABLE}.",
     )

@@ -1,6 +1,7 @@
 """One virtual board, seen from the host."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 
 from jetprov.errors import excerpt
 from jetprov.lab import cgroups, sandbox
+from jetprov.lab.access import ADDRESS
 from jetprov.lab.errors import LabError
 from jetprov.lab.host import make_folder, write_file
 from jetprov.lab.onboard.state import IDENTITY, Identity
@@ -53,7 +55,8 @@ class Board:
 
     def execute(self, argv: Sequence[str]) -> int:
         """Run a command as root on the caller's own streams, and give its status as a shell would."""
-        status = subprocess.call(self._inside(argv), env=sandbox.ENVIRONMENT, umask=0o022)
+        environment = sandbox.ENVIRONMENT | {"TERM": os.environ.get("TERM", "dumb")}
+        status = subprocess.call(self._inside(argv), env=environment, umask=0o022)
         return status if status >= 0 else 128 - status
 
     def sh(self, script: str, check: bool = True) -> subprocess.CompletedProcess[str]:
@@ -86,6 +89,15 @@ class Board:
     def wait_until_booted(self, after: str | None = None) -> None:
         """Wait until systemd has started everything, in a boot other than `after`."""
         self._wait(lambda: self.boot_id() not in (None, after) and self._has_started())
+
+    def wait_until_reachable(self) -> None:
+        self.wait_until_booted()
+        self._wait(self._answers)
+
+    def _answers(self) -> bool:
+        with suppress(OSError), socket.create_connection((ADDRESS, self.port), timeout=5) as connection:
+            return connection.recv(64).startswith(b"SSH-")
+        return False
 
     def _has_started(self) -> bool:
         with suppress(LabError):

@@ -15,12 +15,22 @@ def hierarchy() -> Path:
     """Where cgroup2 is mounted, on pure and on hybrid hosts."""
     for line in Path("/proc/self/mounts").read_text(errors="replace").splitlines():
         _, target, kind, options, *_ = line.split()
-        if kind == "cgroup2" and "rw" in options.split(","):
+        if kind == "cgroup2" and "rw" in options.split(",") and Path(target, "cgroup.procs").exists():
             return Path(target)
     raise LabUnavailable(
         "the lab needs a writable cgroup2 file system, and none is mounted",
         "Mount one (mount -t cgroup2 none FOLDER). In a container, start it privileged.",
     )
+
+
+def create(cgroup: Path) -> None:
+    try:
+        cgroup.mkdir()
+    except OSError as error:
+        raise LabUnavailable(
+            f"the lab cannot make the cgroup {cgroup}: {error.strerror}",
+            "In a container, start it privileged.",
+        ) from error
 
 
 def members(cgroup: Path) -> list[int]:

@@ -1,7 +1,6 @@
 """Build stand-in Debian packages, and an apt repository of them."""
 
 import hashlib
-import json
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable
@@ -61,7 +60,7 @@ def program(module: str, **settings: object) -> str:
         "import sys\n"
         f"sys.path.insert(0, {PROGRAMS!r})\n"
         f"from onboard.{module} import main\n"
-        f"sys.exit(main(sys.argv[1:], **{json.dumps(settings)}))\n"
+        f"sys.exit(main(sys.argv[1:], **{settings!r}))\n"
     )
 
 

@@ -16,7 +16,7 @@ from typing import TypedDict
 from jetprov.errors import InputError, did_you_mean
 from jetprov.lab import access, cgroups
 from jetprov.lab.board import Board
-from jetprov.lab.cache import fingerprint
+from jetprov.lab.cache import fingerprint, locked
 from jetprov.lab.errors import LabError
 from jetprov.lab.host import lab_home, private_folder, write_file
 from jetprov.lab.requirements import check_host, require_root
@@ -108,27 +108,17 @@ class Lab:
     @contextmanager
     def _claimed(self) -> Iterator[None]:
         """Take the directory for a new lab, and take everything down again if starting it fails."""
-        if not self.cgroup.exists():
+        with locked(private_folder("running").with_suffix(".lock")):
+            if self.cgroup.exists():
+                raise InputError(
+                    f"a lab is already up in {self.directory}",
+                    remedy=f"End it first: jetprov lab down {self.directory}",
+                )
             # The disks and files of a lab outlast a restart of the host; its cgroup does not.
             self.down()
+            self._prepare_directory()
+            cgroups.create(self.cgroup)
         try:
-            self.directory.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"cannot use {self.directory} for a lab: {error.strerror}") from error
-        try:
-            self.cgroup.mkdir()
-        except FileExistsError:
-            raise InputError(
-                f"a lab is already up in {self.directory}",
-                remedy=f"End it first: jetprov lab down {self.directory}",
-            ) from None
-        try:
-            taken = [name for name in access.FILES if os.path.lexists(self.directory / name)]
-            if taken:
-                raise InputError(
-                    f"the lab would overwrite {', '.join(taken)} in {self.directory}",
-                    remedy="Move them away or choose another directory. Variables can go in group_vars/.",
-                )
             yield
         except OSError as error:
             self.down()
@@ -136,6 +126,21 @@ class Lab:
         except BaseException:
             self.down()
             raise
+
+    def _prepare_directory(self) -> None:
+        taken = [name for name in access.FILES if os.path.lexists(self.directory / name)]
+        if taken:
+            raise InputError(
+                f"the lab would overwrite {', '.join(taken)} in {self.directory}",
+                remedy="Move them away or choose another directory. Variables can go in group_vars/.",
+            )
+        if self.directory.is_dir():
+            return
+        try:
+            self.directory.mkdir(parents=True)
+            os.chown(self.directory, int(os.environ.get("SUDO_UID", -1)), int(os.environ.get("SUDO_GID", -1)))
+        except OSError as error:
+            raise InputError(f"cannot use {self.directory} for a lab: {error.strerror}") from error
 
     def _start(self, layers: Mapping[str, list[Path]], detach: bool) -> None:
         login_key = access.new_key()
@@ -160,7 +165,7 @@ class Lab:
                 )
                 board.power_on(layers[host], listener, ports, owner=None if detach else os.getpid())
         for host in layers:
-            self.board(host).wait_until_booted()
+            self.board(host).wait_until_reachable()
 
     def _write_files(
         self, ports: dict[str, int], login_key: access.KeyPair, host_keys: Mapping[str, access.KeyPair]
@@ -173,10 +178,9 @@ class Lab:
             access.KNOWN_HOSTS: access.known_hosts(ports, host_keys),
             access.PRIVATE_KEY: login_key.private,
         }
-        private_folder("running")
         write_file(self._record_file, json.dumps(_Record(ports=ports, password=password, files=files)), 0o600)
         owner = self.directory.stat()
         for name, content in files.items():
             write_file(self.directory / name, content, 0o600)
-            # After `sudo jetprov lab up` in their own directory, users can go on without sudo.
+            # After `sudo jetprov lab up`, the directory's owner can go on without sudo.
             os.chown(self.directory / name, owner.st_uid, owner.st_gid)

@@ -9,7 +9,7 @@ from jetprov.lab.base_root import base_layer
 from jetprov.lab.bsp_packages import Bsp
 from jetprov.lab.cache import cached_layer
 from jetprov.lab.debs import REPOSITORY, Deb, program, publish
-from jetprov.lab.host import run_tool, write_file
+from jetprov.lab.host import SYSTEM_PATH, run_tool, write_file
 from jetprov.lab.onboard import state
 from jetprov.lab.onboard.model_files import MODELS, Engine, engine_bytes, onnx_bytes
 from jetprov.lab.profiles import Profile, Release
@@ -108,6 +108,7 @@ def _unpackaged_files(profile: Profile) -> dict[str, str]:
         "/usr/lib/systemd/system/gpu-first-use.service": _GPU_FIRST_USE,
         "/etc/systemd/journald.conf.d/lab.conf": _JOURNAL,
         "/etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\n",
+        "/etc/environment": f'PATH="{SYSTEM_PATH}"\n',
         "/usr/lib/os-release": _os_release(release.ubuntu),
         "/boot/extlinux/extlinux.conf": _EXTLINUX,
         "/etc/nv_boot_control.conf": _boot_control(profile),

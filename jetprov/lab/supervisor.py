@@ -45,15 +45,12 @@ async def _run_board(orders: Orders) -> None:
             return
 
 
-def _vanish(cgroup: Path) -> None:
-    """Clean up for an owner that died before it could. The last board to go takes the lab's folders."""
-    (cgroups.hierarchy() / "cgroup.procs").write_text("0")
-    cgroups.remove(cgroup)
-    folder = Path.cwd()
-    shutil.rmtree(folder, ignore_errors=True)
+def _end_lab(cgroup: Path, folder: Path) -> None:
+    """Clean up for an owner that died before it could. Several supervisors may do so at once."""
     try:
-        cgroup.parent.rmdir()
-        shutil.rmtree(folder.parent)
+        (cgroups.hierarchy() / "cgroup.procs").write_text("0")
+        cgroups.remove(cgroup)
+        shutil.rmtree(folder, ignore_errors=True)
     finally:
         os._exit(0)
 
@@ -61,7 +58,7 @@ def _vanish(cgroup: Path) -> None:
 async def _supervise(orders: Orders) -> None:
     loop = asyncio.get_running_loop()
     if orders.owner:
-        loop.add_reader(os.pidfd_open(orders.owner), _vanish, Path(orders.cgroup))
+        loop.add_reader(os.pidfd_open(orders.owner), _end_lab, Path(orders.cgroup).parent, Path.cwd().parent)
     await link.serve(socket.socket(fileno=orders.listener), orders.ports)
     await _run_board(orders)
     # A board that is off keeps its port, so that no other lab answers in its place.

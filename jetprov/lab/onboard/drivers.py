@@ -1,5 +1,6 @@
 """What the kernel's drivers do with values written to sysfs, which on a lab board is plain files."""
 
+import errno
 import json
 import os
 from contextlib import suppress
@@ -24,6 +25,8 @@ def write(path: str, value: object) -> None:
     if not target.startswith("/sys/"):
         write_text(target, f"{value}\n")
         return
+    if read(target).isdecimal() and not str(value).isdecimal():
+        raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
     before = os.stat(target)
     draft = f"{os.path.dirname(target)}/.{os.getpid()}"
     write_text(draft, f"{value}\n")

@@ -166,21 +166,20 @@ class _Nvpmodel:
         value = self._wanted(setting)
         try:
             if _needs_reboot(setting):
-                cause = (
-                    f"Error writing {value} to {path}: {errno.EBUSY if self.major >= 36 else errno.ENODEV}"
-                )
-            elif arg.endswith(("_FREQ", "_PG_MASK")) and not value.isdecimal():
-                cause = f"Error writing {value} to {path}: {errno.EINVAL}"
-            elif arg.endswith("_PG_MASK"):
+                raise OSError(errno.EBUSY if self.major >= 36 else errno.ENODEV, "the mask is fixed")
+            if arg.endswith("_PG_MASK"):
                 drivers.set_mask(board, arg, path, value)
-                return
             else:
                 drivers.write(path, value)
-                return
         except OSError as error:
-            cause = f"Error opening {path}: {error.errno}"
-        row = f"failed to write PARAM {param}: ARG {arg}: PATH: {path} VAL: {value}"
-        raise _Failure(_FAILED, cause, row, "failed to set power mode!", self.closing_error)
+            refused = error.errno in (errno.EBUSY, errno.ENODEV, errno.EINVAL)
+            raise _Failure(
+                _FAILED,
+                f"Error {f'writing {value} to' if refused else 'opening'} {path}: {error.errno}",
+                f"failed to write PARAM {param}: ARG {arg}: PATH: {path} VAL: {value}",
+                "failed to set power mode!",
+                self.closing_error,
+            ) from error
 
     def _set_fan(self, fan: str) -> None:
         if fan not in ("quiet", "cool"):

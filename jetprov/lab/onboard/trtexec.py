@@ -11,7 +11,7 @@ from . import drivers, state, trtexec_engine, trtexec_timing
 from .dla import DlaCore
 from .model_files import MODELS, Engine
 from .trtexec_log import Failed, Log
-from .trtexec_options import Options, known_flags
+from .trtexec_options import Options, Version, known_flags
 
 _TICK_S = 0.05
 _UNLOCKED_SLOWNESS = 1.15
@@ -19,9 +19,9 @@ _REFERENCE_DLA_HZ = 1395200000
 _DLA_ENQUEUE_MS = 0.338
 
 
-def main(argv: list[str], version: list[int], dla_loadables: int, dla_slowness: float) -> int:
-    options = Options(argv, tuple(version))
-    log = Log(tuple(version), [sys.argv[0], *argv], options.has("verbose"))
+def main(argv: list[str], version: Version, dla_loadables: int, dla_slowness: float) -> int:
+    options = Options(argv, version)
+    log = Log(version, [sys.argv[0], *argv], options.has("verbose"))
     log.banner("RUNNING")
     if options.has("help") or not argv:
         _show_help(log)

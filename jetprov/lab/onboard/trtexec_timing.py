@@ -108,7 +108,7 @@ def _record(query: Query, version: Version) -> dict[str, float]:
     spans = {"Enq": (query.start, query.enqueue), copy_in: (query.start, _H2D_MS)}
     spans["Compute"] = (query.start + _H2D_MS, query.compute)
     spans[copy_out] = (query.start + _H2D_MS + query.compute, _D2H_MS)
-    record = {}
+    record: dict[str, float] = {}
     for name, (start, length) in spans.items():
         record |= {f"start{name}Ms": start, f"end{name}Ms": start + length}
     record |= {f"{name.lower()}Ms": length for name, (_, length) in spans.items() if name != "Enq"}
