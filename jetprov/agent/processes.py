@@ -18,6 +18,8 @@ _KEPT_AT_EACH_END = 2 << 20
 _GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 
+# Of the detached program that is running, if there is one.
+latest_line: List[str] = []
 _guards: List["subprocess.Popen[bytes]"] = []
 
 
@@ -40,7 +42,7 @@ class _Output:
         return self._data.decode("utf-8", "replace")
 
 
-def _start(request: Request) -> "subprocess.Popen[bytes]":
+def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
     account = actor(request)
     environment = dict(os.environ, HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
     environment.update({native(name): native(value) for name, value in request["environment"].items()})
@@ -50,8 +52,8 @@ def _start(request: Request) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
         argv,
         stdin=subprocess.PIPE if request["stdin"] else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+        stdout=output,
+        stderr=output,
         cwd=path_of(request, "cwd") if request["cwd"] else None,
         env=environment,
         start_new_session=True,
@@ -101,6 +103,24 @@ def _converse(process: "subprocess.Popen[bytes]", stdin: bytes, deadline: float)
     return stdout.text(), stderr.text()
 
 
+def _follow(process: "subprocess.Popen[bytes]", log: str, deadline: float) -> Tuple[str, str]:
+    output = _Output()
+    with open(log, "rb") as file:
+        while True:
+            ended = _ends_within(process, min(0.5, deadline - time.monotonic()))
+            for chunk in iter(lambda: file.read(1 << 16), b""):
+                output.add(chunk)
+                latest_line[:] = chunk.decode("utf-8", "replace").strip().splitlines()[-1:]
+            if ended or time.monotonic() >= deadline:
+                del latest_line[:]
+                return output.text(), ""
+
+
+def _open_log(path: str) -> int:
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600)
+
+
 def _ends_within(process: "subprocess.Popen[bytes]", seconds: float) -> bool:
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(max(seconds, 0))
@@ -116,13 +136,21 @@ def _end_group(process: "subprocess.Popen[bytes]") -> None:
 
 def _outcome(request: Request) -> Dict[str, Any]:
     deadline = time.monotonic() + request["timeout"]
+    log = path_of(request, "log") if request.get("log") else None
+    output = _open_log(log) if log else subprocess.PIPE
     try:
-        process = _start(request)
+        process = _start(request, output)
     except (FileNotFoundError, PermissionError) as error:
         # The codes that a shell gives.
         code = 127 if isinstance(error, FileNotFoundError) else 126
         return {"code": code, "stdout": "", "stderr": str(error), "timed_out": False}
-    stdout, stderr = _converse(process, request["stdin"].encode("utf-8"), deadline)
+    finally:
+        if log:
+            os.close(output)
+    if log:
+        stdout, stderr = _follow(process, log, deadline)
+    else:
+        stdout, stderr = _converse(process, request["stdin"].encode("utf-8"), deadline)
     timed_out = not _ends_within(process, deadline - time.monotonic())
     if timed_out:
         _end_group(process)

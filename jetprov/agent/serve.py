@@ -86,7 +86,8 @@ def _beat(channel: Channel, busy: threading.Event, interval: float) -> None:
         while busy.wait():
             time.sleep(interval)
             if busy.is_set():
-                channel.send(HEARTBEAT)
+                line = processes.latest_line[:]
+                channel.send(frame({"progress": line[0][:200]}) if line else HEARTBEAT)
 
 
 def _greeting() -> Dict[str, Any]:
@@ -102,7 +103,7 @@ def main(silence_limit: float) -> None:
     signal.signal(signal.SIGALRM, _overdue)
     channel = Channel(patience=4 * silence_limit)
     busy = threading.Event()
-    threading.Thread(target=_beat, args=(channel, busy, silence_limit / 4), daemon=True).start()
+    threading.Thread(target=_beat, args=(channel, busy, min(silence_limit / 4, 2)), daemon=True).start()
     with contextlib.suppress(ControllerGone):
         channel.send(frame(_greeting()))
         while True:

@@ -1,7 +1,7 @@
 """One board's agent, across reboots."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from jetprov.board.program import agent_program
@@ -23,7 +23,14 @@ _AWAIT_BOOT = (
 
 
 class Connection:
-    def __init__(self, connector: Connector, target: Target, privilege: Privilege) -> None:
+    def __init__(
+        self,
+        connector: Connector,
+        target: Target,
+        privilege: Privilege,
+        on_progress: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self._on_progress = on_progress
         self._connector = connector
         self._target = target
         self._privilege = privilege
@@ -73,7 +80,7 @@ class Connection:
 
     def _open(self) -> Session:
         link = self._connector.start(self._target, agent_program(self._target.timeout), self._privilege)
-        return Session(link, self._target.timeout)
+        return Session(link, self._target.timeout, self._on_progress)
 
     def _await_new_boot(self, old_boot: str, seconds: float, said: str) -> None:
         deadline = time.monotonic() + seconds

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -20,6 +20,7 @@ Answer = dict[str, Any]
 _LARGEST_REPLY = 64 << 20
 _PIECE = 32 << 10
 _ANSWERS = TypeAdapter(list[Answer])
+_PROGRESS = b'{"progress":'
 _REMEDY = "Check the board's link and power, then run the command again."
 
 
@@ -29,10 +30,15 @@ class Greeting(BaseModel):
     boot_id: str
 
 
+class _Progress(BaseModel):
+    progress: str
+
+
 class Session:
     """Both ends send empty frames while the other waits, so silence means a dead link, even behind jumps."""
 
-    def __init__(self, link: Link, silence_limit: float) -> None:
+    def __init__(self, link: Link, silence_limit: float, on_progress: Callable[[str], None]) -> None:
+        self._on_progress = on_progress
         self.round_trips = 0
         self._link = link
         self._silence_limit = silence_limit
@@ -70,7 +76,9 @@ class Session:
                 for chunks in outgoing:
                     for chunk in chunks:
                         self._write(chunk)
-                body = self._read_frame()
+                while (body := self._read_frame()).startswith(_PROGRESS):
+                    with suppress(ValueError):
+                        self._on_progress(_Progress.model_validate_json(body).progress)
             except LinkLost:
                 self.close()
                 if self._expiry:

@@ -118,6 +118,9 @@ class Run(Program, Step):
     reboot_prompt: RebootPrompt | None = None
     # What errors call the program, where its arguments would not help.
     label: str | None = None
+    # Detaches the program: it writes to this file, not to the agent, and so outlives the link and the agent.
+    # Its last line is shown as progress.
+    log: str | None = None
 
     def request(self) -> Request:
         return {"verb": "run", **asdict(self)}

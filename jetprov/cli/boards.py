@@ -27,7 +27,7 @@ Flags = Mapping[str, Any]
 def run_command(command: str, flags: Flags) -> ExitCode:
     console = Console(highlight=False)
     inventory, playbook = _paths(flags)
-    project = load_project(inventory, playbook, _options(cast(Command, command), flags))
+    project = load_project(inventory, playbook, options_from(cast(Command, command), flags))
     if flags["list_hosts"] or flags.get("list_tasks"):
         for line in _listing(project, flags):
             console.print(plain(line), soft_wrap=True)
@@ -40,7 +40,7 @@ def run_command(command: str, flags: Flags) -> ExitCode:
     else:
         print_recap(console, report)
     if command == "apply":
-        _keep(report, Path(flags["state_dir"] or inventory.parent / ".jetprov"))
+        _keep(report, project.state_dir)
     return report.exit_code
 
 
@@ -57,7 +57,7 @@ def _paths(flags: Flags) -> tuple[Path, Path | None]:
     return given[0], given[1] if len(given) > 1 else None
 
 
-def _options(command: Command, flags: Flags) -> Options:
+def options_from(command: Command, flags: Flags) -> Options:
     if flags.get("gates") and command != "apply":
         raise InputError("a plan measures no gates", remedy="Use 'jetprov apply --gates'.")
     password = _ask("SSH password: ") if flags["ask_pass"] else None
@@ -77,6 +77,8 @@ def _options(command: Command, flags: Flags) -> Options:
         diff=flags.get("diff", False),
         gates=flags.get("gates", False),
         skip_gates=_words(flags.get("skip_gate")),
+        accept_regression=flags.get("accept_regression", False),
+        state_dir=Path(flags["state_dir"]) if flags["state_dir"] else None,
     )
 
 

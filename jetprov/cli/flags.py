@@ -26,6 +26,9 @@ AllowReboot = Annotated[bool, Option("--allow-reboot", help="Reboot a board wher
 Check = Annotated[bool, Option("-C", "--check", help="Change nothing: the same as 'jetprov plan'.")]
 Gates = Annotated[bool, Option("--gates", help="Measure the gates even where nothing changes.")]
 SkipGate = Annotated[list[str] | None, Option("--skip-gate", help="Leave out a gate, by name.")]
+AcceptRegression = Annotated[
+    bool, Option("--accept-regression", help="Take this run's figures as the gates' new baselines.")
+]
 
 Limit = Annotated[str | None, Option("-l", "--limit", help="Only these hosts.", rich_help_panel=_SELECTION)]
 Tags = Annotated[

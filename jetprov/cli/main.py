@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jetprov.cli import flags, lab
+from jetprov.cli import cuda, flags, lab
 from jetprov.errors import JetprovError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -44,6 +44,7 @@ def apply(
     allow_reboot: flags.AllowReboot = False,
     gates: flags.Gates = False,
     skip_gate: flags.SkipGate = None,
+    accept_regression: flags.AcceptRegression = False,
     check: flags.Check = False,
     extra_vars: flags.ExtraVars = None,
     diff: flags.Diff = False,
@@ -90,6 +91,9 @@ def facts(
 ) -> None:
     """Show what each board is: module, releases, power mode and clocks."""
     _reach_boards(context, "facts")
+
+
+cuda.add_commands(app)
 
 
 def main() -> None:

@@ -65,7 +65,8 @@ def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
 def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
     written = task.arguments(scope)
     arguments = checked_arguments(task, written, project)
-    sources = Sources(project.files, task.search_path, scope.render_file, written.value_origin)
+    cache_dir = project.state_dir / "cache"
+    sources = Sources(project.files, task.search_path, scope.render_file, written.value_origin, cache_dir)
     try:
         return project.modules[task.module](arguments, sources)
     except OSError as error:

@@ -26,7 +26,7 @@ class BoardRun:
         self._halt = halt
         self._variables = Variables(project, board.name)
         self._pause = Pause(board)
-        self._gates = Gatekeeper(board, self._pause, project.options.skip_gates)
+        self._gates = Gatekeeper(board, self._pause, project)
         self._ledger = Ledger(board)
         self._tasks = TaskRunner(project, board, self._variables, self._pause, self._before_change)
         # The tasks that notified each topic since the last flush.

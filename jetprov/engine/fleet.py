@@ -53,6 +53,7 @@ class Fleet:
             run_id=self.run_id,
             hosts={member.name: member.report for member in members},
             skipped_gates=list(project.options.skip_gates),
+            accepted_regression=project.options.accept_regression,
             halted=self.halt.reason,
         )
 
@@ -94,9 +95,8 @@ class _Member:
         if fleet.halt.reason:
             raise BoardStops("not_attempted", f"the rollout was halted: {fleet.halt.reason}")
         self._progress.activity(self.name, "connecting")
-        connection = self._connection = Connection(
-            self._connector, self._access.target, self._access.privilege
-        )
+        access, doing = self._access, partial(self._progress.activity, self.name)
+        connection = self._connection = Connection(self._connector, access.target, access.privilege, doing)
         writer = Writer(
             connection, fleet.run_id, partial(self._progress.transfer, self.name), self._rebooting
         )

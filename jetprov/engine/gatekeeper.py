@@ -1,10 +1,11 @@
 """One board's gates: when they are measured, and what their measurements mean."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.pausing import Pause
+from jetprov.engine.project import Project
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.gates.contract import AnyGate, Measurement
@@ -52,10 +53,10 @@ class _Watched:
 
 
 class Gatekeeper:
-    def __init__(self, board: Board, pause: Pause, skipped: Collection[str]) -> None:
+    def __init__(self, board: Board, pause: Pause, project: Project) -> None:
         self._board = board
         self._pause = pause
-        self._skipped = skipped
+        self._skipped = project.options.skip_gates
         self._watched: dict[str, _Watched] = {}
         self._declares_any = False
         self._after_each_change = True
@@ -105,6 +106,12 @@ class Gatekeeper:
             blamed = " or ".join(f"'{suspect}'" for suspect in suspects)
             raise self._regression(broken, f"failed after {blamed}")
         self._require_measured(measured)
+
+    def all_pass(self) -> bool:
+        """Whether no gate's latest measurement is a failure."""
+        return not any(
+            watched.latest and watched.latest.status == "failed" for watched in self._watched.values()
+        )
 
     def finish(self) -> None:
         self._settle(list(self._watched.values()))

@@ -27,3 +27,6 @@ class Options:
     # Measure the gates of a converged board too.
     gates: bool = False
     skip_gates: Sequence[str] = ()
+    # Figures that break `max_regression` become the new baselines.
+    accept_regression: bool = False
+    state_dir: Path | None = None

@@ -15,6 +15,7 @@ from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
 from jetprov.language.templating import Scope
 from jetprov.modules.contract import AnyModule, Module
+from jetprov.modules.workshop import Turns
 from jetprov.playbook.loader import load_playbook
 from jetprov.playbook.model import Play, Playbook, Task
 from jetprov.registry import discover
@@ -35,6 +36,11 @@ class Project:
     modules: Mapping[str, type[AnyModule]]
     gate_types: Mapping[str, type[AnyGate]]
     files: LocalFiles = field(default_factory=LocalFiles)
+    turns: Turns = field(default_factory=Turns)
+
+    @property
+    def state_dir(self) -> Path:
+        return self.options.state_dir or self.inventory.path.parent / ".jetprov"
 
     @cached_property
     def plays_by_host(self) -> dict[str, list[Play]]:

@@ -14,6 +14,7 @@ from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, JetprovError
 from jetprov.language.templating import NotKnownYet, Scope
 from jetprov.modules.contract import AnyModule, Change, MissingPrerequisite, Situation
+from jetprov.modules.workshop import Workshop
 from jetprov.playbook.model import Task
 from jetprov.report.model import TaskReport
 from jetprov.transport.link import Unreachable
@@ -108,7 +109,8 @@ class TaskRunner:
         reader = self._board.connection.reader(work.user)
         if not planning:
             self._board.writer.perform(module.preparation(), work.user)
-        change = module.diff(module.observe(reader, situation), situation)
+        state = module.observe(reader, situation)
+        change = module.diff(state, situation)
         # A command that is said to change nothing is only a question.
         is_question = not change.predictable and task.changed_when == (False,)
         if planning and not (task.check_mode is False and not change.predictable):
@@ -118,7 +120,13 @@ class TaskRunner:
             return self._judged(work, change, self._perform(work, change)[0], ran=True)
         if change.steps and self._before_change(work.unit, task.gates and change.touches_inference):
             situation = self._situation(work, planning)
+            state = module.observe(reader, situation)
+            change = module.diff(state, situation)
+        if change.needs_procuring:
+            module.procure(state, self._workshop(reader, work.user))
             change = module.diff(module.observe(reader, situation), situation)
+            if change.needs_procuring:
+                raise JetprovError(f"what the change needs could not be got ready: {describe(change)}")
         if not change.steps:
             return self._judged(work, self._noted(change, planning), {}, ran=True)
         return self._apply(work, change, reader, situation)
@@ -139,7 +147,8 @@ class TaskRunner:
             left = module.diff(state, situation)
             if left.steps:
                 raise JetprovError(f"the change did not take: {describe(left)}", left.if_unproven)
-            change = replace(change, after=left.before, awaits_reboot=left.awaits_reboot)
+            if reboot_withheld:
+                change = replace(change, after=left.before, awaits_reboot=left.awaits_reboot)
         module.prove(reader, state)
 
         done = self._judged(work, self._noted(change, False), result, ran=True)
@@ -151,6 +160,12 @@ class TaskRunner:
             if change.failure:
                 unit.entries.remove(entry)
         return done
+
+    def _workshop(self, reader: Reader, user: str | None) -> Workshop:
+        board = self._board
+        return Workshop(
+            reader, lambda steps: board.writer.perform(steps, user).outcomes, board.doing, self._project.turns
+        )
 
     def _perform(self, work: _Work, change: Change) -> tuple[Mapping[str, object], bool]:
         performed = self._board.writer.perform(change.steps, work.user)

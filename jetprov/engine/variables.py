@@ -45,6 +45,8 @@ class Variables:
             # A registered result is never a declaration, whatever its name.
             declares = self._project.is_bundled(task)
             results = self.registered.items()
-            visible = {name: value for name, value in results if not (declares and name.startswith("jetson_"))}
+            visible = {
+                name: value for name, value in results if not (declares and name.startswith("jetson_"))
+            }
             yield from (task.variables, visible, task.parameters)
         yield self._project.extra_vars

@@ -18,6 +18,7 @@ from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.findings import Finding
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.language.schema import Arguments
+from jetprov.modules.workshop import Workshop
 
 ArgumentsT = TypeVar("ArgumentsT", bound=Arguments)
 StateT = TypeVar("StateT")
@@ -35,6 +36,8 @@ class Sources:
     search_path: Sequence[Path]
     render_file: Callable[[Path], str]
     origin_of: Callable[[str], Origin | None]
+    # For downloads and builds that outlive the run. It may not exist yet.
+    cache_dir: Path
 
     def find(self, argument: str, name: str, subfolder: str, relative_to: str | None = None) -> Path:
         """A source file, looked up as Ansible does unless `relative_to` gives the folder."""
@@ -98,6 +101,10 @@ class Change:
     results_from_running: bool = False
     touches_inference: bool = True
     needs_reboot: bool = False
+    # The driver or TensorRT changes. Gates then wait for the tasks whose module `mends_stale`.
+    makes_stale: bool = False
+    # `procure` must run first. The steps stand for the real ones, which the next diff gives.
+    needs_procuring: bool = False
     # What is left out because it needs a reboot that is not allowed.
     awaits_reboot: str = ""
     # The task fails with this once the steps are done, and they stay.
@@ -117,6 +124,8 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     name: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
     Arguments: ClassVar[type[Arguments]]
+    # It deploys something that a new driver or TensorRT makes stale, and so belongs to that change.
+    mends_stale: ClassVar[bool] = False
 
     def __init__(self, arguments: ArgumentsT, sources: Sources) -> None:
         self.arguments = arguments
@@ -130,6 +139,9 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
 
     @abstractmethod
     def diff(self, state: StateT, situation: Situation) -> Change: ...
+
+    def procure(self, state: StateT, workshop: Workshop) -> None:
+        """Download or build what the change needs. Only `apply` calls this, and then observes again."""
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
         """More for `register`, from the programs among the steps. `failed` and `msg` fail the task."""

@@ -91,6 +91,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
 
     name = "jetson_compute_cache"
     Arguments = CacheArguments
+    mends_stale = True
 
     def __init__(self, arguments: CacheArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)

@@ -25,7 +25,8 @@ class Lines(Progress):
         self._print(text.undone_line(host, task) for task in tasks)
 
     def gate_measured(self, host: str, name: str, measurement: GateMeasurement) -> None:
-        self._print([text.gate_line(host, name, measurement)])
+        output = text.indented(measurement.output if self._verbose else "", "dim")
+        self._print([text.gate_line(host, name, measurement), *output])
 
     def _print(self, lines: Iterable[Text]) -> None:
         # One call, so that the lines of two boards never interleave.

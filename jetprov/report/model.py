@@ -56,6 +56,10 @@ class GateMeasurement(BaseModel):
     after_task: str | None = None
     after_undo: bool = False
     message: str = ""
+    # The other figures that the probe took, and the conditions that it ran under.
+    details: dict[str, Any] = {}
+    # What the probe printed.
+    output: str = ""
 
 
 class GateReport(GateMeasurement):
@@ -92,6 +96,7 @@ class Report(BaseModel):
     run_id: str
     hosts: dict[str, HostReport]
     skipped_gates: list[str] = []
+    accepted_regression: bool = False
     # Why the rollout stopped early, if it did.
     halted: str | None = None
 

@@ -1,0 +1,93 @@
+"""Drives jetprov as a user does: files in a folder, the real command, its JSON and its exit code."""
+
+import json
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+JETPROV = str(Path(sys.executable).with_name("jetprov"))
+
+
+@dataclass
+class Result:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def report(self):
+        assert self.stdout.startswith("{"), self.stderr
+        return json.loads(self.stdout)
+
+    @property
+    def hosts(self):
+        return self.report["hosts"]
+
+    @property
+    def host(self):
+        (only,) = self.hosts.values()
+        return only
+
+    @property
+    def statuses(self):
+        return {name: host["status"] for name, host in self.hosts.items()}
+
+    @property
+    def tasks(self):
+        """Of the only host: status by task name."""
+        return {task["name"]: task["status"] for task in self.host["tasks"]}
+
+    def expect(self, code):
+        assert self.code == code, self.stdout + self.stderr
+        return self
+
+
+def jetprov(*arguments, **options):
+    command = [JETPROV, *map(str, arguments)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=600, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+class Workspace:
+    """A user's project folder, whose inventory names a lab's boards."""
+
+    def __init__(self, lab, folder):
+        self.lab = lab
+        self.folder = folder
+        self.inventory = self.write("inventory.yml", lab.inventory.read_text())
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    def declare(self, host=None, **variables):
+        """Replaces the variables of one host, or of all."""
+        self.write(f"host_vars/{host}.yml" if host else "group_vars/all.yml", yaml.safe_dump(variables))
+
+    def playbook(self, tasks, handlers="", head=""):
+        """One play on all hosts, as root. `head` holds more play keywords."""
+        sections = {"": head, "tasks:": tasks, "handlers:": handlers}
+        body = "".join(f"{key}\n{textwrap.dedent(text)}\n" for key, text in sections.items() if text)
+        return self.write("play.yml", "- hosts: all\n  become: true\n" + textwrap.indent(body, "  "))
+
+    def run(self, command, *arguments):
+        return jetprov(command, self.inventory, *arguments, "--json")
+
+    def apply(self, *arguments):
+        return self.run("apply", *arguments)
+
+    def plan(self, *arguments):
+        return self.run("plan", *arguments)
+
+    def sh(self, script, host=None, check=True):
+        """Standard output of a script run as root, by default on the first board."""
+        return self.lab.sh(host or self.lab.hosts[0], script, check=check).stdout.strip()
