@@ -9,7 +9,7 @@ from pydantic import AliasChoices, Field, field_validator
 from jetprov.engine.project import Project
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate
-from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported
+from jetprov.language.mistakes import Mistakes, expect_mapping
 from jetprov.language.schema import Arguments, Word, spellings, validate
 from jetprov.language.templating import Scope
 from jetprov.language.values import Map, origin_of
@@ -27,9 +27,8 @@ ROLE_VARIABLES = (
     "jetson_clocks",
     "jetson_libraries",
     "jetson_compute_cache",
+    "jetson_engines",
 )
-# Part of the design, and not built: passing over them would leave a board short of its declaration.
-_NOT_BUILT = ("jetson_engines",)
 
 
 def _either(*names: str) -> AliasChoices:
@@ -67,7 +66,7 @@ class Settings(Arguments):
     jetson_reboot_timeout: float = Field(600, gt=0, le=86400)
 
 
-KNOWN_VARIABLES = (*ROLE_VARIABLES, *_NOT_BUILT, *Settings.model_fields, "jetson_gates", "jetson_extra_gates")
+KNOWN_VARIABLES = (*ROLE_VARIABLES, *Settings.model_fields, "jetson_gates", "jetson_extra_gates")
 
 
 def _read(model: type[Model], scope: Scope) -> Model:
@@ -106,9 +105,6 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
 
 
 def settings_of(scope: Scope) -> Settings:
-    for name in _NOT_BUILT:
-        if scope.raw(name):
-            raise not_supported(f"`{name}`", origin_of(scope.raw(name)), "Deploy engines with 'copy' tasks.")
     return _read(Settings, scope)
 
 
