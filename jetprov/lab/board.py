@@ -15,7 +15,7 @@ from jetprov.errors import excerpt
 from jetprov.lab import cgroups, sandbox
 from jetprov.lab.access import ADDRESS
 from jetprov.lab.errors import LabError
-from jetprov.lab.host import make_folder, write_file
+from jetprov.lab.host import SYSTEM_PATH, make_folder, write_file
 from jetprov.lab.onboard.state import IDENTITY, Identity
 from jetprov.lab.supervisor import Orders
 
@@ -48,7 +48,7 @@ class Board:
                 stdout=console,
                 stderr=console,
                 cwd=self.folder,
-                env={**sandbox.ENVIRONMENT, "PYTHONPATH": str(Path(__file__).parents[2])},
+                env={**os.environ, "PATH": SYSTEM_PATH, "PYTHONPATH": str(Path(__file__).parents[2])},
                 pass_fds=[listener.fileno()],
                 umask=0o022,
             )

@@ -106,7 +106,9 @@ class Bsp:
 
     def _power(self) -> Iterator[Deb]:
         tools = {
-            "/usr/bin/jetson_clocks": program("jetson_clocks", major=self.major),
+            "/usr/bin/jetson_clocks": program(
+                "jetson_clocks", major=self.major, lock_maxes_fan=self.release.lock_maxes_fan
+            ),
             "/usr/sbin/nvbootctrl": program("nvbootctrl", major=self.major),
         }
         conf = f"/etc/nvpmodel/{self.module.conf}"

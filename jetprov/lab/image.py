@@ -58,7 +58,8 @@ WantedBy=multi-user.target
 
 def board_layers(profile: Profile) -> list[Path]:
     """The read-only layers of a board's root, top first."""
-    below = [python_layer(profile.release.python), base_layer()]
+    base = base_layer()
+    below = [python_layer(profile.release.python), base]
     recipe = "\n".join([profile.model_dump_json(), *(layer.name for layer in below), _lab_source()])
     return [cached_layer(profile.name, recipe, partial(_build, profile, below)), *below]
 

@@ -102,6 +102,7 @@ class Release(_Data):
     tensorrt: TensorRT
     deepstream: str | None = None
     enqueue_ms: float = 1.4
+    lock_maxes_fan: bool = False
     assumed: list[str] = []
 
     @property

@@ -14,6 +14,7 @@ from jetprov.lab import cgroups, link, sandbox
 
 # The kernel reports reboot(2) in a pid namespace as its init dying of SIGHUP.
 _REBOOTED = (-signal.SIGHUP, 128 + signal.SIGHUP)
+_OWNER_POLL_SECONDS = 0.5
 _JOIN_CGROUP = 'echo 0 > "$0/cgroup.procs" && exec unshare --cgroup "$@"'
 
 
@@ -45,8 +46,10 @@ async def _run_board(orders: Orders) -> None:
             return
 
 
-def _end_lab(cgroup: Path, folder: Path) -> None:
-    """Clean up for an owner that died before it could. Several supervisors may do so at once."""
+async def _end_lab_after(owner: int, cgroup: Path, folder: Path) -> None:
+    """Clean up for an owner that dies before it can. Several supervisors may do so at once."""
+    while Path(f"/proc/{owner}").exists():
+        await asyncio.sleep(_OWNER_POLL_SECONDS)
     try:
         (cgroups.hierarchy() / "cgroup.procs").write_text("0")
         cgroups.remove(cgroup)
@@ -56,13 +59,14 @@ def _end_lab(cgroup: Path, folder: Path) -> None:
 
 
 async def _supervise(orders: Orders) -> None:
-    loop = asyncio.get_running_loop()
-    if orders.owner:
-        loop.add_reader(os.pidfd_open(orders.owner), _end_lab, Path(orders.cgroup).parent, Path.cwd().parent)
     await link.serve(socket.socket(fileno=orders.listener), orders.ports)
-    await _run_board(orders)
-    # A board that is off keeps its port, so that no other lab answers in its place.
-    await loop.create_future()
+    # A board that is off keeps its supervisor and its port, so that no other lab answers in its place.
+    lifetime = (
+        _end_lab_after(orders.owner, Path(orders.cgroup).parent, Path.cwd().parent)
+        if orders.owner
+        else asyncio.Event().wait()
+    )
+    await asyncio.gather(_run_board(orders), lifetime)
 
 
 if __name__ == "__main__":

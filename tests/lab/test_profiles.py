@@ -47,6 +47,13 @@ def test_one_file_adds_a_board(start_lab, tmp_path):
     assert said == "NV Power Mode: 25W\n3\n/dev/nvhost-ctrl-nvdla0\n"
 
 
+def test_running_python_changes_no_file(fleet):
+    script = """touch /run/mark; sleep 0.05
+    python3 -c 'import ctypes, hashlib, json, shutil, subprocess, tempfile'
+    find /opt/python -newer /run/mark"""
+    assert fleet.sh("nano-32.7.4-1", script).stdout == ""
+
+
 def test_every_profile_boots_healthy_with_its_own_python_kernel_and_tensorrt(fleet):
     pythons = {32: "3.6", 34: "3.8", 35: "3.8", 36: "3.10", 38: "3.12", 39: "3.12"}
     for name in profile_names():

@@ -12,7 +12,11 @@
   cudnn: 7.6.3.28
   tensorrt: {version: 6.0.1.10, cuda: "10.0", dla_loadables: 8}
   deepstream: 4.0.2
-  assumed: [stamp, build numbers, that 8 DLA contexts are the most and not only the least]
+  lock_maxes_fan: true
+  assumed:
+    - stamp and build numbers
+    - that 8 DLA contexts are the most and not only the least
+    - that this is the last release where a plain jetson_clocks sets the fan to full speed
 
 - &r32_4
   l4t: 32.4.3

@@ -16,7 +16,7 @@ Usage: jetson_clocks [options]
   --restore [file]   restore saved settings from a file (default: ${HOME}/l4t_dfs.conf)"""
 
 
-def main(argv: list[str], major: int) -> int:
+def main(argv: list[str], major: int, lock_maxes_fan: bool) -> int:
     board = state.hardware()
     action = argv[0] if argv else ""
     if action not in ("", "--show", "--fan", "--store", "--restore"):
@@ -36,7 +36,7 @@ def main(argv: list[str], major: int) -> int:
     if action == "--show":
         show(board, major)
     else:
-        _lock(board, major, fan=action == "--fan")
+        _lock(board, major, fan=lock_maxes_fan or action == "--fan")
     return 0
 
 
