@@ -44,6 +44,25 @@ def execute(
 
 
 @app.command()
+def fault(
+    directory: Directory,
+    host: Annotated[str, typer.Argument(metavar="HOST")],
+    kind: Annotated[
+        str,
+        typer.Argument(
+            metavar="KIND",
+            help="cut-link, stall-link, power-loss, full-disk, apt-lock, no-return, failing-script, "
+            "wrong-clock, or clear to end them all.",
+        ),
+    ],
+) -> None:
+    """Make something go wrong with a board."""
+    from jetprov.lab.fleet import Lab
+
+    Lab(directory).fault(host, kind)
+
+
+@app.command()
 def down(directory: Directory) -> None:
     """End the boards and delete their disks. Your own files in DIR stay."""
     from jetprov.lab.fleet import Lab

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import IO, Any
 
 from jetprov.errors import excerpt
 from jetprov.lab import cgroups, sandbox
@@ -17,10 +18,10 @@ from jetprov.lab.access import ADDRESS
 from jetprov.lab.errors import LabError
 from jetprov.lab.host import SYSTEM_PATH, make_folder, write_file
 from jetprov.lab.onboard.state import IDENTITY, Identity
-from jetprov.lab.supervisor import Orders
+from jetprov.lab.supervisor import CONTROL_SOCKET, STOPPED, Orders
 
 _BOOT_SECONDS = 120
-_DETACH = 'echo 0 > "$0/cgroup.procs" && exec setsid --fork unshare --net "$@"'
+_DETACH = 'echo 0 > "$0/cgroup.procs" && exec setsid --fork unshare --net --mount "$@"'
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,12 @@ class Board:
         status = subprocess.call(self._inside(argv), env=environment, umask=0o022)
         return status if status >= 0 else 128 - status
 
-    def sh(self, script: str, check: bool = True) -> subprocess.CompletedProcess[str]:
+    def sh(
+        self, script: str, check: bool = True, stdin: IO[bytes] | None = None
+    ) -> subprocess.CompletedProcess[str]:
         done = subprocess.run(
             self._inside(["bash", "-c", script]),
-            stdin=subprocess.DEVNULL,
+            stdin=stdin or subprocess.DEVNULL,
             capture_output=True,
             text=True,
             errors="replace",
@@ -73,6 +76,29 @@ class Board:
             output = excerpt(done.stdout + done.stderr)
             raise LabError(f"{self.name}: `{script}` ended with status {done.returncode}: {output}")
         return done
+
+    def tell_supervisor(self, command: str) -> Any:
+        # By way of the open folder, since a socket's path may be no longer than 107 bytes.
+        folder = os.open(self.folder, os.O_PATH)
+        try:
+            with socket.socket(socket.AF_UNIX) as control, control.makefile("rb") as answers:
+                control.connect(f"/proc/self/fd/{folder}/{CONTROL_SOCKET}")
+                control.sendall(f"{command}\n".encode())
+                answer = json.load(answers)
+        except (OSError, ValueError) as error:
+            raise LabError(f"{self.name} has lost its supervisor", "Take the lab down and up.") from error
+        finally:
+            os.close(folder)
+        if "error" in answer:
+            raise LabError(f"{self.name}: {command} failed: {answer['error']}")
+        return answer["value"]
+
+    def bytes_received(self) -> int:
+        """How much has come in over the link so far: a measure of a run's progress."""
+        return int(self.tell_supervisor("bytes-received"))
+
+    def is_stopped(self) -> bool:
+        return (self.folder / STOPPED).exists()
 
     def boot_id(self) -> str | None:
         """The id of the present boot; none while the board is down."""
@@ -108,7 +134,7 @@ class Board:
     def _wait(self, ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _BOOT_SECONDS
         while not ready():
-            stopped = (self.folder / "stopped").exists() or not cgroups.members(self.cgroup)
+            stopped = self.is_stopped() or not cgroups.members(self.cgroup)
             if stopped or time.monotonic() > deadline:
                 console = excerpt((self.folder / "console.log").read_text(errors="replace"))
                 what = "stopped" if stopped else f"did not finish booting in {_BOOT_SECONDS} s"

@@ -41,6 +41,11 @@ def members(cgroup: Path) -> list[int]:
         return []
 
 
+def freeze(cgroup: Path) -> None:
+    """No process in or below a cgroup runs another instruction of its own. It can still be killed."""
+    (cgroup / "cgroup.freeze").write_text("1")
+
+
 def remove(cgroup: Path) -> None:
     """Kill everything in and below a cgroup, and remove it."""
     deadline = time.monotonic() + _REMOVAL_SECONDS

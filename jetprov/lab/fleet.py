@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from jetprov.errors import InputError, did_you_mean
-from jetprov.lab import access, cgroups
+from jetprov.lab import access, cgroups, faults
 from jetprov.lab.board import Board
 from jetprov.lab.cache import fingerprint, locked
 from jetprov.lab.errors import LabError
@@ -82,6 +82,10 @@ class Lab:
     def reboot(self, host: str) -> None:
         self.board(host).reboot()
 
+    def fault(self, host: str, kind: str) -> None:
+        """Make something go wrong with a board, until the kind `clear`. The kinds are in `faults.Fault`."""
+        faults.inject(self.board(host), kind)
+
     def down(self) -> bool:
         """End the boards and delete their disks. Says whether there was a lab."""
         require_root()
@@ -114,7 +118,7 @@ class Lab:
                     f"a lab is already up in {self.directory}",
                     remedy=f"End it first: jetprov lab down {self.directory}",
                 )
-            # The disks and files of a lab outlast a restart of the host; its cgroup does not.
+            # The files of a lab outlast a restart of the host; its cgroup does not.
             self.down()
             self._prepare_directory()
             cgroups.create(self.cgroup)
