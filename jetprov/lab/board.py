@@ -18,7 +18,7 @@ from jetprov.lab.access import ADDRESS
 from jetprov.lab.errors import LabError
 from jetprov.lab.host import SYSTEM_PATH, make_folder, write_file
 from jetprov.lab.onboard.state import IDENTITY, Identity
-from jetprov.lab.supervisor import CONTROL_SOCKET, STOPPED, Orders
+from jetprov.lab.supervisor import BYTES_RECEIVED, CONTROL_SOCKET, STOPPED, Orders
 
 _BOOT_SECONDS = 120
 _DETACH = 'echo 0 > "$0/cgroup.procs" && exec setsid --fork unshare --net --mount "$@"'
@@ -93,9 +93,9 @@ class Board:
             raise LabError(f"{self.name}: {command} failed: {answer['error']}")
         return answer["value"]
 
-    def bytes_received(self) -> int:
-        """How much has come in over the link so far: a measure of a run's progress."""
-        return int(self.tell_supervisor("bytes-received"))
+    def bytes_received(self, beyond: int = -1) -> int:
+        """How much has come in over the link so far. Waits a moment for it to be more than `beyond`."""
+        return int(self.tell_supervisor(f"{BYTES_RECEIVED} {beyond}"))
 
     def is_stopped(self) -> bool:
         return (self.folder / STOPPED).exists()

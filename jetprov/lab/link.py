@@ -11,6 +11,7 @@ from functools import partial
 Stream = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 _CHUNK = 256 * 1024
+_PATIENCE_SECONDS = 0.2
 _SOCKET_NAME = "link.sock"
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 _SO_ATTACH_FILTER, _SO_DETACH_FILTER = 26, 27
@@ -23,7 +24,8 @@ class Link:
     """Runs inside the board's network namespace and folder; `host_socket` was opened outside."""
 
     def __init__(self, host_socket: socket.socket) -> None:
-        self.bytes_received = 0
+        self._received = 0
+        self._has_received = asyncio.Event()
         self._host_socket = host_socket
         self._ends: set[asyncio.StreamWriter] = set()
         self._is_cut = False
@@ -39,6 +41,16 @@ class Link:
             neighbour = partial(asyncio.open_unix_connection, f"../{name}/{_SOCKET_NAME}")
             # Every address of the namespace, since systemd has yet to bring up loopback, its only interface.
             await asyncio.start_server(partial(self._relay, neighbour), "0.0.0.0", port)
+
+    async def bytes_received(self, beyond: int) -> int:
+        async def passed() -> None:
+            while self._received <= beyond:
+                self._has_received.clear()
+                await self._has_received.wait()
+
+        with suppress(asyncio.TimeoutError):
+            await asyncio.wait_for(passed(), _PATIENCE_SECONDS)
+        return self._received
 
     def cut(self) -> None:
         self.restore()
@@ -96,7 +108,9 @@ class Link:
             while chunk := await reader.read(_CHUNK):
                 await self._flowing.wait()
                 writer.write(chunk)
-                self.bytes_received += len(chunk) if counted else 0
+                if counted:
+                    self._received += len(chunk)
+                    self._has_received.set()
                 await writer.drain()
         finally:
             await self._flowing.wait()

@@ -19,6 +19,7 @@ from jetprov.lab.link import Link
 
 CONTROL_SOCKET = "control.sock"
 STOPPED = "stopped"
+BYTES_RECEIVED = "bytes-received"
 
 # The kernel reports reboot(2) in a pid namespace as its init dying of SIGHUP.
 _REBOOTED = (-signal.SIGHUP, 128 + signal.SIGHUP)
@@ -95,21 +96,25 @@ async def _take_commands(power: _Power, disk: Disk, link: Link) -> None:
         link.restore()
         power.restore()
 
-    commands: dict[str, Callable[[], int | None]] = {
+    commands: dict[str, Callable[[], None]] = {
         "cut-link": link.cut,
         "stall-link": link.stall,
         "power-loss": power.lose,
         "no-return": power.stay_off_next_time,
         "full-disk": disk.fill,
         "clear": clear,
-        "bytes-received": lambda: link.bytes_received,
     }
 
     async def answer(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer):
-            command = (await reader.readline()).decode().strip()
+            command, *numbers = (await reader.readline()).decode().split()
             try:
-                writer.write(json.dumps({"value": commands[command]()}).encode())
+                value = (
+                    await link.bytes_received(int(*numbers))
+                    if command == BYTES_RECEIVED
+                    else commands[command]()
+                )
+                writer.write(json.dumps({"value": value}).encode())
             except (OSError, LabError) as error:
                 writer.write(json.dumps({"error": str(error)}).encode())
 
