@@ -3,42 +3,63 @@
 A record holds plain requests, so replaying it needs nothing from the controller.
 """
 
-import fcntl
 import json
 import os
-import time
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, List, Optional
 
 from . import snapshots
-from .accounts import actor
+from .accounts import actor, path_of
 from .common import Refusal, Request, portable
 from .writing import delete, sync_folder, write
 
 FORMAT = 1
+Record = Dict[str, Any]
+
 _RUNS_KEPT = 10
+_BYTES_KEPT = 1 << 30
+
+
+def home() -> str:
+    if os.getuid() == 0:
+        return "/var/lib/jetprov"
+    return os.path.join(actor({}).pw_dir, ".local/state/jetprov")
 
 
 def _root() -> str:
-    if os.getuid() == 0:
-        return "/var/lib/jetprov/journal"
-    return os.path.join(actor({}).pw_dir, ".local/state/jetprov/journal")
+    return os.path.join(home(), "journal")
 
 
 def _folder(request: Request) -> str:
     return os.path.join(_root(), request["run"], f"{request['entry']:04d}")
 
 
-def _load(folder: str) -> Dict[str, Any]:
-    with open(os.path.join(folder, "record.json"), encoding="ascii") as file:
-        record: Dict[str, Any] = json.load(file)
+def _load(path: str) -> Optional[Record]:
+    try:
+        with open(path, encoding="ascii") as file:
+            record: Record = json.load(file)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except ValueError:
+        raise Refusal(f"{portable(path)} is damaged; remove it to go on") from None
     if record["format"] > FORMAT:
-        raise Refusal(f"{portable(folder)} was written by a newer jetprov")
+        raise Refusal(f"{portable(path)} was written by a newer jetprov")
     return record
 
 
-def _store(folder: str, record: Dict[str, Any]) -> None:
-    text = json.dumps(record, indent=1, sort_keys=True) + "\n"
-    write({"path": portable(os.path.join(folder, "record.json")), "mode": 0o600}, [text.encode("ascii")])
+def _store(path: str, record: Record) -> None:
+    text = json.dumps(dict(record, format=FORMAT), indent=1, sort_keys=True) + "\n"
+    write({"path": portable(path), "mode": 0o600}, [text.encode("ascii")])
+
+
+def _entry(request: Request) -> Record:
+    record = _load(os.path.join(_folder(request), "record.json"))
+    if record is None:
+        raise Refusal(f"the journal no longer has change {request['entry']} of run {request['run']}")
+    return record
+
+
+def _update(request: Request, record: Record) -> None:
+    _store(os.path.join(_folder(request), "record.json"), record)
 
 
 def _make_private(folder: str) -> None:
@@ -46,55 +67,106 @@ def _make_private(folder: str) -> None:
     sync_folder(os.path.dirname(folder))
 
 
-def _start_run(run_folder: str) -> None:
-    root = os.path.dirname(run_folder)
-    _make_private(root)
-    # Run ids begin with the controller's time; the board's own clock cannot be trusted.
-    for old in sorted(os.listdir(root))[: -(_RUNS_KEPT - 1)]:
-        delete(os.path.join(root, old))
-    _make_private(run_folder)
+def runs(_: Request) -> List[str]:
+    """Oldest first. Run ids begin with the controller's time, since the board's clock cannot be trusted."""
+    names = os.listdir(_root()) if os.path.isdir(_root()) else []
+    return sorted(name for name in names if name[0].isdigit() and os.listdir(os.path.join(_root(), name)))
+
+
+def _prune() -> None:
+    """Makes room for a new run. The one before it always stays, whatever its size."""
+    total = 0
+    for age, run in enumerate(reversed(runs({}))):
+        folder = os.path.join(_root(), run)
+        files = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+        total += sum(os.lstat(path).st_size for path in files)
+        if age >= _RUNS_KEPT - 1 or (age and total > _BYTES_KEPT):
+            delete(folder)
+
+
+def read_status(_: Request) -> Optional[Record]:
+    return _load(os.path.join(_root(), "status.json"))
+
+
+def write_status(request: Request) -> None:
+    """What the next run must know if this one goes no further."""
+    _make_private(_root())
+    _store(os.path.join(_root(), "status.json"), request["status"])
 
 
 def record(request: Request) -> None:
-    """Write down how to undo a change that is about to be made. No steps (None) means that nothing can."""
+    """Write down how to undo a change that is about to be made. An `undo` of None means that nothing can."""
     folder = _folder(request)
     if not os.path.isdir(os.path.dirname(folder)):
-        _start_run(os.path.dirname(folder))
+        _make_private(_root())
+        _prune()
+        _make_private(os.path.dirname(folder))
     _make_private(folder)
+    entry: Record = dict(request["record"], state="started", cursor={"undo": 0, "repeat": 0}, left_as={})
     try:
-        steps = request["undo"] and [
+        entry["undo"] = entry["undo"] and [
             snapshots.take(step, os.path.join(folder, f"saved-{number}"))
             if step["verb"] == "restore"
             else step
-            for number, step in enumerate(request["undo"])
+            for number, step in enumerate(entry["undo"])
         ]
-        _store(
-            folder, {"format": FORMAT, "task": request["task"], "state": "started", "undo": steps, "next": 0}
-        )
+        _update(request, entry)
     except BaseException:
         delete(folder)
         raise
 
 
 def mark_applied(request: Request) -> None:
-    folder = _folder(request)
-    _store(folder, dict(_load(folder), state="applied"))
+    """Also notes how the change left its paths, so that a later undo can tell if someone else came by."""
+    entry = _entry(request)
+    steps = [step for step in entry["undo"] or [] if "path" in step]
+    paths = [portable(path_of(step)) for step in steps] + entry["witnesses"]
+    _update(
+        request, dict(entry, state="applied", left_as={path: snapshots.fingerprint(path) for path in paths})
+    )
 
 
 def forget(request: Request) -> None:
     delete(_folder(request))
 
 
-def undo(request: Request, perform: Callable[[Request], Any]) -> Dict[str, Any]:
-    """Replay a record from where it last stopped. `skip` passes over a step that a reboot has completed."""
-    folder = _folder(request)
-    entry = _load(folder)
-    entry["state"] = "undoing"
-    entry["next"] += request["skip"]
-    notes = []
-    while entry["next"] < len(entry["undo"]):
-        _store(folder, entry)
-        step = entry["undo"][entry["next"]]
+def entries(request: Request) -> List[Record]:
+    """A run's changes, oldest first, each with the paths that its undo would take from someone else."""
+    found: List[Record] = []
+    accounted_for: Dict[str, Any] = {}
+    run_folder = os.path.join(_root(), request["run"])
+    for name in sorted(os.listdir(run_folder), key=int, reverse=True) if os.path.isdir(run_folder) else []:
+        entry = _load(os.path.join(run_folder, name, "record.json"))
+        if entry is None:
+            continue
+        conflicts = []
+        if entry["state"] == "applied":
+            own = {path: was for path, was in entry["left_as"].items() if path not in accounted_for}
+            conflicts = [path for path, was in own.items() if snapshots.fingerprint(path) != was]
+            accounted_for.update(own)
+        elif entry["state"] != "undone":
+            conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
+            accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
+        summary = {key: entry[key] for key in ("task", "module", "state", "is_handler")}
+        found.insert(
+            0, dict(summary, number=int(name), undoable=entry["undo"] is not None, conflicts=conflicts)
+        )
+    return found
+
+
+def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
+    """Run a record's `undo` or `repeat` steps from where they last stopped. Returns notes on what stayed.
+
+    `skip` passes over a step that a reboot has completed.
+    """
+    entry, part = _entry(request), request["part"]
+    steps, cursor, notes = entry[part], entry["cursor"], []
+    cursor[part] += request["skip"]
+    if part == "undo":
+        entry["state"] = "undoing"
+    while cursor[part] < len(steps):
+        _update(request, entry)
+        step = steps[cursor[part]]
         try:
             if step["verb"] == "restore":
                 notes.append(snapshots.restore(step))
@@ -103,29 +175,9 @@ def undo(request: Request, perform: Callable[[Request], Any]) -> Dict[str, Any]:
         except Refusal as refusal:
             refusal.details["step"] = step
             raise
-        entry["next"] += 1
-    _store(folder, dict(entry, state="undone"))
-    for name in os.listdir(folder):
+        cursor[part] += 1
+    _update(request, dict(entry, state="undone"))
+    for name in os.listdir(_folder(request)):
         if name.startswith("saved-"):
-            delete(os.path.join(folder, name))
-    return {"notes": [note for note in notes if note]}
-
-
-def lock(request: Request) -> None:
-    """Held until the agent ends, so that two runs never interleave their changes."""
-    folder = "/run" if os.getuid() == 0 else os.path.dirname(_root())
-    os.makedirs(folder, exist_ok=True)
-    descriptor = os.open(os.path.join(folder, "jetprov.lock"), os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    # The agent of a run that has just ended may need a moment to go.
-    for _ in range(20):
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.1)
-        else:
-            os.ftruncate(descriptor, 0)
-            os.write(descriptor, request["holder"].encode("utf-8"))
-            return
-    holder = os.read(descriptor, 1000).decode("utf-8", "replace")
-    os.close(descriptor)
-    raise Refusal(f"another run is changing this board: {holder}")
+            delete(os.path.join(_folder(request), name))
+    return [note for note in notes if note]

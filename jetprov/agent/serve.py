@@ -3,13 +3,20 @@
 import contextlib
 import os
 import signal
+import sys
 import threading
 import time
 from typing import Any, Callable, Dict, Iterable, List
 
-from . import accounts, journal, processes, reading, writing
+from . import accounts, journal, lock, processes, reading, writing
 from .common import Refusal, Request, portable
 from .wire import HEARTBEAT, Channel, ControllerGone, Payload, frame
+
+
+def _ask_for_reboot(_: Request) -> None:
+    """Ends the batch here. The controller decides, reboots, and sends the rest to the next boot's agent."""
+    raise Refusal("a reboot is needed")
+
 
 _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
     "stat": reading.stat_path,
@@ -28,11 +35,16 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "on_exit": processes.on_exit,
     "user": accounts.find_user,
     "group": accounts.find_group,
-    "lock": journal.lock,
+    "reboot": _ask_for_reboot,
+    "lock": lock.acquire,
+    "read_status": journal.read_status,
+    "write_status": journal.write_status,
+    "runs": journal.runs,
+    "entries": journal.entries,
     "record": journal.record,
     "applied": journal.mark_applied,
     "forget": journal.forget,
-    "undo": lambda request: journal.undo(request, perform),
+    "replay": lambda request: journal.replay(request, perform),
 }
 
 
@@ -53,7 +65,7 @@ def _overdue(*_: Any) -> None:
 def _answer(request: Request, payload: Payload) -> Dict[str, Any]:
     try:
         # A program keeps its own deadline, so that its process group can be ended in good order.
-        if request["verb"] != "run":
+        if request["verb"] not in ("run", "replay"):
             signal.setitimer(signal.ITIMER_REAL, request["timeout"])
         try:
             return {"value": perform(request, payload)}
@@ -95,7 +107,12 @@ def _greeting() -> Dict[str, Any]:
         boot_id = file.read().strip()
     is_root = os.getuid() == 0
     login = (is_root and os.environ.get("SUDO_USER")) or accounts.actor({}).pw_name
-    return {"is_root": is_root, "login": portable(login), "boot_id": boot_id}
+    return {
+        "is_root": is_root,
+        "login": portable(login),
+        "boot_id": boot_id,
+        "python": portable(sys.executable),
+    }
 
 
 def main(silence_limit: float) -> None:

@@ -3,11 +3,12 @@
 import errno
 import os
 import subprocess
-from typing import Optional
+from typing import Any, Dict, Optional
 
 from .accounts import path_of
 from .common import Refusal, Request, native, portable
-from .writing import delete, is_folder, replacing, sync_folder
+from .reading import stat_path
+from .writing import delete, delete_leftovers, is_folder, replacing, sync_folder
 
 
 def _duplicate(source: str, copy: str) -> None:
@@ -43,7 +44,21 @@ def take(step: Request, keep_as: str) -> Request:
         "path": portable(path),
         "from": portable(keep_as) if existed else None,
         "with_contents": step["with_contents"],
+        "intended": step["intended"],
     }
+
+
+def fingerprint(path: str) -> Optional[Dict[str, Any]]:
+    found = stat_path({"path": path, "follow": False, "digest": True})
+    # A folder's size follows what has been in it.
+    return found and dict(found, size=0)
+
+
+def is_foreign(step: Request) -> bool:
+    """Whether a file that a change was about to write holds neither its old content nor its new one."""
+    found = fingerprint(step["path"]) if step.get("intended") else None
+    saved = fingerprint(step["from"]) if found and step["from"] else None
+    return bool(found and found["sha256"] not in (None, step["intended"], saved and saved["sha256"]))
 
 
 def restore(step: Request) -> Optional[str]:
@@ -51,6 +66,7 @@ def restore(step: Request) -> Optional[str]:
     path = native(step["path"])
     if _pinned(path) != path:
         raise Refusal(f"a folder above {step['path']} has been replaced by a link")
+    delete_leftovers(os.path.dirname(path))
     if step["from"]:
         saved = native(step["from"])
         with replacing(path) as aside:

@@ -1,6 +1,7 @@
 """Verbs that change files. Each builds aside, syncs and renames, since boards lose power mid-write."""
 
 import contextlib
+import glob
 import hashlib
 import os
 import shutil
@@ -29,6 +30,12 @@ def delete(path: str) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         os.unlink(path)
+
+
+def delete_leftovers(folder: str) -> None:
+    """What `replacing` was building when the power went."""
+    for path in glob.glob(os.path.join(glob.escape(folder), ".jetprov-" + "[0-9a-f]" * 16)):
+        delete(path)
 
 
 @contextlib.contextmanager

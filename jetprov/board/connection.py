@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from jetprov.board.program import agent_program
 from jetprov.board.reader import Reader, addressed, refusal
@@ -14,12 +14,17 @@ from jetprov.transport.link import HostKeyRefused, LinkLost, StartFailed, Unreac
 from jetprov.transport.target import Privilege, Target
 
 _RETRY_SECONDS = 1.0
+_LOCK_PATIENCE_SECONDS = 5.0
 # One stuck unit (a wait for time sync, say) can keep a usable board "starting" for ever.
 _BOOT_PATIENCE_SECONDS = 90
 _AWAIT_BOOT = (
     "while case $(systemctl is-system-running 2>&1) in initializing|starting|Failed*) ;; *) false;; esac; "
     "do sleep 0.2; done"
 )
+
+
+class NotBack(Unreachable):
+    """The board did not return from a reboot."""
 
 
 class Connection:
@@ -55,10 +60,19 @@ class Connection:
     def reader(self, user: str | None = None) -> Reader:
         return Reader(self.exchange, user)
 
-    def lock(self, holder: str) -> None:
+    def lock(self, holder: str, patience: float = _LOCK_PATIENCE_SECONDS) -> None:
         if self._lock_holder is None:
-            self.call({"verb": "lock", "holder": holder})
+            self.call({"verb": "lock", "holder": holder, "patience": patience, "timeout": patience + 60})
             self._lock_holder = holder
+
+    def second(self) -> closing[Session]:
+        """Another login, beside this one."""
+        return closing(self._open())
+
+    def reconnect(self, lock_patience: float) -> None:
+        self._session.close()
+        self._session = self._open()
+        self._lock_again(lock_patience)
 
     def reboot(self, trigger: Request, seconds: float) -> None:
         """Run the program that reboots the board, and return once another boot is ready for work."""
@@ -71,9 +85,12 @@ class Connection:
         self._session.close()
         self._await_new_boot(old_boot, seconds, said)
         self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
+        self._lock_again(_LOCK_PATIENCE_SECONDS)
+
+    def _lock_again(self, patience: float) -> None:
         holder, self._lock_holder = self._lock_holder, None
         if holder:
-            self.lock(holder)
+            self.lock(holder, patience)
 
     def close(self) -> None:
         self._session.close()
@@ -92,7 +109,7 @@ class Connection:
                 raise
             except (Unreachable, StartFailed) as error:
                 if time.monotonic() > deadline:
-                    raise Unreachable(
+                    raise NotBack(
                         f"the board did not come back within {seconds:g} s of its reboot: {error.message}",
                         "Check its power and its console. Raise jetson_reboot_timeout if it is only slow.",
                     ) from None

@@ -20,10 +20,19 @@ sys.meta_path.insert(0, Loader())
 
 @functools.cache
 def agent_program(silence_limit: float) -> bytes:
+    return _program("serve", silence_limit)
+
+
+def revert_program(orders: str) -> bytes:
+    """The copy that a board keeps while a change waits for its confirmation."""
+    return _program("revert", orders)
+
+
+def _program(module: str, argument: object) -> bytes:
     sources = {
         f"jetprov_agent.{file.name}".removesuffix(".py").removesuffix(".__init__"): file.read_text("utf-8")
         for file in resources.files("jetprov.agent").iterdir()
         if file.name.endswith(".py")
     }
-    start = f"importlib.import_module('jetprov_agent.serve').main({silence_limit!r})\n"
+    start = f"importlib.import_module('jetprov_agent.{module}').main({argument!a})\n"
     return f"SOURCES = {sources!a}\n{_LOADER}{start}".encode("ascii")

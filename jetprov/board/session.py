@@ -28,6 +28,7 @@ class Greeting(BaseModel):
     is_root: bool
     login: str
     boot_id: str
+    python: str
 
 
 class _Progress(BaseModel):

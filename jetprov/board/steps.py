@@ -124,3 +124,17 @@ class Run(Program, Step):
 
     def request(self) -> Request:
         return {"verb": "run", **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Reboot(Step):
+    """Goes on once a new boot is ready for work. Left out when a reboot is not allowed."""
+
+    # Seconds for the board to come back, instead of jetson_reboot_timeout.
+    wait: float | None = None
+
+    def request(self) -> Request:
+        return {"verb": "reboot", "wait": self.wait}
+
+
+REBOOT = Reboot()

@@ -9,10 +9,11 @@ from typing import Any, cast
 
 from rich.console import Console
 
+from jetprov.engine.batches import Amount
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
-from jetprov.errors import InputError
+from jetprov.errors import InputError, Origin
 from jetprov.history.reports import save_report
 from jetprov.playbook.model import tasks_in
 from jetprov.report.lines import Lines
@@ -33,6 +34,9 @@ def run_command(command: str, flags: Flags) -> ExitCode:
             console.print(plain(line), soft_wrap=True)
         return ExitCode.OK
     fleet = Fleet(project)
+    if command == "apply":
+        # If this process dies, --resume must not go by the run before it.
+        _keep(fleet.report(), project.state_dir)
     with _halting_on_interrupt(fleet):
         report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
     if flags["json"]:
@@ -60,6 +64,8 @@ def _paths(flags: Flags) -> tuple[Path, Path | None]:
 def options_from(command: Command, flags: Flags) -> Options:
     if flags.get("gates") and command != "apply":
         raise InputError("a plan measures no gates", remedy="Use 'jetprov apply --gates'.")
+    if flags.get("no_canary") and (flags["canary"] or flags["soak"]):
+        raise InputError("--no-canary contradicts --canary and --soak", remedy="Leave one out.")
     password = _ask("SSH password: ") if flags["ask_pass"] else None
     return Options(
         command=command,
@@ -78,8 +84,22 @@ def options_from(command: Command, flags: Flags) -> Options:
         gates=flags.get("gates", False),
         skip_gates=_words(flags.get("skip_gate")),
         accept_regression=flags.get("accept_regression", False),
+        gradual=not flags.get("no_canary"),
+        canary=flags.get("canary"),
+        soak=flags.get("soak", 0),
+        max_failures=_amount(flags.get("max_failures")),
+        resume=flags.get("resume", False),
+        run=flags.get("run"),
+        force=flags.get("force", False),
         state_dir=Path(flags["state_dir"]) if flags["state_dir"] else None,
     )
+
+
+def _amount(text: str | None) -> Amount | None:
+    try:
+        return None if text is None else Amount.parse(text)
+    except ValueError as error:
+        raise InputError(str(error), Origin("--max-failures")) from None
 
 
 def _ask(prompt: str) -> str:
@@ -128,7 +148,7 @@ def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
 
 
 def _keep(report: Report, state_dir: Path) -> None:
-    """The boards have been changed by now, so a state folder that cannot be written is only a warning."""
+    """Only --resume and the choice of a run to roll back need it, so failing to is a warning."""
     try:
         save_report(report, state_dir)
     except OSError as error:

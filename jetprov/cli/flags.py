@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 _CONNECTION = "Connection"
 _SELECTION = "Selection"
+_ROLLOUT = "Rollout"
 
 Inventory = Annotated[Path | None, Argument(help="The inventory, in YAML.", show_default=False)]
 Playbook = Annotated[
@@ -41,6 +42,24 @@ ListHosts = Annotated[
 ListTasks = Annotated[
     bool, Option("--list-tasks", help="List the tasks, and stop.", rich_help_panel=_SELECTION)
 ]
+
+Canary = Annotated[str | None, Option(help="The boards that go first.", rich_help_panel=_ROLLOUT)]
+NoCanary = Annotated[bool, Option("--no-canary", help="Change all boards at once.", rich_help_panel=_ROLLOUT)]
+Soak = Annotated[
+    float,
+    Option(min=0, help="Seconds that a canary runs before it is measured again.", rich_help_panel=_ROLLOUT),
+]
+MaxFailures = Annotated[
+    str | None, Option(help="Halt when more boards than this have failed: N or P%.", rich_help_panel=_ROLLOUT)
+]
+Resume = Annotated[
+    bool,
+    Option("--resume", help="Only the boards that the last apply did not finish.", rich_help_panel=_ROLLOUT),
+]
+RunId = Annotated[
+    str | None, Option("--run", help="The run to undo. By default, the last that changed anything.")
+]
+Force = Annotated[bool, Option("--force", help="Also overwrite what has been changed since.")]
 
 Forks = Annotated[int, Option("-f", "--forks", min=1, help="Boards at a time.", rich_help_panel=_CONNECTION)]
 User = Annotated[str | None, Option("-u", "--user", help="The SSH login.", rich_help_panel=_CONNECTION)]

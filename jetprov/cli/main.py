@@ -56,6 +56,11 @@ def apply(
     skip_tags: flags.SkipTags = None,
     list_hosts: flags.ListHosts = False,
     list_tasks: flags.ListTasks = False,
+    canary: flags.Canary = None,
+    no_canary: flags.NoCanary = False,
+    soak: flags.Soak = 0,
+    max_failures: flags.MaxFailures = None,
+    resume: flags.Resume = False,
     forks: flags.Forks = 50,
     user: flags.User = None,
     ask_pass: flags.AskPass = False,
@@ -91,6 +96,33 @@ def facts(
 ) -> None:
     """Show what each board is: module, releases, power mode and clocks."""
     _reach_boards(context, "facts")
+
+
+@app.command()
+def rollback(
+    context: typer.Context,
+    inventory: flags.Inventory = None,
+    playbook: flags.Playbook = None,
+    inventory_flag: flags.InventoryFlag = None,
+    run: flags.RunId = None,
+    force: flags.Force = False,
+    allow_reboot: flags.AllowReboot = False,
+    skip_gate: flags.SkipGate = None,
+    extra_vars: flags.ExtraVars = None,
+    json: flags.Json = False,
+    verbose: flags.Verbose = 0,
+    state_dir: flags.StateDir = None,
+    limit: flags.Limit = None,
+    list_hosts: flags.ListHosts = False,
+    forks: flags.Forks = 50,
+    user: flags.User = None,
+    ask_pass: flags.AskPass = False,
+    ask_become_pass: flags.AskBecomePass = False,
+    private_key: flags.PrivateKey = None,
+    accept_new_host_keys: flags.AcceptNewHostKeys = False,
+) -> None:
+    """Undo the last apply, or a named one, from the boards' journals."""
+    _reach_boards(context, "rollback")
 
 
 cuda.add_commands(app)

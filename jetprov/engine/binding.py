@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from jetprov.argument_types import CommandLine
 from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
@@ -21,6 +22,7 @@ class Keywords(Arguments):
     become: bool
     become_user: Word | None
     ignore_errors: bool
+    undo: CommandLine | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ def _label(value: object) -> str:
 
 def keywords_of(task: Task, scope: Scope) -> Keywords:
     written = {"become": task.become, "become_user": task.become_user, "ignore_errors": task.ignore_errors}
+    written["undo"] = task.undo
     # As in Ansible, the variables win over the keywords.
     written |= {
         key: scope.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in scope

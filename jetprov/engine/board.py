@@ -1,12 +1,15 @@
 """One connected board, with what the parts of the engine share about it."""
 
+import getpass
+import socket
 from dataclasses import dataclass
 
 from jetprov.board.connection import Connection
+from jetprov.board.journal import Journal
 from jetprov.board.writer import Writer
 from jetprov.report.model import HostReport, HostStatus
 from jetprov.report.progress import Progress
-from jetprov.survey.facts import Facts
+from jetprov.survey.facts import Facts, gather
 
 
 class BoardStops(Exception):
@@ -26,7 +29,9 @@ class Board:
     progress: Progress
     connection: Connection
     writer: Writer
+    journal: Journal
     facts: Facts
+    facts_are_stale: bool = False
 
     def doing(self, activity: str) -> None:
         self.progress.activity(self.name, activity)
@@ -37,3 +42,24 @@ class Board:
         if become:
             return become_user
         return greeting.login if greeting.is_root else None
+
+    def take_lock(self) -> None:
+        """Before any change."""
+        self.connection.lock(f"run {self.journal.status.run} of {getpass.getuser()}@{socket.gethostname()}")
+        self.facts_are_stale = True
+
+    def refresh_facts(self, *, force: bool = False) -> None:
+        if self.facts_are_stale or force:
+            self.report.findings = [
+                found for found in self.report.findings if found not in self.facts.findings
+            ]
+            self.facts = gather(self.connection.reader(), self.connection.greeting.is_root)
+            self.facts_are_stale = False
+            self.publish_facts()
+
+    def publish_facts(self, *, in_full: bool = False) -> None:
+        """That only root can read the clocks is no news to someone who runs a playbook without root."""
+        self.report.facts = self.facts.as_dict()
+        for finding in self.facts.findings:
+            if in_full or finding.rule != "needs-root":
+                self.report.note(finding)

@@ -1,12 +1,15 @@
 """The variables that the engine reads itself: how to connect, when to reboot, and the gates."""
 
+import re
 import shlex
 from pathlib import Path
 from typing import Literal, TypeVar
 
 from pydantic import AliasChoices, Field, field_validator
 
-from jetprov.engine.project import Project
+from jetprov.argument_types import CommandLine
+from jetprov.board.writer import RebootPolicy
+from jetprov.engine.project import BUNDLED, Project
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate
 from jetprov.language.mistakes import Mistakes, expect_mapping
@@ -18,16 +21,13 @@ from jetprov.transport.target import Target
 
 Model = TypeVar("Model", bound=Arguments)
 
-# What the bundled roles read.
-ROLE_VARIABLES = (
-    "jetson_l4t",
-    "jetson_kernel",
-    "jetson_packages",
-    "jetson_power_mode",
-    "jetson_clocks",
-    "jetson_libraries",
-    "jetson_compute_cache",
-    "jetson_engines",
+# What the bundled roles read. Each is optional there, and so is followed by a filter.
+ROLE_VARIABLES = sorted(
+    {
+        name
+        for tasks in BUNDLED.glob("roles/*/tasks/*.yml")
+        for name in re.findall(r"\bjetson_\w+(?= *\|)", tasks.read_text("utf-8"))
+    }
 )
 
 
@@ -64,6 +64,7 @@ class Settings(Arguments):
     jetson_gates_when: Literal["each", "end"] = "each"
     jetson_allow_reboot: bool = False
     jetson_reboot_timeout: float = Field(600, gt=0, le=86400)
+    jetson_reboot_check: CommandLine | None = None
 
 
 KNOWN_VARIABLES = (*ROLE_VARIABLES, *Settings.model_fields, "jetson_gates", "jetson_extra_gates")
@@ -106,6 +107,12 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
 
 def settings_of(scope: Scope) -> Settings:
     return _read(Settings, scope)
+
+
+def reboot_policy(scope: Scope, project: Project) -> RebootPolicy:
+    settings = settings_of(scope)
+    allowed = project.options.allow_reboot or settings.jetson_allow_reboot
+    return RebootPolicy(allowed, settings.jetson_reboot_timeout, settings.jetson_reboot_check)
 
 
 def gates_of(scope: Scope, play: Play, project: Project) -> dict[str, AnyGate]:

@@ -1,27 +1,27 @@
-"""Runs a project on all its boards: in parallel within a play, with a barrier at the end of each."""
+"""Runs a project on all its boards: one thread each, with a barrier at the end of each play and batch."""
 
 import secrets
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from datetime import datetime, timezone
 from functools import partial
 
-from jetprov.board.connection import Connection
-from jetprov.board.writer import Writer
-from jetprov.engine.board import Board, BoardStops
+from jetprov.engine import rollback
+from jetprov.engine.batches import Batching, batching_of
+from jetprov.engine.board import BoardStops
 from jetprov.engine.board_run import BoardRun
 from jetprov.engine.halt import Halt
-from jetprov.engine.preflight import Access, preflight
+from jetprov.engine.member import Member
+from jetprov.engine.preflight import preflight
 from jetprov.engine.project import Project
-from jetprov.errors import JetprovError
-from jetprov.findings import Finding
+from jetprov.engine.rollout import Rollout, Verdict
+from jetprov.errors import InputError, Origin
+from jetprov.language.templating import Scope
 from jetprov.playbook.model import Play, tasks_in
 from jetprov.report.model import HostReport, Report
 from jetprov.report.progress import Progress
-from jetprov.survey.facts import gather
 from jetprov.transport.connector import Connector
-from jetprov.transport.link import Unreachable
 
 
 class Fleet:
@@ -30,8 +30,17 @@ class Fleet:
         self.project = project
         self.halt = Halt()
         # Sorting run ids sorts runs by time, which the journal relies on.
-        self.run_id = f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        started = f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S.%f}"[:-3]
+        self.run_id = f"{started}-{secrets.token_hex(2)}"
         self._access = preflight(project)
+        self._batching = {
+            play: batching_of(play, Scope(play.variables, project.extra_vars))
+            for play in project.playbook.plays
+        }
+        self._canaries = self._chosen_canaries()
+        self._forks = threading.Semaphore(project.options.forks)
+        self._members: list[Member] = []
+        self._runs: dict[Member, BoardRun] = {}
 
     def run(self, progress: Progress | None = None) -> Report:
         project, progress = self.project, progress or Progress()
@@ -41,110 +50,111 @@ class Fleet:
                 for host, plays in project.plays_by_host.items()
             }
         )
-        with Connector() as connector, ThreadPoolExecutor(project.options.forks) as pool:
-            members = [
-                _Member(self, host, access, connector, progress) for host, access in self._access.items()
+        undone_run = None
+        with Connector() as connector:
+            self._members = [
+                Member(host, access, connector, progress, self.halt, self.run_id)
+                for host, access in self._access.items()
             ]
-            plays: list[Play | None] = [*project.playbook.plays] or [None]
-            for play in plays:
-                list(pool.map(partial(_Member.take_part, play=play), members))
+            if project.options.command == "facts":
+                self._each(self._members, _read_facts)
+            elif project.options.command == "rollback":
+                undone_run = rollback.run(project, self._members, self._each)
+            else:
+                for play in project.playbook.plays:
+                    self._play(play)
+        return self.report().model_copy(update={"undone_run": undone_run})
+
+    def report(self) -> Report:
+        """Before the run, every board is `not_attempted`."""
+        options = self.project.options
+        reports = {member.name: member.report for member in self._members}
         return Report(
-            command=project.options.command,
+            command=options.command,
             run_id=self.run_id,
-            hosts={member.name: member.report for member in members},
-            skipped_gates=list(project.options.skip_gates),
-            accepted_regression=project.options.accept_regression,
+            hosts={host: reports.get(host) or HostReport() for host in self._access},
+            skipped_gates=list(options.skip_gates),
+            accepted_regression=options.accept_regression,
             halted=self.halt.reason,
         )
 
-
-class _Member:
-    """One board of the fleet, from its connection to its status. Its trouble never leaves this class."""
-
-    def __init__(
-        self, fleet: Fleet, name: str, access: Access, connector: Connector, progress: Progress
-    ) -> None:
-        self.name = name
-        self.report = HostReport()
-        self._fleet = fleet
-        self._access = access
-        self._connector = connector
-        self._progress = progress
-        self._plays = fleet.project.plays_by_host[name]
-        self._connection: Connection | None = None
-        self._run: BoardRun | None = None
-        self._ending: BoardStops | None = None
-
-    def take_part(self, play: Play | None) -> None:
-        """With no play, only the facts are read."""
-        if self._ending or (play and play not in self._plays):
-            return
-        with self._contained():
-            run = self._run = self._run or self._connect()
-            if play:
-                run.play(play, is_last=play is self._plays[-1])
-            if play is None or play is self._plays[-1]:
-                self._ending = run.outcome() if play else self._facts_outcome()
-        if self._ending:
-            self._leave()
-        else:
-            self._progress.activity(self.name, "")
-
-    def _connect(self) -> BoardRun:
-        fleet = self._fleet
-        if fleet.halt.reason:
-            raise BoardStops("not_attempted", f"the rollout was halted: {fleet.halt.reason}")
-        self._progress.activity(self.name, "connecting")
-        access, doing = self._access, partial(self._progress.activity, self.name)
-        connection = self._connection = Connection(self._connector, access.target, access.privilege, doing)
-        writer = Writer(
-            connection, fleet.run_id, partial(self._progress.transfer, self.name), self._rebooting
+    def _chosen_canaries(self) -> set[str]:
+        pattern = self.project.options.canary
+        chosen = (
+            self._access.keys() & self.project.inventory.select(pattern, Origin("--canary"))
+            if pattern
+            else set()
         )
-        facts = gather(connection.reader(), connection.greeting.is_root)
-        board = Board(self.name, self.report, self._progress, connection, writer, facts)
-        return BoardRun(fleet.project, board, fleet.halt)
+        if pattern and not chosen and not self.project.options.resume:
+            raise InputError(f"'{pattern}' names none of the boards of this run", Origin("--canary"))
+        return chosen
 
-    def _rebooting(self) -> None:
-        self.report.reboots += 1
-        self._progress.activity(self.name, "rebooting")
+    def _each(self, members: Sequence[Member], work: Callable[[Member], None]) -> None:
+        """Every board has a thread, since one that waits for its turn gives up its fork."""
 
-    def _facts_outcome(self) -> BoardStops:
-        error = next((finding for finding in self.report.findings if finding.severity == "error"), None)
-        return BoardStops("failed", error.message, error.remedy) if error else BoardStops("ok", "")
+        def with_a_fork(member: Member) -> None:
+            try:
+                work(member)
+            finally:
+                self._forks.release()
 
-    def _leave(self) -> None:
-        assert self._ending
-        if self._run and self._ending.status != "unreachable":
-            with self._contained():
-                self._run.wind_up()
-        if self._connection:
-            self._connection.close()
-        ending = self._ending
-        self.report.status, self.report.message, self.report.remedy = (
-            ending.status,
-            ending.message,
-            ending.remedy,
-        )
-        self._progress.board_finished(self.name, self.report)
+        with ThreadPoolExecutor(len(members) or 1) as pool:
+            started = []
+            for member in members:
+                self._forks.acquire()
+                started.append(pool.submit(with_a_fork, member))
+        for future in started:
+            future.result()
 
-    @contextmanager
-    def _contained(self) -> Iterator[None]:
-        try:
-            yield
-        except BoardStops as stop:
-            self._end(stop)
-        except Unreachable as error:
-            self._end(BoardStops("unreachable", error.message, error.remedy))
-        except JetprovError as error:
-            self._end(BoardStops("failed", str(error).removesuffix(error.remedy).strip(), error.remedy))
-        except Exception as error:
-            self._end(
-                BoardStops("failed", f"jetprov itself failed: {error!r}", "Please report this as a bug.")
-            )
+    def _play(self, play: Play) -> None:
+        project, batching = self.project, self._batching[play]
+        waiting = [one for one in self._members if not one.ending and play in project.plays_by_host[one.name]]
+        waiting.sort(key=lambda member: member.name not in self._canaries)
+        total, proven_batches = len(waiting), 0
+        chosen = [member.name for member in waiting if member.name in self._canaries]
+        # `serial` is the operator's own plan of waves.
+        wanted = project.options.gradual and not batching.serial and (total > 1 or project.options.soak > 0)
+        while waiting:
+            size = max(batching.size(proven_batches, total), len(chosen))
+            batch, waiting = waiting[:size], waiting[size:]
+            rollout = Rollout(self.halt, self._forks, chosen, gradual=wanted or bool(chosen))
+            self._each(batch, partial(self._take_part, play, rollout, batch))
+            reached = [member for member in batch if member.report.status != "unreachable"]
+            if waiting and reached and all(map(_has_failed, reached)):
+                self.halt.call("every board of a batch failed")
+            if waiting and rollout.held_because:
+                self.halt.call(rollout.held_because)
+            # A batch that was all offline has proven nothing, so the next is no larger.
+            proven_batches, chosen = proven_batches + bool(reached), []
 
-    def _end(self, stop: BoardStops) -> None:
-        """Trouble while winding up does not hide the failure that came before it."""
-        if self._ending and self._ending.status in ("failed", "rolled_back"):
-            self.report.note(Finding("after-the-failure", "error", stop.message, stop.remedy))
-        else:
-            self._ending = stop
+    def _take_part(self, play: Play, rollout: Rollout, batch: Sequence[Member], member: Member) -> None:
+        verdict = Verdict.FAILED
+        with member.visit():
+            if member not in self._runs:
+                self._runs[member] = BoardRun(self.project, member.board, self.halt, member.earlier)
+                member.wind_up = self._runs[member].wind_up
+            is_last = play is self.project.plays_by_host[member.name][-1]
+            verdict = self._runs[member].play(play, rollout, is_last=is_last)
+            member.ending = self._runs[member].outcome() if is_last else None
+        if _has_failed(member) and self.project.options.command == "apply":
+            self._check_budgets(self._batching[play], batch)
+        rollout.leave(member.name, verdict)
+
+    def _check_budgets(self, batching: Batching, batch: Sequence[Member]) -> None:
+        limit, budget = batching.max_fail_percentage, self.project.options.max_failures
+        if limit is not None and 100 * sum(map(_has_failed, batch)) > limit * len(batch):
+            self.halt.call(f"more than {limit:g}% of a batch failed (max_fail_percentage)")
+        failed = sum(map(_has_failed, self._members))
+        if budget and failed > budget.of(len(self._members)):
+            self.halt.call(f"{failed} of the boards failed, which is more than --max-failures")
+
+
+def _has_failed(member: Member) -> bool:
+    return member.report.status in ("failed", "rolled_back")
+
+
+def _read_facts(member: Member) -> None:
+    with member.visit():
+        member.board.publish_facts(in_full=True)
+        error = next((finding for finding in member.report.findings if finding.severity == "error"), None)
+        member.ending = BoardStops("failed", error.message, error.remedy) if error else BoardStops("ok", "")

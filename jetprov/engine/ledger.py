@@ -1,9 +1,9 @@
-"""This run's changes on one board, in order, and undoing them."""
+"""A run's changes on one board, in order, and undoing them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
-from jetprov.board.steps import Step
 from jetprov.engine.board import Board
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
@@ -19,9 +19,9 @@ class Entry:
     number: int
     task: TaskReport
     undoable: bool
-    needs_gates: bool
-    user: str | None
-    after_undo: Sequence[Step]
+    needs_gates: bool = True
+    makes_stale: bool = False
+    if_not_undoable: str = ""
     failed: bool = False
 
 
@@ -41,74 +41,69 @@ class Unit:
 class Undoing:
     """How far an undo got."""
 
-    undone: list[Unit] = field(default_factory=list)
-    task_names: set[str] = field(default_factory=set)
+    # The units that it took anything from, oldest first.
+    units: list[Unit] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
     obstacle: str = ""
+    remedy: str = ""
 
 
 class Ledger:
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Board, run_id: str) -> None:
         self.units: list[Unit] = []
         self._board = board
+        self._run_id = run_id
 
     @property
     def remaining(self) -> list[str]:
-        tasks = (entry.task.name for unit in self.units for entry in unit.entries)
-        return list(dict.fromkeys(tasks))
+        return list(dict.fromkeys(entry.task.name for unit in self.units for entry in unit.entries))
 
-    def undo(self, units: Sequence[Unit]) -> Undoing:
-        """Newest first, until one cannot be undone.
+    def undo(self, units: Sequence[Unit], *, repeat_handlers: bool = False) -> Undoing:
+        """Newest first, until one cannot be undone. Then restarts and their like are repeated.
 
         Two kinds have no undo and are passed all the same: handlers, which run again instead, and the
         command whose failure stopped the board.
         """
         result = Undoing()
-        reverted: list[Entry] = []
         repeats: list[Entry] = []
         for unit in reversed(units):
-            count = len(unit.entries)
             while unit.entries and not result.obstacle:
                 entry = unit.entries[-1]
                 if entry.undoable:
-                    result.obstacle = self._replay(entry)
+                    result.obstacle = self._replay(entry, "undo")
                 elif not unit.is_handlers and not (entry.failed and not entry.task.ignored):
-                    result.obstacle = f"'{entry.task.name}' cannot be undone"
+                    result.obstacle, result.remedy = (
+                        f"'{entry.task.name}' cannot be undone",
+                        entry.if_not_undoable,
+                    )
                 if not result.obstacle:
-                    reverted.append(unit.entries.pop())
-                    repeats += [] if unit.is_handlers else [entry]
-            if len(unit.entries) < count:
-                result.undone.insert(0, unit)
-        for entry in reversed(repeats):
-            result.obstacle = self._repeat(entry) or result.obstacle
-        result.task_names = {entry.task.name for entry in reverted}
-        self._mark_undone(reverted)
+                    result.entries.append(unit.entries.pop())
+                    result.units[:0] = [] if unit in result.units else [unit]
+                    repeats[:0] = (
+                        [entry] if not entry.failed and (repeat_handlers or not unit.is_handlers) else []
+                    )
+        for entry in repeats:
+            result.obstacle = self._replay(entry, "repeat") or result.obstacle
+        self.mark_undone(result.entries)
         return result
 
-    def _replay(self, entry: Entry) -> str:
-        self._board.doing(f"undoing {entry.task.name}")
-        try:
-            notes = self._board.writer.undo(entry.number)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            return f"undoing '{entry.task.name}' failed: {error.message}"
-        for note in notes:
-            self._board.report.note(Finding("undo-incomplete", "warning", note))
-        return ""
-
-    def _repeat(self, entry: Entry) -> str:
-        try:
-            self._board.writer.perform(entry.after_undo, entry.user)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            return f"repeating '{entry.task.name}' after the undo failed: {error.message}"
-        return ""
-
-    def _mark_undone(self, reverted: list[Entry]) -> None:
+    def mark_undone(self, reverted: Sequence[Entry]) -> None:
         staying = {id(entry.task) for unit in self.units for entry in unit.entries}
         tasks = {id(entry.task): entry.task for entry in reverted if entry.undoable}
         undone = [task for key, task in tasks.items() if key not in staying and task.status != "failed"]
         for task in undone:
             task.status = "undone"
         self._board.progress.tasks_undone(self._board.name, undone)
+
+    def _replay(self, entry: Entry, part: Literal["undo", "repeat"]) -> str:
+        doing = f"{'undoing' if part == 'undo' else 'repeating'} '{entry.task.name}'"
+        self._board.doing(doing)
+        try:
+            notes = self._board.journal.replay(self._run_id, entry.number, part)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            return f"{doing} failed: {error.message}"
+        for note in notes:
+            self._board.report.note(Finding("undo-incomplete", "warning", note))
+        return ""

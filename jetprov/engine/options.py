@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Command = Literal["apply", "plan", "facts"]
+from jetprov.engine.batches import Amount
+
+Command = Literal["apply", "plan", "facts", "rollback"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,3 +32,12 @@ class Options:
     # Figures that break `max_regression` become the new baselines.
     accept_regression: bool = False
     state_dir: Path | None = None
+    # Canaries first, then a growing number of boards at a time.
+    gradual: bool = True
+    canary: str | None = None
+    soak: float = 0
+    max_failures: Amount | None = None
+    resume: bool = False
+    # For rollback.
+    run: str | None = None
+    force: bool = False

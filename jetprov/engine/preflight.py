@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jetprov.engine import declaration
 from jetprov.engine.binding import bind, checked_arguments, items_of, keywords_of
-from jetprov.engine.project import Project
+from jetprov.engine.project import SITE_PLAYBOOK, Project
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, Origin, did_you_mean, each_error
 from jetprov.language.mistakes import Mistakes, not_supported
@@ -97,6 +97,10 @@ class _BoardCheck:
             declaration.settings_of(scope)
         with self._mistakes.collect():
             self._gates(play, scope)
+        if self._project.options.command == "rollback" and self._project.playbook.path == SITE_PLAYBOOK:
+            # What is declared today, or has been deleted since, says nothing about the run to undo.
+            self.privilege = Privilege.ROOT
+            return
         for task in play.tasks():
             if task in play.handlers or self._project.runs(task):
                 with self._mistakes.collect():
@@ -122,10 +126,10 @@ class _BoardCheck:
                         scope.get(name)
             for item in items_of(task, scope):
                 if item.scope.test(task.when):
-                    if keywords_of(task, item.scope).become:
+                    if keywords_of(task, item.scope).become or task.confirm_within:
                         self.privilege = Privilege.ROOT
                     task.environment_for(item.scope)
                     bind(task, item.scope, self._project)
         except NotKnownYet:
-            if task.become is not False or scope.raw("ansible_become"):
+            if task.become is not False or task.confirm_within or scope.raw("ansible_become"):
                 self.privilege = Privilege.ROOT

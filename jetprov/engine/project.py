@@ -10,6 +10,7 @@ from jetprov.board.content import LocalFiles
 from jetprov.engine.options import Options
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate, Gate
+from jetprov.history.reports import unfinished_hosts
 from jetprov.inventory.extra_vars import parse_extra_vars
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
@@ -60,6 +61,9 @@ class Project:
                 " against --limit." if limit else " against the inventory."
             )
             raise InputError("no host matched", Origin(str(self.inventory.path)), remedy)
+        if self.options.resume:
+            unfinished = unfinished_hosts(self.state_dir)
+            return {host: own for host, own in selected.items() if host in unfinished}
         return selected
 
     @staticmethod

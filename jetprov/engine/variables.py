@@ -1,5 +1,6 @@
 """One board's variables, layered in Ansible's order of precedence."""
 
+import copy
 from collections.abc import Iterator, Mapping
 
 from jetprov.engine.project import Project
@@ -29,6 +30,12 @@ class Variables:
         self._facts.clear()
         self._facts |= {f"ansible_{name}": value for name, value in facts.system.items()}
         self._facts["ansible_facts"] = known
+
+    def copy(self) -> "Variables":
+        """One whose registered results are its own."""
+        twin = copy.copy(self)
+        twin.registered = dict(self.registered)
+        return twin
 
     def before_connecting(self, play: Play | None) -> Scope:
         return Scope(self._inventory, play.variables if play else {}, self._project.extra_vars)

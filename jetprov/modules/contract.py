@@ -88,6 +88,10 @@ class Change:
     steps: Sequence[Step] = ()
     # None when the change cannot be undone. It must also work after only some of the steps.
     undo: Sequence[Step] | None = None
+    # How to make it undoable, or to get back without an undo.
+    if_not_undoable: str = ""
+    # Files that the steps' programs change. If someone else changes them later, `rollback` refuses.
+    witnesses: Sequence[str] = ()
     # Steps for when earlier changes have been undone too: a restart, so that a service reads its old files.
     after_undo: Sequence[Step] = ()
     message: str = ""
@@ -107,6 +111,8 @@ class Change:
     needs_procuring: bool = False
     # What is left out because it needs a reboot that is not allowed.
     awaits_reboot: str = ""
+    # Any reboot completes what awaits one. Otherwise it takes another run.
+    staged: bool = False
     # The task fails with this once the steps are done, and they stay.
     failure: JetprovError | None = None
     findings: Sequence[Finding] = ()
@@ -126,6 +132,7 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     Arguments: ClassVar[type[Arguments]]
     # It deploys something that a new driver or TensorRT makes stale, and so belongs to that change.
     mends_stale: ClassVar[bool] = False
+    can_reboot: ClassVar[bool] = False
 
     def __init__(self, arguments: ArgumentsT, sources: Sources) -> None:
         self.arguments = arguments

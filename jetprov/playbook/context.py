@@ -22,6 +22,7 @@ _INNERMOST_WINS = (
     "check_mode",
     "timeout",
     "no_log",
+    "confirm_within",
 )
 
 

@@ -12,19 +12,22 @@ from jetprov.language.values import Map, Seq, Text, kind_of, source_text
 
 INHERITED = frozenset(
     "when tags become become_user become_method vars environment gates notify ignore_errors "  # noqa: SIM905
-    "check_mode timeout no_log".split()
+    "check_mode timeout no_log confirm_within".split()
 )
-TASK = INHERITED | {"name", "args", "register", "changed_when", "failed_when", "loop_control"}
+TASK = INHERITED | {"name", "args", "register", "changed_when", "failed_when", "loop_control", "undo"}
 LOOPS = frozenset({"loop", "with_items", "with_list"})
 BLOCK = INHERITED | {"name", "block", "one_change"}
 SECTIONS = frozenset({"pre_tasks", "roles", "tasks", "post_tasks", "handlers"})
-PLAY = (INHERITED - {"when", "notify"}) | SECTIONS | {"name", "hosts", "vars_files", "gather_facts"}
+_BATCHING = ("serial", "max_fail_percentage")
+PLAY = (
+    (INHERITED - {"when", "notify"}) | SECTIONS | {"name", "hosts", "vars_files", "gather_facts", *_BATCHING}
+)
 
 _NOT_YET = frozenset(
     "action always any_errors_fatal async become_exe become_flags collections connection debugger "  # noqa: SIM905
     "delay delegate_facts delegate_to diff fact_path force_handlers gather_subset gather_timeout "
-    "ignore_unreachable local_action max_fail_percentage module_defaults order poll port remote_user "
-    "rescue retries run_once serial strategy throttle until vars_prompt".split()
+    "ignore_unreachable local_action module_defaults order poll port remote_user "
+    "rescue retries run_once strategy throttle until vars_prompt".split()
 )
 _INSTEAD = {
     "connection": "Set ansible_connection in the inventory.",
@@ -171,7 +174,9 @@ _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
     **dict.fromkeys(("when", "changed_when", "failed_when"), _conditions),
     **dict.fromkeys(("become", "ignore_errors", "gather_facts"), _or_template(read_flag)),
     **dict.fromkeys(("gates", "check_mode", "no_log", "one_change"), read_flag),
-    **dict.fromkeys(("name", "become_user"), read_text),
+    **dict.fromkeys(("name", "become_user", "undo"), read_text),
+    **dict.fromkeys(("timeout", "confirm_within"), _seconds),
+    **dict.fromkeys(_BATCHING, _templated),
     **dict.fromkeys(("notify", "listen"), _names),
     **dict.fromkeys(("hosts", "vars_files"), _texts),
     **dict.fromkeys(("register", "loop_var"), _variable_name),
@@ -182,6 +187,5 @@ _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
     "label": _templated,
     "loop_control": _loop_control,
     "tags": _tags,
-    "timeout": _seconds,
     "vars": lambda value, what, origin: _templated(expect_mapping(value, what, origin)),
 }

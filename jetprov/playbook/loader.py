@@ -108,6 +108,8 @@ class _PlayReader:
             gates=gates,
             steps=steps,
             handlers=_last_of_each_name(handlers, set(notified)),
+            serial=own.get("serial"),
+            max_fail_percentage=own.get("max_fail_percentage"),
         )
 
     def _check_notified(self, notified: list[str], handlers: list[Task], broken_names: set[str]) -> None:

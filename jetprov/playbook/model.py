@@ -38,6 +38,9 @@ class Task:
     check_mode: bool | None = None
     timeout: float | None = None
     no_log: bool = False
+    # A shell command that undoes the task.
+    undo: object | None = None
+    confirm_within: float | None = None
     role: str | None = None
     role_defaults: Mapping[str, object] = field(default_factory=dict)
     variables: Mapping[str, object] = field(default_factory=dict)
@@ -140,6 +143,8 @@ class Play:
     gates: object
     steps: list[Step]
     handlers: list[Task]
+    serial: object = None
+    max_fail_percentage: object = None
 
     def tasks(self) -> Iterator[Task]:
         """Every task of the steps, and then the handlers."""

@@ -139,6 +139,7 @@ class StepReader:
             tags=context.tags,
             changed_when=own.get("changed_when"),
             failed_when=own.get("failed_when"),
+            undo=own.get("undo"),
             environment=context.environment,
             role=role,
             role_defaults=context.role_defaults,

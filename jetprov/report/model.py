@@ -84,6 +84,7 @@ class HostReport(BaseModel):
     # After an undo that could not finish: the changes of this run that are still on the board.
     remaining: list[str] = []
     reboots: int = 0
+    canary: bool = False
 
     def note(self, finding: Finding) -> None:
         if finding not in self.findings:
@@ -99,6 +100,8 @@ class Report(BaseModel):
     accepted_regression: bool = False
     # Why the rollout stopped early, if it did.
     halted: str | None = None
+    # Under `rollback`: the run that it undoes.
+    undone_run: str | None = None
 
     def to_json(self) -> str:
         # Not pydantic's own encoder, which refuses the file names that are not UTF-8.
@@ -106,6 +109,9 @@ class Report(BaseModel):
 
     @property
     def exit_code(self) -> ExitCode:
-        codes = {_EXIT_CODES[host.status] for host in self.hosts.values() if host.status in _EXIT_CODES}
+        statuses = {host.status for host in self.hosts.values()}
+        if self.command == "rollback":
+            statuses.discard("rolled_back")
+        codes = {_EXIT_CODES[status] for status in statuses if status in _EXIT_CODES}
         # Only an interruption halts a run with no board in trouble.
         return min(codes, default=ExitCode.FAILED if self.halted else ExitCode.OK)

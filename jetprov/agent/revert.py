@@ -1,0 +1,57 @@
+"""The board undoes a change by itself, because the controller has not confirmed it in time."""
+
+import contextlib
+import json
+import os
+import subprocess
+from typing import Any, Dict
+
+from . import journal, lock
+from .common import Refusal
+from .serve import perform
+
+
+def _replay(orders: Dict[str, Any], number: int, part: str, claimed: str) -> None:
+    request = {"run": orders["run"], "entry": number, "part": part, "skip": 0}
+    rebooted = f"{claimed}.{part}-{number}"
+    if os.path.exists(rebooted):
+        os.unlink(rebooted)
+        request["skip"] = 1
+    try:
+        journal.replay(request, perform)
+    except Refusal as refusal:
+        step, outcome = refusal.details.get("step", {}), refusal.details.get("outcome")
+        prompt = step.get("reboot_prompt")
+        prompted = prompt and outcome and prompt["text"] in outcome["stdout"] + outcome["stderr"]
+        if not (orders["may_reboot"] and (prompted or step.get("verb") == "reboot")):
+            raise
+        # The timer is still enabled, so the next boot takes the revert up again.
+        open(rebooted, "wb").close()
+        os.sync()
+        if prompted:
+            perform(dict(step, stdin=prompt["answer"], check=False))
+        else:
+            subprocess.call(["systemctl", "reboot"])
+        raise SystemExit from None
+
+
+def main(armed: str) -> None:
+    """Renaming the orders is the verdict: a confirmation removes them, and only one of the two can win."""
+    claimed = armed + ".claimed"
+    with contextlib.suppress(FileNotFoundError):
+        os.rename(armed, claimed)
+    if not os.path.exists(claimed):
+        return
+    with open(claimed, encoding="ascii") as file:
+        orders = json.load(file)
+    lock.seize(orders["run"], "the board's own revert of an unconfirmed change")
+    changes = [entry for entry in journal.entries(orders) if entry["number"] >= orders["first"]]
+    plan = [(entry["number"], "undo") for entry in reversed(changes) if entry["undoable"]]
+    for number, part in plan + [(entry["number"], "repeat") for entry in changes]:
+        try:
+            _replay(orders, number, part, claimed)
+        except (Refusal, OSError) as error:
+            # Nobody can help from outside, so whatever can still be put back is.
+            print(f"change {number}: {error!a}")
+    for step in orders["cleanup"]:
+        perform(step)

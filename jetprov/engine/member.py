@@ -1,0 +1,105 @@
+"""One board of the fleet, from its connection to its status. Its trouble never leaves this class."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from jetprov.board.connection import Connection, NotBack
+from jetprov.board.journal import Journal, ReadStatus, Status
+from jetprov.board.writer import Writer
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.halt import Halt
+from jetprov.engine.preflight import Access
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding
+from jetprov.report.model import HostReport
+from jetprov.report.progress import Progress
+from jetprov.survey.facts import gather
+from jetprov.transport.connector import Connector
+from jetprov.transport.link import Unreachable
+
+
+class Member:
+    def __init__(
+        self, name: str, access: Access, connector: Connector, progress: Progress, halt: Halt, run_id: str
+    ) -> None:
+        self.name = name
+        self.report = HostReport()
+        self.ending: BoardStops | None = None
+        self.earlier: Status | None = None
+        self.wind_up: Callable[[], None] = lambda: None
+        self._access = access
+        self._connector = connector
+        self._progress = progress
+        self._halt = halt
+        self._run_id = run_id
+        self._connection: Connection | None = None
+        self._board: Board | None = None
+
+    @property
+    def board(self) -> Board:
+        """Connects at first use."""
+        self._board = self._board or self._connect()
+        return self._board
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """A stretch of work on the board. Whatever ends it, by `ending` or an error, gives its status."""
+        with self._contained():
+            yield
+        if self.ending is None:
+            self._progress.activity(self.name, "")
+            return
+        if self._board and self.ending.status != "unreachable":
+            with self._contained():
+                self.wind_up()
+        if self._connection:
+            self._connection.close()
+        report, ending = self.report, self.ending
+        report.status, report.message, report.remedy = ending.status, ending.message, ending.remedy
+        self._progress.board_finished(self.name, report)
+
+    def _connect(self) -> Board:
+        if self._halt.reason:
+            raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
+        doing = partial(self._progress.activity, self.name)
+        doing("connecting")
+        connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
+        self._connection = connection
+        writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
+        reader = connection.reader()
+        earlier = reader.ask(ReadStatus())
+        facts = gather(reader, connection.greeting.is_root)
+        journal = Journal(connection, writer, self._run_id)
+        board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)
+        board.publish_facts()
+        self.earlier = earlier.value
+        return board
+
+    def _rebooting(self) -> None:
+        self.report.reboots += 1
+        self._progress.activity(self.name, "rebooting")
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except BoardStops as stop:
+            self._end(stop)
+        except Unreachable as error:
+            if isinstance(error, NotBack):
+                self._halt.call(f"{self.name} did not come back from a reboot")
+            self._end(BoardStops("unreachable", error.message, error.remedy))
+        except JetprovError as error:
+            self._end(BoardStops("failed", str(error).removesuffix(error.remedy).strip(), error.remedy))
+        except Exception as error:
+            self._end(
+                BoardStops("failed", f"jetprov itself failed: {error!r}", "Please report this as a bug.")
+            )
+
+    def _end(self, stop: BoardStops) -> None:
+        """Trouble while winding up does not hide the failure that came before it."""
+        if self.ending and self.ending.status in ("failed", "rolled_back"):
+            self.report.note(Finding("after-the-failure", "error", stop.message, stop.remedy))
+        else:
+            self.ending = stop

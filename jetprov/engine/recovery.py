@@ -1,0 +1,70 @@
+"""Putting right what an earlier run left unfinished, when it died or lost its link."""
+
+from jetprov.board.journal import Recorded, Status
+from jetprov.engine.board import Board
+from jetprov.engine.gatekeeper import Gatekeeper
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding, Severity
+from jetprov.transport.link import Unreachable
+
+_RULE = "unfinished-run"
+
+
+def announce(board: Board, earlier: Status) -> None:
+    """For commands that change nothing."""
+    if not earlier.ended:
+        message = f"run {earlier.run} has not finished on this board"
+        board.report.note(
+            Finding(_RULE, "warning", message, "If it has died, the next apply puts things right.")
+        )
+
+
+class Recovery:
+    """A half-made change is undone, for the playbook to make anew. Whole ones stay if the gates agree."""
+
+    def __init__(self, board: Board, earlier: Status) -> None:
+        self._board = board
+        self._earlier = earlier
+        self._unsettled = [
+            entry for entry in board.journal.entries(earlier.run) if entry.number > earlier.settled
+        ]
+        self._note("info", "did not finish on this board")
+
+    def undo_half_made(self) -> None:
+        for entry in reversed(self._unsettled):
+            if entry.state in ("started", "undoing") and not entry.is_handler:
+                self._undo(entry, "was cut short")
+
+    def check_unmeasured(self, gates: Gatekeeper) -> bool:
+        """Returns whether anything was undone, so that the gates' measurements no longer hold."""
+        whole = [entry for entry in self._unsettled if entry.state == "applied" and not entry.is_handler]
+        if not whole or not self._earlier.passing_gates:
+            return False
+        gates.measure_once()
+        failing = [gate.name for gate in self._board.report.gates if gate.status == "failed"]
+        if broken := [name for name in failing if name in self._earlier.passing_gates]:
+            for entry in reversed(whole):
+                if not self._undo(entry, f"was never measured, and gate '{broken[0]}' fails now"):
+                    break
+        return bool(broken)
+
+    def _undo(self, entry: Recorded, why: str) -> bool:
+        obstacle = "it cannot be undone" if not entry.undoable else ""
+        if entry.conflicts:
+            obstacle = f"someone has changed {entry.conflicts[0]} since"
+        if not obstacle:
+            self._board.doing(f"undoing {entry.task}, of an unfinished run")
+            try:
+                self._board.journal.replay(self._earlier.run, entry.number, "undo")
+            except Unreachable:
+                raise
+            except JetprovError as error:
+                obstacle = f"undoing it failed: {error.message}"
+        if obstacle:
+            self._note("warning", f"left '{entry.task}', which {why}; {obstacle}")
+        else:
+            self._note("info", f"left '{entry.task}', which {why}; it has been undone")
+        return not obstacle
+
+    def _note(self, severity: Severity, what: str) -> None:
+        self._board.report.note(Finding(_RULE, severity, f"run {self._earlier.run} {what}"))

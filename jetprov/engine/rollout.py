@@ -1,0 +1,90 @@
+"""Who may change when: a canary for each kind of board and change, then a growing number at a time."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from jetprov.engine.board import BoardStops
+from jetprov.engine.halt import Halt
+
+# One canary may fail for reasons of its own. Three in a row point at the change.
+_CANARIES_TRIED = 3
+# Each board that passes makes room for this many more at a time.
+_GROWTH = 2
+_HALT_POLL_SECONDS = 0.2
+
+
+class Verdict(Enum):
+    """What a board's play says about the changes that it was let through for."""
+
+    PASSED = auto()
+    FAILED = auto()
+    # It changed nothing after all.
+    SILENT = auto()
+    # Its change is staged, so its gates have not seen it.
+    UNPROVEN = auto()
+
+
+@dataclass
+class _Kind:
+    passed: int = 0
+    failed: list[str] = field(default_factory=list)
+    at_work: set[str] = field(default_factory=set)
+    held_because: str = ""
+
+
+class Rollout:
+    """For one play. A converged board never asks, and so never waits."""
+
+    def __init__(
+        self, halt: Halt, forks: threading.Semaphore, chosen: Collection[str], gradual: bool
+    ) -> None:
+        self.gradual = gradual
+        self._halt = halt
+        self._forks = forks
+        self._chosen = frozenset(chosen)
+        self._awaited = set(chosen)
+        self.held_because = ""
+        self._kinds: dict[Hashable, _Kind] = defaultdict(_Kind)
+        self._kind_of: dict[str, _Kind] = {}
+        self._changed = threading.Condition()
+
+    def admit(self, host: str, signature: Hashable) -> bool:
+        """Waits for the board's turn, without holding one of the forks. Returns whether it is a canary."""
+        self._forks.release()
+        try:
+            with self._changed:
+                kind = self._kinds[signature]
+                while host not in self._chosen and not self._has_room(kind):
+                    self._changed.wait(_HALT_POLL_SECONDS)
+                kind.at_work.add(host)
+                self._kind_of[host] = kind
+                return not kind.passed
+        finally:
+            self._forks.acquire()
+
+    def leave(self, host: str, verdict: Verdict) -> None:
+        with self._changed:
+            if host in self._chosen and verdict in (Verdict.FAILED, Verdict.UNPROVEN):
+                self.held_because = f"the canary {host} did not pass"
+            self._awaited.discard(host)
+            if kind := self._kind_of.pop(host, None):
+                kind.at_work.remove(host)
+                kind.passed += verdict is Verdict.PASSED
+                kind.failed += [host] if verdict is Verdict.FAILED else []
+                if not kind.passed and verdict is Verdict.UNPROVEN:
+                    kind.held_because = (
+                        f"the canary {host} needs a reboot before its gates can prove the change"
+                    )
+                elif not kind.passed and len(kind.failed) >= _CANARIES_TRIED:
+                    kind.held_because = f"the canaries {', '.join(kind.failed)} all failed"
+            self._changed.notify_all()
+
+    def _has_room(self, kind: _Kind) -> bool:
+        if self._halt.reason:
+            raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
+        if reason := self.held_because or kind.held_because:
+            raise BoardStops("not_attempted", f"held back: {reason}", "Put that right, then use --resume.")
+        return not self._awaited and len(kind.at_work) < max(_GROWTH * kind.passed, 1)
