@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from jetprov.jetson.versions import ordered
+
 
 @dataclass(frozen=True)
 class Soc:
@@ -100,3 +102,27 @@ JETPACK_OF_L4T = {
     "39.2.0": "7.2",
     "39.2.1": "7.2.1",
 }
+
+_MAJORS_WITHOUT = {
+    "tegra210": range(33, 100),
+    "tegra186": range(33, 100),
+    "tegra194": range(36, 100),
+    "tegra234": (*range(34), 38),
+    "tegra264": range(38),
+}
+# Modules that came out later than their SoC.
+_FIRST_RELEASE = {
+    "p3448-0003": "32.4.4",
+    "p3636-0001": "32.5.1",
+    "p2888-0008": "32.6.1",
+    **dict.fromkeys(("p3668-0000", "p3668-0001"), "32.4.2"),
+    "p3767-0000": "35.2.1",
+    **dict.fromkeys(("p3767-0001", "p3767-0003", "p3767-0004", "p3767-0005", "p3701-0005"), "35.3.1"),
+    "p3834-0000": "38.4.0",
+}
+
+
+def can_run(soc: str, part_number: str | None, release: str) -> bool:
+    """False only where it is known not to."""
+    wanted, first = ordered(release), ordered(_FIRST_RELEASE.get(part_number or "", ""))
+    return wanted[0] not in _MAJORS_WITHOUT.get(soc, ()) and wanted >= first[: len(wanted)]

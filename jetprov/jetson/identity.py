@@ -36,6 +36,12 @@ def flashed_part_number(boot_control: str) -> str | None:
     return None
 
 
+def flashed_board_name(boot_control: str) -> str | None:
+    """The flash configuration in TNSPEC, which is a vendor's name on most third-party carriers."""
+    match = re.search(r"^TNSPEC\s+\d{4}(?:-[^-\s]*){5}-(\S+)-", boot_control, re.MULTILINE)
+    return match[1] if match else None
+
+
 def identify(compatible: str, flashed: str | None = None) -> Identity | None:
     """None for a machine that is no Jetson. `flashed` is only believed where the device tree agrees."""
     entries = compatible.strip("\0\n").split("\0")

@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from jetprov.errors import UnreadableOutput
-from jetprov.jetson.versions import leading, ordered
+from jetprov.jetson.versions import l4t_of_package, leading, ordered
 
 CORE = "nvidia-l4t-core"
+STOCK_KERNEL = "nvidia-l4t-kernel"
+BOOTLOADER = "nvidia-l4t-bootloader"
+# Installing these writes the boot firmware.
+FIRMWARE = (BOOTLOADER, "nvidia-l4t-jetson-orin-nano-qspi-updater")
 # The leading star takes in vendors' kernels, such as avt-nvidia-l4t-kernel.
 BSP = ("*nvidia-l4t-*", "nvidia-jetpack*")
 KERNEL = ("*nvidia-l4t-*kernel*", "nvidia-l4t-initrd")
@@ -20,6 +24,8 @@ class Component:
     # The packages whose version is the component's; nvidia-tensorrt and its like carry JetPack's.
     versioned_by: str
     parts: int
+    # Whether an older version that is still installed is as usable as the newest.
+    side_by_side: bool = False
 
 
 _CUDA_LIBRARIES = ("cublas", "cudla", "cufft", "cufile", "curand", "cusolver", "cusparse", "npp", "nvjitlink")
@@ -34,6 +40,7 @@ COMPONENTS = {
         ("cuda-*", "nvidia-cuda", "nvidia-cuda-dev", *(f"lib{name}*" for name in _CUDA_LIBRARIES)),
         r"cuda-(cudart|toolkit)-\d+-\d+",
         2,
+        side_by_side=True,
     ),
     "deepstream": Component(("deepstream-*",), r"deepstream-[\d.]+", 3),
 }
@@ -66,6 +73,10 @@ def parse_installed(listing: str) -> dict[str, Package]:
         if state not in "nc":
             installed[name] = Package(name, version, wanted == "h", state in "iWt" and error != "R")
     return installed
+
+
+def release_of(installed: Mapping[str, Package], name: str = CORE) -> str | None:
+    return l4t_of_package(installed[name].version) if name in installed else None
 
 
 def matching(installed: Mapping[str, Package], patterns: Iterable[str]) -> list[Package]:

@@ -6,21 +6,25 @@ a plain upgrade go down, bootloader included.
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.errors import JetprovError
 from jetprov.jetson import packages
 from jetprov.jetson.packages import Package
-from jetprov.jetson.versions import l4t_of_package, satisfies
+from jetprov.jetson.versions import l4t_of_package, leading, ordered, satisfies
 
-_KEEP, _NEVER = 990, -1
-# Other packages trail the release on sound boards; these three never do.
-_MOVE_WITH_THE_CORE = ("nvidia-l4t-kernel", "nvidia-l4t-bootloader", "nvidia-l4t-cuda")
-_SIMULATED_MOVE = re.compile(
-    r"^(?:Inst (\S+?)(?::\w+)? \[|(?:Remv|Purg) (\S+?)(?::\w+)?(?: |$))", re.MULTILINE
-)
-_SIMULATION_SUMMARY = re.compile(r"^\d+ upgraded, \d+ newly installed", re.MULTILINE)
+# Declared in place of a version, it lifts the pin.
+UNPINNED = "unpinned"
+FOLDER = "/etc/apt/preferences.d"
+# Other packages trail the release on sound boards; these never do.
+ESSENTIAL = (packages.CORE, packages.STOCK_KERNEL, packages.BOOTLOADER, "nvidia-l4t-cuda")
+
+KEEP, _USUAL, _NEVER = 990, 500, -1
+_HELD_BEFORE = "Explanation: Held before jetprov pinned them:"
+_MEMBERS = re.compile(rf"^Package: (.*)\nPin: version \*\nPin-Priority: {_NEVER}$", re.M)
+
+Stanza = tuple[str, str, int]
 
 
 @dataclass(frozen=True)
@@ -32,27 +36,77 @@ class Pin:
     found: str | None
     met: bool
     members: Sequence[Package]
-    # For the BSP: the release that packages installed later must come from.
-    release: str | None = None
+    # What decides the version of packages that are installed later.
+    newcomers: Sequence[Stanza] = ()
 
-    def preferences(self) -> str:
+    def preferences(self, held_by_others: Collection[str] = ()) -> str:
+        names = [member.name for member in self.members]
+        text = f"Explanation: Written by jetprov to keep {self.subject} where it is.\n"
+        if others := [name for name in names if name in held_by_others]:
+            text += f"{_HELD_BEFORE} {' '.join(others)}\n"
         # For each version, the first stanza that matches decides.
-        stanzas = [(member.name, member.version, _KEEP) for member in self.members]
-        stanzas.append((" ".join(member.name for member in self.members), "*", _NEVER))
-        if self.release:
-            # A glob with a leading star silently matches nothing, so the kernel's versions need a regex.
-            stanzas.append(("nvidia-l4t-*", f"/(^|-tegra-){re.escape(self.release)}-/", _KEEP))
-            stanzas.append(("nvidia-l4t-*", r"/(^|-tegra-)[3-9][0-9]\.[0-9]+\.[0-9]+-/", _NEVER))
-        body = "\n".join(
-            f"Package: {names}\nPin: version {version}\nPin-Priority: {priority}\n"
-            for names, version, priority in stanzas
-        )
-        return f"Explanation: Written by jetprov to keep {self.subject} at {self.found}.\n{body}"
+        stanzas = [(member.name, member.version, KEEP) for member in self.members]
+        return text + preferences([*stanzas, (" ".join(names), "*", _NEVER), *self.newcomers])
+
+
+@dataclass(frozen=True)
+class PinFile:
+    """A pin as it stands on a board."""
+
+    members: frozenset[str]
+    # Lifting the pin leaves these held, since a vendor or a person wanted that.
+    held_by_others: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    l4t: str | None = None
+    kernel: str | None = None
+    packages: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def subjects(self) -> dict[str, str]:
+        named = {"l4t": self.l4t, "kernel": self.kernel, **self.packages}
+        return {subject: version for subject, version in named.items() if version}
+
+    @property
+    def lifted(self) -> list[str]:
+        return [subject for subject, version in self.subjects.items() if version == UNPINNED]
+
+    def pins(self, installed: Mapping[str, Package], running_kernel: str | None) -> list[Pin]:
+        """With no running kernel, as before a reboot, the kernel is judged by its package."""
+        bound = {name: package for name, package in installed.items() if name not in self.lifted}
+        free = [(name, "*", _USUAL) for name in self.lifted if name.startswith("nvidia-l4t-")]
+        found = []
+        for subject, version in self.subjects.items():
+            if version == UNPINNED:
+                continue
+            if subject == "l4t":
+                pin = l4t_pin(version, bound, self.packages)
+                found.append(replace(pin, newcomers=[*free, *pin.newcomers]))
+            elif subject == "kernel":
+                found.append(kernel_pin(version, running_kernel, bound))
+            else:
+                found.append(package_pin(subject, version, bound))
+        return found
+
+
+def preferences(stanzas: Sequence[Stanza]) -> str:
+    return "\n".join(
+        f"Package: {names}\nPin: version {version}\nPin-Priority: {priority}\n"
+        for names, version, priority in stanzas
+    )
+
+
+def parse_pin_file(text: str) -> PinFile:
+    """A file that someone has edited pins fewer packages, and the next apply writes it again."""
+    others = re.findall(rf"^{_HELD_BEFORE}(.*)", text, re.M)
+    return PinFile(frozenset(" ".join(_MEMBERS.findall(text)).split()), frozenset(" ".join(others).split()))
 
 
 def path_of(subject: str) -> str:
     """One file a subject, so that pins declared in different tasks leave each other alone."""
-    return f"/etc/apt/preferences.d/jetprov-{subject.replace('+', '_')}.pref"
+    return f"{FOLDER}/jetprov-{subject.replace('+', '_')}.pref"
 
 
 def patterns_for(subject: str) -> tuple[str, ...]:
@@ -60,27 +114,46 @@ def patterns_for(subject: str) -> tuple[str, ...]:
     return component.members if component else (subject,)
 
 
-def l4t_pin(declared: str, installed: Mapping[str, Package]) -> Pin:
-    core = installed.get(packages.CORE)
-    release = l4t_of_package(core.version) if core else None
+def prefer_release(release: str) -> list[Stanza]:
+    # A glob with a leading star silently matches nothing, so the kernel's versions need a regex.
+    return [
+        ("nvidia-l4t-*", f"/(^|-tegra-){re.escape(release)}-/", KEEP),
+        ("nvidia-l4t-*", r"/(^|-tegra-)[3-9][0-9]\.[0-9]+\.[0-9]+-/", _NEVER),
+    ]
+
+
+def prefer_component(subject: str, version: str) -> Stanza:
+    return (" ".join(patterns_for(subject)), f"/^{re.escape(version)}[.-]/", KEEP)
+
+
+def l4t_pin(declared: str, installed: Mapping[str, Package], exceptions: Collection[str] = ()) -> Pin:
+    release = packages.release_of(installed)
     if release is None:
         raise JetprovError(
             f"this board's BSP does not come from apt: {packages.CORE} is not installed",
             "Only NVIDIA's Ubuntu-based L4T can be pinned. Leave jetson_l4t unset for this board.",
         )
-    strays = [package for package in strays_of(release, installed) if package.name in _MOVE_WITH_THE_CORE]
+    strays = [package for package in strays_of(release, installed, exceptions) if package.name in ESSENTIAL]
     found = release + "".join(f", but {stray.name} at {l4t_of_package(stray.version)}" for stray in strays)
     met = satisfies(release, declared) and not strays
-    return Pin("l4t", declared, found, met, packages.matching(installed, packages.BSP), release)
+    members = packages.matching(installed, packages.BSP)
+    return Pin("l4t", declared, found, met, members, prefer_release(release))
 
 
-def strays_of(release: str, installed: Mapping[str, Package]) -> list[Package]:
-    """BSP packages that are numbered for another release."""
-    members = packages.matching(installed, ["nvidia-l4t-*"])
-    return [package for package in members if l4t_of_package(package.version) not in (None, release)]
+def strays_of(
+    release: str, installed: Mapping[str, Package], exceptions: Collection[str] = ()
+) -> list[Package]:
+    """BSP packages that are numbered for another release. Firmware may be ahead: it never goes back."""
+    return [
+        package
+        for package in packages.matching(installed, ["nvidia-l4t-*"])
+        if (own := l4t_of_package(package.version)) not in (None, release)
+        and package.name not in exceptions
+        and not (package.name in packages.FIRMWARE and ordered(own or "") > ordered(release))
+    ]
 
 
-def kernel_pin(declared: str, running: str, installed: Mapping[str, Package]) -> Pin:
+def kernel_pin(declared: str, running: str | None, installed: Mapping[str, Package]) -> Pin:
     members = packages.matching(installed, packages.KERNEL)
     if not members:
         raise JetprovError(
@@ -88,27 +161,28 @@ def kernel_pin(declared: str, running: str, installed: Mapping[str, Package]) ->
             "Name its package in jetson_packages instead of setting jetson_kernel.",
         )
     # `uname -r` is not always a prefix of the package's version, but the upstream number is.
-    if not any(satisfies(member.version, running.split("-")[0]) for member in members):
-        other = installed.get("nvidia-l4t-kernel", members[0])
-        return Pin("kernel", declared, f"{running}, but {other.name} at {other.version}", False, members)
-    return Pin("kernel", declared, running, satisfies(running, declared), members)
+    if not any(satisfies(member.version, (running or declared).split("-")[0]) for member in members):
+        other = installed.get(packages.STOCK_KERNEL, members[0])
+        found = f"{running}, but {other.name} at {other.version}" if running else other.version
+        return Pin("kernel", declared, found, False, members)
+    return Pin("kernel", declared, running or declared, satisfies(running or declared, declared), members)
 
 
 def package_pin(subject: str, declared: str, installed: Mapping[str, Package]) -> Pin:
     members = packages.matching(installed, patterns_for(subject))
+    versions = [member.version for member in members]
+    shown = versions[0] if versions else None
+    newcomers = []
     if component := packages.COMPONENTS.get(subject):
         versions, shown = (
             packages.versions_of(component, installed),
             packages.version_of(component, installed),
         )
-    else:
-        versions = [member.version for member in members]
-        shown = versions[0] if versions else None
-    return Pin(subject, declared, shown, any(satisfies(version, declared) for version in versions), members)
-
-
-def moved_by(simulation: str) -> set[str]:
-    """The installed packages that `apt-get -s` says it would replace or remove."""
-    if not _SIMULATION_SUMMARY.search(simulation):
-        raise UnreadableOutput("apt's simulation", simulation)
-    return {replaced or removed for replaced, removed in _SIMULATED_MOVE.findall(simulation)}
+        if shown and not component.side_by_side:
+            # An upgrade leaves the old library behind, under its old name.
+            versions = [version for version in versions if satisfies(version, shown)]
+            newcomers = [prefer_component(subject, shown)]
+    met = any(satisfies(version, declared) for version in versions)
+    if component and shown and not met and satisfies(declared, shown):
+        shown = max(map(leading, versions), key=ordered)
+    return Pin(subject, declared, shown, met, members, newcomers)

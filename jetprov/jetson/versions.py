@@ -24,6 +24,11 @@ def l4t_of_package(version: str) -> str | None:
     return match[1] if match else None
 
 
+def series_of(release: str) -> str:
+    """The minor release, which names the apt suite: 35.4 for 35.4.1."""
+    return leading(release, 2)
+
+
 def deepstream_of_version_file(text: str) -> str:
     match = _DEEPSTREAM_FILE.search(text)
     if not match:
@@ -41,7 +46,7 @@ def cuda_of_text(text: str) -> str:
         raise UnreadableOutput("the CUDA toolkit's version", text) from None
 
 
-def leading(version: str, parts: int) -> str:
+def leading(version: str, parts: int | None = None) -> str:
     """`8.5.2.2-1+cuda11.4` to three parts is `8.5.2`."""
     match = re.match(r"(?:\d+:)?(\d+(?:\.\d+)*)", version)
     if not match:

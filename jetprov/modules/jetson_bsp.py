@@ -1,160 +1,318 @@
 """`jetson_bsp`: keeps the BSP, the kernel and components at the declared versions."""
 
-import posixpath
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from pydantic import Field, field_validator
 
+from jetprov.argument_types import AnyPath
 from jetprov.board.content import Content
 from jetprov.board.reader import Reader
-from jetprov.board.reads import Query
-from jetprov.board.steps import Run, Step
-from jetprov.errors import JetprovError
+from jetprov.board.reads import Glob, ReadText
+from jetprov.board.steps import REBOOT
+from jetprov.errors import InputError, JetprovError
 from jetprov.findings import Finding
-from jetprov.jetson import packages, pins
-from jetprov.jetson.packages import Package
-from jetprov.jetson.pins import Pin
-from jetprov.language.schema import Arguments, Version
-from jetprov.modules.contract import Change, Module, Situation
-from jetprov.modules.placing import PUBLIC_FILE, PUBLIC_FOLDER, PathSurvey, Placement, Seen
-from jetprov.survey.packages import PackageSurvey
+from jetprov.jetson import apt, moves, pins
+from jetprov.jetson.bsp import Bsp, disagreements
+from jetprov.jetson.moves import Wish
+from jetprov.jetson.pins import UNPINNED, Declaration, Pin
+from jetprov.language.schema import Version
+from jetprov.modules.apt_running import LockArguments, simulation, with_locks
+from jetprov.modules.bsp_moving import STAGED, UNFINISHED, Leg, Move, Planner
+from jetprov.modules.bsp_store import FREE_SPACE, Store, free_bytes
+from jetprov.modules.contract import Change, Module, Situation, Sources
+from jetprov.modules.pinning import Pinned, pinning
+from jetprov.modules.placing import PathSurvey
+from jetprov.modules.workshop import Workshop
+from jetprov.survey.bsp import BspSurvey
+from jetprov.survey.packages import DpkgSurvey, PinSurvey
 
-_SIMULATE = ["apt-get", "--simulate", "-o", "Dir::Log::Planner=", "dist-upgrade"]
+_UNSUPPORTED = "NVIDIA does not support going back, and the boot firmware is left as it is"
+_GOING_BACK = (
+    "To go back within one minor release, declare the former one with jetson_bsp_downgrade: true, and apply."
+)
+# After a move and its reboot, these mean that the board did not boot what was installed.
+_NOT_BOOTED = ("kernel-not-installed", "firmware-behind")
 
 
-class BspArguments(Arguments):
-    l4t: Version | None = Field(None, description="The L4T release, such as `35.4.1`.")
-    kernel: Version | None = Field(None, description="The running kernel, as `uname -r` gives it.")
+class BspArguments(LockArguments):
+    l4t: Version | None = Field(None, description="The L4T release, such as `35.4.1`, or `unpinned`.")
+    kernel: Version | None = Field(None, description="The kernel, as `uname -r` gives it, or `unpinned`.")
     packages: dict[str, Version] = Field(
-        {}, description="Versions of `tensorrt`, `cuda`, `cudnn`, `deepstream` or any apt package."
+        {},
+        description="Versions of `tensorrt`, `cuda`, `cudnn`, `deepstream` or any package, or `unpinned`. "
+        "A BSP package that is named here is an exception from `l4t`.",
     )
+    upgrade: bool = Field(False, description="Allows a later point or minor release, and later packages.")
+    downgrade: bool = Field(
+        False,
+        description="Allows an earlier point release and earlier packages, and so gives an upgrade its undo.",
+    )
+    vendor: bool = Field(False, description="Allows moving a BSP that has a vendor's carrier or kernel.")
+    debs: AnyPath | None = Field(
+        None,
+        description="A folder of `.deb` files on the controller, for a move to use instead of apt's sources.",
+    )
+    relative_to: str | None = Field(None, description="The folder that a relative `debs` starts at.")
 
     @field_validator("l4t")
     @classmethod
     def _is_release(cls, value: str | None) -> str | None:
         release = None if value is None else value.lstrip("rR")
-        if release is not None and not re.fullmatch(r"\d\d(\.\d+){0,2}", release):
+        if release is not None and not re.fullmatch(rf"[0-9]{{2}}(\.[0-9]+){{0,2}}|{UNPINNED}", release):
             raise ValueError(
                 f"'{value}' is not an L4T release; write one such as 35.4.1, not JetPack's number"
             )
         return release
 
+    @field_validator("kernel")
+    @classmethod
+    def _is_kernel(cls, value: str | None) -> str | None:
+        return value if value is None else _version(value)
+
     @field_validator("packages")
     @classmethod
-    def _are_package_names(cls, value: dict[str, str]) -> dict[str, str]:
+    def _are_packages(cls, value: dict[str, str]) -> dict[str, str]:
         for name in value:
             if name.lower() in ("l4t", "kernel"):
                 raise ValueError(f"'{name}' is not a package; set jetson_{name.lower()}")
             if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name.lower()):
                 raise ValueError(f"'{name}' is not the name of a package")
-        return {name.lower(): version for name, version in value.items()}
+        return {name.lower(): _version(version) for name, version in value.items()}
+
+
+def _version(text: str) -> str:
+    if not re.fullmatch(rf"[0-9][\w.+~:-]*|{UNPINNED}", text, re.ASCII):
+        raise ValueError(f"'{text}' is not a version; write its first numbers or all of it, or '{UNPINNED}'")
+    return text
 
 
 @dataclass(frozen=True)
 class _State:
-    installed: dict[str, Package]
+    bsp: Bsp
     pins: Sequence[Pin]
-    preference_files: Seen
-
-    @property
-    def members(self) -> dict[str, Package]:
-        return {member.name: member for pin in self.pins for member in pin.members}
+    pinned: Pinned
+    wish: Wish | None
+    broken: Sequence[str]
+    free_bytes: int
+    staged: bool
+    unfinished: Leg | None
+    procured: Move | None
 
 
 class JetsonBsp(Module[BspArguments, _State]):
-    """Holds and pins packages. A board on another version is frozen where it is, and fails."""
+    """Holds and pins packages. A board on another version is frozen and fails, unless it may move."""
 
     name = "jetson_bsp"
     Arguments = BspArguments
+    can_reboot = True
+
+    def __init__(self, arguments: BspArguments, sources: Sources) -> None:
+        super().__init__(arguments, sources)
+        self._declared = Declaration(arguments.l4t, arguments.kernel, arguments.packages)
+        self._procured: Move | None = None
+        self._files = sources.files
+        self._debs = None
+        if arguments.debs:
+            self._debs = sorted(
+                sources.find("debs", arguments.debs, "files", arguments.relative_to).rglob("*.deb")
+            )
+            if not self._debs:
+                message = f"'{arguments.debs}' is not a folder with .deb files in it"
+                raise InputError(message, sources.origin_of("debs"), "Fill it with 'apt-get download'.")
 
     def observe(self, board: Reader, situation: Situation) -> _State:
-        wanted = self.arguments
-        if wanted.l4t or wanted.kernel:
+        declared = self._declared
+        if declared.l4t or declared.kernel:
             situation.require_jetson()
-        patterns = [glob for subject in wanted.packages for glob in pins.patterns_for(subject)]
-        survey = PackageSurvey(board, [*packages.BSP, *patterns])
-        uname = board.ask(Query(["uname", "-r"]))
-        files = PathSurvey(
-            board, files=[pins.path_of(subject) for subject in ("l4t", "kernel", *wanted.packages)]
+        survey = BspSurvey(board, [glob for name in declared.packages for glob in pins.patterns_for(name)])
+        dpkg, pin_files = DpkgSurvey(board), PinSurvey(board)
+        paths = PathSurvey(board, files=map(pins.path_of, declared.subjects))
+        free, staged, record = board.ask(FREE_SPACE), board.ask(Glob(STAGED)), board.ask(ReadText(UNFINISHED))
+        bsp = survey.bsp()
+        found = declared.pins(bsp.installed, None if staged.value else bsp.running_kernel)
+        return _State(
+            bsp,
+            found,
+            Pinned(pin_files.files(), paths.seen(), dpkg.held()),
+            moves.wish_of(declared, found, bsp),
+            dpkg.broken(),
+            free_bytes(free.value.answer("stat")),
+            bool(staged.value),
+            Leg.parse(record.value) if record.value else None,
+            self._procured,
         )
-        installed = survey.installed()
-        found = [
-            pins.package_pin(subject, version, installed) for subject, version in wanted.packages.items()
-        ]
-        if wanted.kernel:
-            found.insert(0, pins.kernel_pin(wanted.kernel, uname.value.answer("uname").strip(), installed))
-        if wanted.l4t:
-            found.insert(0, pins.l4t_pin(wanted.l4t, installed))
-        return _State(installed, found, files.seen())
 
     def diff(self, state: _State, situation: Situation) -> Change:
-        placement = Placement(state.preference_files)
-        before: dict[str, object] = {}
-        after: dict[str, object] = {}
-        for pin in state.pins:
-            before[pin.subject] = after[pin.subject] = "not installed"
-            if pin.members:
-                path = pins.path_of(pin.subject)
-                placement.folder(posixpath.dirname(path), PUBLIC_FOLDER)
-                placement.file(path, Content.of(pin.preferences()), PUBLIC_FILE)
-                frozen = path not in placement.after and all(member.held for member in pin.members)
-                before[pin.subject] = f"{pin.found}, {'pinned' if frozen else 'not pinned'}"
-                after[pin.subject] = f"{pin.found}, pinned"
-        steps: list[Step] = placement.steps
-        undo: list[Step] = placement.undo
-        if loose := [name for name, member in state.members.items() if not member.held]:
-            steps.append(Run(["apt-mark", "hold", *loose], label="apt-mark hold"))
-            undo.insert(0, Run(["apt-mark", "unhold", *loose], label="apt-mark unhold"))
-        return Change(
-            before,
-            after,
-            steps,
-            undo,
-            touches_inference=False,
-            failure=_failure(state),
-            findings=_findings(state),
+        wish, arguments = state.wish, self.arguments
+        if state.unfinished and (arguments.upgrade or arguments.downgrade):
+            unmet = [pin for pin in self._pins_after(state, state.unfinished) if not pin.met]
+            if state.broken or not unmet:
+                return self._finishing(state, state.unfinished, unmet, situation)
+        if not wish or (wish.up and not arguments.upgrade) or (wish.down and not arguments.downgrade):
+            return self._staying(state, situation)
+        refusal = (
+            moves.impossibility(wish, situation.jetson)
+            or moves.obstacle(wish, state.bsp, state.broken, arguments.vendor)
+            or moves.shortage(0, state.free_bytes)
+        )
+        if refusal:
+            found = _found(state.pins)
+            return Change(found, found, failure=refusal)
+        return self._moving(state, wish, situation)
+
+    def procure(self, state: _State, workshop: Workshop) -> None:
+        assert state.wish
+        arguments = self.arguments
+        supply: Mapping[str, Content] | None = None
+        if self._debs:
+            supply = {path.name: self._files.content(path) for path in self._debs}
+        workshop.perform([with_locks("await_locks", [], arguments.lock_timeout, "waiting for apt")])
+        planner = Planner(state.wish, self._declared, state.bsp, state.pinned.files, state.pinned.held)
+        self._procured = planner.procure(
+            Store(workshop, supply),
+            may_downgrade=arguments.downgrade,
+            with_way_back=not moves.why_no_way_back(state.wish, arguments.downgrade),
         )
 
     def prove(self, board: Reader, state: _State) -> None:
         """The second simulation shows that the preferences protect even if someone lifts the holds."""
-        simulations = [board.ask(Query([*_SIMULATE, *more], timeout=300)) for more in ([], ["--ignore-hold"])]
-        for simulation in simulations:
-            moved = pins.moved_by(simulation.value.answer("apt-get --simulate")) & state.members.keys()
-            if moved:
+        if state.procured and not state.staged:
+            for finding in disagreements(state.bsp):
+                if finding.rule in _NOT_BOOTED and state.procured.forward.moves_bsp:
+                    raise JetprovError(f"after the move, {finding.message}", finding.remedy)
+            if unmet := [pin for pin in state.pins if not pin.met]:
+                raise JetprovError(f"after the move, {_mismatch(unmet[0])}")
+        if state.broken:
+            return
+        members = {member.name for pin in state.pins for member in pin.members}
+        simulations = [board.ask(simulation(["dist-upgrade", *more])) for more in ([], ["--ignore-hold"])]
+        for reply in simulations:
+            if (
+                moved := members
+                & apt.parse_simulation(reply.value.answer("apt-get --simulate")).replaced.keys()
+            ):
                 raise JetprovError(
                     f"in spite of the pin, apt would still move {', '.join(sorted(moved))}",
                     "Another file in /etc/apt/preferences.d overrides it: see 'apt-cache policy PACKAGE'.",
                 )
 
+    def _pinning(self, state: _State, wanted: Sequence[Pin]) -> Change:
+        patience = self.arguments.lock_timeout
+        return pinning(wanted, self._declared.lifted, state.pinned, state.bsp.installed, patience)
 
-def _failure(state: _State) -> JetprovError | None:
-    if broken := [name for name, member in state.members.items() if not member.sound]:
-        return JetprovError(
-            f"an installation was left half done: {', '.join(broken)}",
-            "Run 'dpkg --configure -a' on the board.",
+    def _staying(self, state: _State, situation: Situation) -> Change:
+        members = {member.name: replace(member, held=True) for pin in state.pins for member in pin.members}
+        once_held = replace(state.bsp, installed={**state.bsp.installed, **members})
+        change = replace(
+            self._pinning(state, state.pins),
+            failure=_failure(state, situation),
+            findings=[] if state.staged else disagreements(once_held, self._declared.packages),
+            result={"l4t": state.bsp.release, "boot_files": dict(state.bsp.boot_files)},
         )
+        if change.failure or not state.staged:
+            return change
+        if situation.may_reboot:
+            change = replace(
+                change,
+                before={**change.before, "booted": False},
+                after={**change.after, "booted": True},
+                undo=None,
+                if_not_undoable=_GOING_BACK,
+                touches_inference=True,
+                makes_stale=True,
+            )
+        return _with_reboot(change, situation)
+
+    def _moving(self, state: _State, wish: Wish, situation: Situation) -> Change:
+        move, patience = state.procured, self.arguments.lock_timeout
+        no_way_back = moves.why_no_way_back(wish, self.arguments.downgrade)
+        if move:
+            change = self._installing(state, move.forward, "move")
+            if move.back:
+                reboot = [REBOOT] if move.back.moves_bsp and situation.may_reboot else []
+                change = replace(
+                    change, undo=[move.back.step(patience, "undo"), *(change.undo or ()), *reboot]
+                )
+            else:
+                no_way_back = no_way_back or "The package sources no longer offer the former versions."
+        else:
+            stand_in = Leg(install={}, remove=[], hold=[], boot_label="").step(patience, "move")
+            after = {pin.subject: f"{pin.found if pin.met else pin.declared}, pinned" for pin in state.pins}
+            change = Change(_found(state.pins), after, [stand_in], [], makes_stale=True, needs_procuring=True)
+        if no_way_back:
+            change = replace(change, undo=None, if_not_undoable=no_way_back)
+        if wish.down and wish.release:
+            finding = Finding("bsp-downgrade", "warning", _UNSUPPORTED, "A reflash is the supported way.")
+            change = replace(change, message=_UNSUPPORTED, findings=[finding])
+        moves_bsp = wish.release or any(name.startswith("nvidia-l4t-") for name in wish.packages)
+        needs_reboot = state.staged or (move.forward.moves_bsp if move else moves_bsp)
+        return _with_reboot(change, situation) if needs_reboot else change
+
+    def _finishing(self, state: _State, leg: Leg, unmet: Sequence[Pin], situation: Situation) -> Change:
+        change = replace(
+            self._installing(state, leg, "finish"),
+            undo=None,
+            if_not_undoable=_GOING_BACK,
+            message="this finishes a move that was interrupted",
+        )
+        if unmet:
+            failure = JetprovError(
+                f"an interrupted move is finished, and {_mismatch(unmet[0])}", "Apply again."
+            )
+            return replace(change, failure=failure, converges=False)
+        return _with_reboot(change, situation) if leg.moves_bsp else change
+
+    def _pins_after(self, state: _State, leg: Leg) -> list[Pin]:
+        return self._declared.pins(apt.after(state.bsp.installed, leg.install, leg.remove), None)
+
+    def _installing(self, state: _State, leg: Leg, log_name: str) -> Change:
+        """The new pins come first, so that a move which is cut short leaves the board pinned."""
+        change = self._pinning(state, self._pins_after(state, leg))
+        return replace(
+            change,
+            before=_found(state.pins),
+            steps=[*change.steps, leg.step(self.arguments.lock_timeout, log_name)],
+            touches_inference=True,
+            makes_stale=True,
+            witnesses=[f"/var/lib/dpkg/info/{name}.md5sums" for name in leg.install],
+        )
+
+
+def _with_reboot(change: Change, situation: Situation) -> Change:
+    if situation.may_reboot:
+        return replace(change, steps=[*change.steps, REBOOT], needs_reboot=True)
+    return replace(change, awaits_reboot="the BSP that was installed needs a reboot", staged=True)
+
+
+def _found(found: Sequence[Pin]) -> dict[str, object]:
+    return {pin.subject: pin.found or "not installed" for pin in found}
+
+
+def _mismatch(pin: Pin) -> str:
+    if pin.found:
+        return f"{pin.subject} is {pin.found}, not {pin.declared}"
+    return f"{pin.subject} {pin.declared} is not installed"
+
+
+def _failure(state: _State, situation: Situation) -> JetprovError | None:
+    if state.broken and state.unfinished:
+        return JetprovError(
+            f"a move was interrupted, and left half done: {', '.join(state.broken)}",
+            "Apply with jetson_bsp_upgrade: true to finish it, before the board reboots.",
+        )
+    if any(not member.sound for pin in state.pins for member in pin.members):
+        return moves.unhealthy(state.broken)
     unmet = [pin for pin in state.pins if not pin.met]
     if not unmet:
         return None
-    problems = (
-        f"{pin.subject} is {pin.found}, not {pin.declared}; it is frozen where it is"
-        if pin.members
-        else f"{pin.subject} {pin.declared} is not installed"
-        for pin in unmet
-    )
-    return JetprovError(
-        "; ".join(problems),
-        "Declare the version that this board has, or bring it to the declared one and apply again.",
-    )
-
-
-def _findings(state: _State) -> list[Finding]:
-    release = next((pin.release for pin in state.pins if pin.release), None)
-    strays = pins.strays_of(release, state.installed) if release else []
-    if not strays:
-        return []
-    listed = ", ".join(f"{package.name} {package.version}" for package in strays)
-    remedy = "They are pinned as they are. Check that this is meant."
-    return [Finding("mixed-bsp", "warning", f"some packages are not from L4T {release}: {listed}", remedy)]
+    problems = [_mismatch(pin) + ("; it is frozen where it is" if pin.members else "") for pin in unmet]
+    if not state.wish:
+        way = "bring it there: the kernel follows jetson_l4t, and the apt module installs packages."
+    elif refusal := moves.impossibility(state.wish, situation.jetson):
+        problems.append(refusal.message)
+        way = refusal.remedy[0].lower() + refusal.remedy[1:]
+    else:
+        way = f"allow the move with {' and '.join(f'{name}: true' for name in state.wish.needs)}."
+    return JetprovError("; ".join(problems), f"Declare the version that this board has, or {way}")

@@ -1,10 +1,12 @@
-"""The installed packages that match some patterns."""
+"""What dpkg has installed, and what jetprov has pinned."""
 
+import shlex
+from collections import defaultdict
 from collections.abc import Iterable
 
 from jetprov.board.reader import Reader
-from jetprov.board.reads import NOT_FOUND, Query
-from jetprov.jetson import packages
+from jetprov.board.reads import NOT_FOUND, Glob, Query
+from jetprov.jetson import packages, pins
 
 
 class PackageSurvey:
@@ -16,3 +18,36 @@ class PackageSurvey:
         if self._listing.value.code == NOT_FOUND:
             return {}
         return packages.parse_installed(self._listing.value.answer("dpkg-query", codes=(0, 1)))
+
+
+class DpkgSurvey:
+    """Of all packages, those that are held and those whose installation was left half done."""
+
+    def __init__(self, reader: Reader) -> None:
+        odd_rows = f"{shlex.join(packages.query([]))} | grep -v '^[^h][inc] '"
+        self._listing = reader.ask(Query(["sh", "-c", odd_rows]))
+        self._journal = reader.ask(Glob("/var/lib/dpkg/updates/[0-9]*"))
+
+    def broken(self) -> list[str]:
+        names = [package.name for package in self._listed() if not package.sound]
+        return names or (["its journal is not empty"] if self._journal.value else [])
+
+    def held(self) -> list[str]:
+        return [package.name for package in self._listed() if package.held]
+
+    def _listed(self) -> Iterable[packages.Package]:
+        return packages.parse_installed(self._listing.value.answer("dpkg-query", codes=(0, 1))).values()
+
+
+class PinSurvey:
+    """Every pin that jetprov has put on the board, by path."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._lines = reader.ask(Query(["sh", "-c", f"grep -sH '' {pins.path_of('*')}; exit 0"]))
+
+    def files(self) -> dict[str, pins.PinFile]:
+        texts: dict[str, str] = defaultdict(str)
+        for line in self._lines.value.answer("grep").splitlines():
+            path, _, text = line.partition(":")
+            texts[path] += f"{text}\n"
+        return {path: pins.parse_pin_file(text) for path, text in texts.items()}
