@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -91,3 +92,25 @@ class Workspace:
     def sh(self, script, host=None, check=True):
         """Standard output of a script run as root, by default on the first board."""
         return self.lab.sh(host or self.lab.hosts[0], script, check=check).stdout.strip()
+
+    def start(self, *arguments):
+        """An apply that runs beside the test. Give it to `finish`."""
+        command = [JETPROV, "apply", *map(str, (self.inventory, *arguments)), "--json"]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True)
+
+    def wait_for(self, condition, host=None):
+        """Until a shell test holds on a board."""
+        deadline = time.monotonic() + 90
+        while self.lab.sh(host or self.lab.hosts[0], condition, check=False).returncode:
+            assert time.monotonic() < deadline, f"never true: {condition}"
+            time.sleep(0.1)
+
+
+def finish(process):
+    stdout, stderr = process.communicate(timeout=300)
+    return Result(process.returncode, stdout, stderr)
+
+
+def command_gate(cmd, name="app", **more):
+    return {"name": name, "type": "command", "cmd": cmd, **more}

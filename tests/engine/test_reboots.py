@@ -1,0 +1,55 @@
+"""Reboots happen with leave only, when the board is free, and are proven by a new boot."""
+
+from tests.driving import Workspace, command_gate
+
+BOARDS = ["agx-orin-35.4.1"]
+BOOT_ID = "cat /proc/sys/kernel/random/boot_id"
+AROUND = """
+    - {name: reboot, reboot: {test_command: test -d /opt/app}}
+    - {name: later, copy: {dest: /opt/app/later, content: x}}
+"""
+
+
+def test_without_leave_the_rest_is_applied_and_the_board_is_reboot_pending(work):
+    boot = work.sh(BOOT_ID)
+    assert work.plan(work.playbook(AROUND)).host["tasks"][0]["needs_reboot"]
+    result = work.apply(work.playbook(AROUND)).expect(3)
+    assert (result.host["status"], result.tasks["later"]) == ("reboot_pending", "changed")
+    assert "not applied, run again with --allow-reboot" in result.host["message"]
+    assert work.sh(BOOT_ID) == boot
+
+
+def test_with_leave_work_goes_on_in_a_new_boot(work):
+    boot = work.sh(BOOT_ID)
+    work.declare(jetson_allow_reboot=True, jetson_reboot_check="true")
+    result = work.apply(work.playbook(AROUND)).expect(0)
+    assert (result.host["reboots"], result.tasks) == (1, {"reboot": "changed", "later": "changed"})
+    assert work.sh(BOOT_ID) != boot
+
+
+def test_a_board_at_work_is_not_rebooted_and_claims_no_mode(work):
+    boot = work.sh(BOOT_ID)
+    work.declare(jetson_power_mode="MAXN", jetson_reboot_check="echo the arm is moving; false")
+    result = work.apply("--allow-reboot").expect(3)
+    assert "the arm is moving" in result.host["message"]
+    assert result.host["facts"]["jetson"]["power_mode"] == "MODE_30W"
+    assert work.sh(BOOT_ID) == boot
+
+
+def test_an_undo_reboots_again_so_that_the_old_setting_is_live(work):
+    work.sh("echo 'C /run/live - - - - /opt/app/setting' > /etc/tmpfiles.d/live.conf")
+    work.declare(jetson_gates=[command_gate("! test -e /run/live")])
+    playbook = work.playbook("- copy: {dest: /opt/app/setting, content: bad}\n- reboot:")
+    result = work.apply(playbook, "--allow-reboot").expect(1)
+    assert (result.host["status"], result.host["reboots"]) == ("rolled_back", 2)
+
+
+def test_a_canary_that_does_not_return_halts_the_rollout(start_lab, tmp_path):
+    work = Workspace(start_lab("agx-orin-35.4.1:2"), tmp_path)
+    for host in work.lab.hosts:
+        work.lab.fault(host, "no-return")
+    work.declare(jetson_power_mode="MAXN", jetson_reboot_timeout=5)
+    hosts = work.apply("--allow-reboot").expect(4).hosts.values()
+    spared, lost = sorted(hosts, key=lambda host: host["status"])
+    assert (spared["status"], lost["status"]) == ("not_attempted", "unreachable")
+    assert "did not come back within 5 s" in lost["message"]
