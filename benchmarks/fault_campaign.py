@@ -32,13 +32,15 @@ def moment_at(arrivals, fraction):
     return Moment(arrivals[index].received, round(arrivals[index].seconds * into, 4))
 
 
-def run_point(stage, reference, index, count, seed):
+def run_point(stage, reference, index, count, options):
     """Each point has its own slice of the run. One that comes too late is drawn again, from all of it."""
-    chance = random.Random(f"{seed} {stage.scenario.name} {index}")
-    kind = KINDS[(seed + index) % len(KINDS)]
+    chance = random.Random(f"{options.seed} {stage.scenario.name} {index}")
+    kind = options.kind or KINDS[(options.seed + index) % len(KINDS)]
+    first, last = options.span
     fraction = (index + chance.random()) / count
     for missed in range(_DRAWS):
-        if outcome := attempt(stage, reference, kind, moment_at(reference.arrivals, fraction)):
+        moment = moment_at(reference.arrivals, first + (last - first) * fraction)
+        if outcome := attempt(stage, reference, kind, moment):
             verdict = "\n    ".join(["FAILED", *outcome.problems]) if outcome.problems else "ok"
             print(f"{outcome.scenario} {index}: {kind} in '{outcome.task}': {verdict}", file=sys.stderr)
             return outcome, missed
@@ -46,9 +48,9 @@ def run_point(stage, reference, index, count, seed):
     raise RuntimeError(f"{kind} did not land inside a run in {_DRAWS} draws")
 
 
-def run_campaign(counts, seed, jobs):
+def run_campaign(counts, options):
     """The outcomes, and how many draws missed their run."""
-    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(jobs) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(options.jobs) as pool:
         if os.environ.pop("PYTHONDONTWRITEBYTECODE", None):
             # Compiling jetprov anew for each command would be most of a point's cost.
             os.environ["PYTHONPYCACHEPREFIX"] = f"{folder}/bytecode"
@@ -59,11 +61,11 @@ def run_campaign(counts, seed, jobs):
 
         prepared = pool.map(prepare, [scenario for scenario, count in counts if count])
         points = [
-            (stage, reference, index, count, seed)
+            (stage, reference, index, count, options)
             for (stage, reference), count in zip(prepared, [n for _, n in counts if n], strict=True)
             for index in range(count)
         ]
-        random.Random(seed).shuffle(points)
+        random.Random(options.seed).shuffle(points)
         results = list(pool.map(lambda point: run_point(*point), points))
     return [outcome for outcome, _ in results], sum(missed for _, missed in results)
 
@@ -92,18 +94,22 @@ def summary(outcomes, missed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=210)
+    parser.add_argument("--points", type=int, default=201)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--upgrades", type=float, default=0.3, help="the share of points with a BSP upgrade")
+    parser.add_argument("--upgrades", type=float, default=0.2, help="the share of points with a BSP upgrade")
+    parser.add_argument("--kind", choices=KINDS, help="only this fault")
+    parser.add_argument("--span", type=float, nargs=2, default=(0, 1), help="only this part of the run")
     parser.add_argument("--jobs", type=int, default=3, help="points at a time")
     parser.add_argument("--json", type=Path, help="a file for every point's outcome")
     options = parser.parse_args()
     if options.points < 1 or options.jobs < 1 or not 0 <= options.upgrades <= 1:
         parser.error("--points and --jobs must be positive, and --upgrades between 0 and 1")
+    if not 0 <= options.span[0] <= options.span[1] <= 1:
+        parser.error("--span takes two rising numbers between 0 and 1")
     started = time.monotonic()
     upgrades = round(options.points * options.upgrades)
     counts = [(PINS, options.points - upgrades), (UPGRADE, upgrades)]
-    outcomes, missed = run_campaign(counts, options.seed, options.jobs)
+    outcomes, missed = run_campaign(counts, options)
     if options.json:
         options.json.write_text(json.dumps([asdict(outcome) for outcome in outcomes], indent=1))
     print(summary(outcomes, missed))
