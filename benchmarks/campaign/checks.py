@@ -74,4 +74,5 @@ def dpkg_damage(project):
 
 def reports_dpkg_damage(host):
     said = [host["message"], host["remedy"], *(json.dumps(finding) for finding in host["findings"])]
+    said += [task["message"] for task in host["tasks"]]
     return bool(re.search(r"dpkg --configure|dpkg.*(interrupted|unfinished|half|unhealthy)", "\n".join(said)))
