@@ -62,7 +62,7 @@ class Connection:
 
     def lock(self, holder: str, patience: float = _LOCK_PATIENCE_SECONDS) -> None:
         if self._lock_holder is None:
-            self.call({"verb": "lock", "holder": holder, "patience": patience, "timeout": patience + 60})
+            self.call(_lock_request(holder, patience))
             self._lock_holder = holder
 
     def second(self) -> closing[Session]:
@@ -77,13 +77,13 @@ class Connection:
     def reboot(self, trigger: Request, seconds: float) -> None:
         """Run the program that reboots the board, and return once another boot is ready for work."""
         old_boot = self.greeting.boot_id
-        said = ""
-        # Its exit code means nothing: the shutdown may end it, or the link, at any moment.
-        with suppress(LinkLost):
-            (answer,) = self.exchange([{**trigger, "check": False}])
-            said = str(answer.get("value") or answer)
-        self._session.close()
-        self._await_new_boot(old_boot, seconds, said)
+        deadline = time.monotonic() + seconds
+        said = self._pull(trigger)
+        while self._await_return(deadline, seconds) == old_boot:
+            if time.monotonic() > deadline:
+                raise JetprovError(f"the board was told to reboot, but did not: {excerpt(said)}")
+            # With no answer, the link may have been lost before the request had arrived.
+            said = said or self._pull(trigger, lock_first=True)
         self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
         self._lock_again(_LOCK_PATIENCE_SECONDS)
 
@@ -99,8 +99,21 @@ class Connection:
         link = self._connector.start(self._target, agent_program(self._target.timeout), self._privilege)
         return Session(link, self._target.timeout, self._on_progress)
 
-    def _await_new_boot(self, old_boot: str, seconds: float, said: str) -> None:
-        deadline = time.monotonic() + seconds
+    def _pull(self, trigger: Request, lock_first: bool = False) -> str:
+        """What the program said, if the board answered. The shutdown may end it or the link at any moment."""
+        requests = [{**trigger, "check": False}]
+        if lock_first and self._lock_holder:
+            requests.insert(0, addressed(_lock_request(self._lock_holder, _LOCK_PATIENCE_SECONDS), None))
+        with suppress(LinkLost):
+            answers = self.exchange(requests, stop_at_error=True)
+            # The agent that lost its link may still have the lock.
+            if len(answers) == len(requests):
+                return str(answers[-1].get("value") or answers[-1])
+        return ""
+
+    def _await_return(self, deadline: float, seconds: float) -> str:
+        """Log in again, and give the boot's id."""
+        self._session.close()
         while True:
             time.sleep(_RETRY_SECONDS)
             try:
@@ -113,9 +126,9 @@ class Connection:
                         f"the board did not come back within {seconds:g} s of its reboot: {error.message}",
                         "Check its power and its console. Raise jetson_reboot_timeout if it is only slow.",
                     ) from None
-                continue
-            if self.greeting.boot_id != old_boot:
-                return
-            if time.monotonic() > deadline:
-                raise JetprovError(f"the board was told to reboot, but did not: {excerpt(said)}")
-            self._session.close()
+            else:
+                return self.greeting.boot_id
+
+
+def _lock_request(holder: str, patience: float) -> Request:
+    return {"verb": "lock", "holder": holder, "patience": patience, "timeout": patience + 60}
