@@ -75,6 +75,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A remedy that names the closest choice, or lists them all when none is close."""
     by_folded = {choice.casefold(): choice for choice in choices}
     close = difflib.get_close_matches(word.casefold(), by_folded, n=1, cutoff=0.7)
+    # Two swapped letters are too much of a short word for difflib.
+    close = close or [choice for choice in by_folded if sorted(choice) == sorted(word.casefold())]
     if close:
         return f"Did you mean '{by_folded[close[0]]}'?"
     return f"Choose from: {', '.join(sorted(by_folded.values()))}." if by_folded else ""

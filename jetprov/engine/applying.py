@@ -78,12 +78,16 @@ def judged(work: Work, change: Change, concluded: Mapping[str, object]) -> Pass:
 
 class Applier:
     def __init__(
-        self, project: Project, board: Board, pause: Pause, before_change: Callable[[Work, Change], bool]
+        self,
+        project: Project,
+        board: Board,
+        pause: Pause,
+        before_change: Callable[[Work, Change], bool],
+        next_task_reboots: Callable[[], bool],
     ) -> None:
         """`before_change` may wait, measure or stop the board. It returns whether any time went by."""
         self.awaiting_reboot: list[Change] = []
-        # Whether the next task is about to reboot anyway.
-        self.next_reboots: Callable[[], bool] = lambda: False
+        self._next_task_reboots = next_task_reboots
         self._project = project
         self._board = board
         self._pause = pause
@@ -124,7 +128,9 @@ class Applier:
     def _apply(self, work: Work, change: Change) -> Pass:
         board, unit = self._board, work.unit
         steps = change.steps
-        shares_reboot = steps[-1] == REBOOT and change.converges and self.next_reboots()
+        shares_reboot = (
+            steps[-1] == REBOOT and change.converges and not self.owes_reboot and self._next_task_reboots()
+        )
         board.doing(work.report.name)
         number = board.journal.record(_record(work, change))
         needs_gates = work.task.gates and change.touches_inference

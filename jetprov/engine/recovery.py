@@ -1,10 +1,15 @@
 """Putting right what an earlier run left unfinished, when it died or lost its link."""
 
+from collections.abc import Sequence
+
 from jetprov.board.journal import Recorded, Status
 from jetprov.engine.board import Board
+from jetprov.engine.confirmation import require_none_pending
 from jetprov.engine.gatekeeper import Gatekeeper
+from jetprov.engine.handlers import Notifications, topics_of
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding, Severity
+from jetprov.playbook.model import Play
 from jetprov.transport.link import Unreachable
 
 _RULE = "unfinished-run"
@@ -25,17 +30,19 @@ class Recovery:
     def __init__(self, board: Board, earlier: Status) -> None:
         self._board = board
         self._earlier = earlier
-        self._unsettled = [
-            entry for entry in board.journal.entries(earlier.run) if entry.number > earlier.settled
-        ]
-        self._note("info", "did not finish on this board")
+        board.take_lock()
+        require_none_pending(board)
+        entries = [] if earlier.ended else board.journal.entries(earlier.run)
+        self._unsettled = [entry for entry in entries if entry.number > earlier.settled]
+        if not earlier.ended:
+            self._note("info", "did not finish on this board")
 
     def undo_half_made(self) -> None:
         for entry in reversed(self._unsettled):
             if entry.state in ("started", "undoing") and not entry.is_handler:
                 self._undo(entry, "was cut short")
 
-    def check_unmeasured(self, gates: Gatekeeper) -> bool:
+    def undo_what_broke(self, gates: Gatekeeper) -> bool:
         """Returns whether anything was undone, so that the gates' measurements no longer hold."""
         whole = [entry for entry in self._unsettled if entry.state == "applied" and not entry.is_handler]
         if not whole or not self._earlier.passing_gates:
@@ -47,6 +54,18 @@ class Recovery:
                 if not self._undo(entry, f"was never measured, and gate '{broken[0]}' fails now"):
                     break
         return bool(broken)
+
+    def inherit_handlers(self, plays: Sequence[Play], notifications: Notifications) -> None:
+        """The last step: from here on, the board's status is this run's."""
+        owed, journal = self._earlier.owed_handlers, self._board.journal
+        known = {topic for play in plays for handler in play.handlers for topic in topics_of(handler)}
+        notifications.add([topic for topic in owed if topic in known], f"run {self._earlier.run}")
+        if lost := [topic for topic in owed if topic not in known]:
+            self._note(
+                "warning", f"never ran these handlers, and this playbook lacks them: {', '.join(lost)}"
+            )
+        journal.status.owed_handlers = notifications.topics
+        journal.save_status(always=True)
 
     def _undo(self, entry: Recorded, why: str) -> bool:
         obstacle = "it cannot be undone" if not entry.undoable else ""

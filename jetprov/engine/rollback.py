@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from jetprov.board.journal import Recorded
 from jetprov.engine import declaration
 from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.changes import BY_HAND
 from jetprov.engine.confirmation import require_none_pending
 from jetprov.engine.gatekeeper import Gatekeeper
 from jetprov.engine.ledger import Entry, Ledger, Unit
@@ -85,9 +86,7 @@ def _roll_back(project: Project, member: Member, run_id: str | None, runs: list[
     gates = Gatekeeper(board, pause, project)
     gates.watch(declaration.gates_of(variables.scope(play), play, project), after_each_change=False)
     if undoing.obstacle:
-        return BoardStops(
-            "failed", undoing.obstacle, "Put the board right by hand, or apply a playbook that does."
-        )
+        return BoardStops("failed", undoing.obstacle, BY_HAND)
     gates.measure_once()
     if failing := [gate for gate in board.report.gates if gate.status == "failed"]:
         problems = "; ".join(f"gate '{gate.name}' fails: {gate.message}" for gate in failing)

@@ -1,0 +1,103 @@
+"""Runs tasks and handlers as changes, and takes them back when a task fails or a gate breaks."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.gatekeeper import Gatekeeper, Regression
+from jetprov.engine.handlers import Notifications
+from jetprov.engine.ledger import Ledger, Undoing, Unit
+from jetprov.engine.task_runner import TaskRunner
+from jetprov.playbook.model import Play, Task
+from jetprov.report.model import TaskReport
+
+BY_HAND = "Put the board right by hand, or apply a playbook that does."
+
+
+class Changes:
+    def __init__(self, board: Board, tasks: TaskRunner, on_change: Callable[[str], None]) -> None:
+        """`on_change` is given the name to blame, for each change that gates must be measured after."""
+        self.ledger = Ledger(board, board.journal.status.run)
+        self.notifications = Notifications()
+        # Handlers are running to bring back an earlier state.
+        self.restoring = False
+        self._board = board
+        self._tasks = tasks
+        self._on_change = on_change
+
+    @property
+    def any_made(self) -> bool:
+        tasks = self._board.report.tasks
+        return bool(self.ledger.remaining) or any(task.status == "changed" for task in tasks)
+
+    def make(self, unit: Unit, tasks: Iterable[Task]) -> None:
+        self.ledger.units.append(unit)
+        for task in tasks:
+            report = self._tasks.run(task, unit)
+            if report.status == "failed":
+                self._failed(unit, report)
+            elif report.status == "changed":
+                unit.notified += task.notify
+                self.notifications.add(task.notify, report.name)
+        self._note(unit)
+
+    def flush(self, play: Play) -> None:
+        if blamed := self.notifications.notifiers(play):
+            self.make(Unit(", ".join(blamed), play, is_handlers=True), self.notifications.due(play))
+            self._board.journal.status.owed_handlers = self.notifications.topics
+
+    def take_back(self, units: Sequence[Unit]) -> Undoing:
+        """Undo, and run the handlers that were notified, so that services read the files that are back."""
+        undoing = self.ledger.undo(units)
+        journal, kept, self.restoring = self._board.journal, len(self.ledger.units), True
+        first_handler = journal.last_number + 1
+        try:
+            for play in dict.fromkeys(unit.play for unit in undoing.units):
+                for unit in undoing.units:
+                    self.notifications.add(unit.notified if unit.play is play else (), unit.name)
+                self.flush(play)
+        except BoardStops as stop:
+            undoing.obstacle = f"{undoing.obstacle}\n{stop.message}".strip()
+        # They brought back the old state, and are no change for a later rollback to undo.
+        del self.ledger.units[kept:]
+        for number in range(first_handler, journal.last_number + 1):
+            journal.forget(number)
+        self.restoring = False
+        return undoing
+
+    def roll_back(self, regression: Regression, gates: Gatekeeper) -> BoardStops:
+        """Undo the whole run, and prove by the gates that the board has recovered."""
+        board, units = self._board, self.ledger.units
+        # If this run dies now, the next must know that none of it is to be trusted.
+        board.journal.status.settled = 0
+        board.journal.status.owed_handlers = sorted({str(topic) for unit in units for topic in unit.notified})
+        board.journal.save_status()
+        undoing = self.take_back(units)
+        trouble = [undoing.obstacle] if undoing.obstacle else []
+        if undoing.entries:
+            board.refresh_facts(force=True)
+            trouble += gates.unrecovered()
+        board.report.remaining = self.ledger.remaining
+        if trouble:
+            remedy = f"{regression.remedy} {undoing.remedy}".strip() or BY_HAND
+            return BoardStops("failed", "\n".join([regression.message, *trouble]), remedy)
+        message = f"{regression.message}\nThis run's changes were undone, and the gates are as before."
+        return BoardStops("failed" if regression.failed_before else "rolled_back", message, regression.remedy)
+
+    def _note(self, unit: Unit) -> None:
+        if any(entry.needs_gates for entry in unit.entries) and not self.restoring:
+            self._on_change(unit.name)
+
+    def _failed(self, unit: Unit, report: TaskReport) -> None:
+        """A task that fails undoes its own change, and stops the board unless it is to be ignored."""
+        if report.ignored:
+            own = [entry for entry in unit.entries if entry.failed and entry.undoable]
+            unit.entries = [entry for entry in unit.entries if entry not in own]
+            self.ledger.undo([Unit(unit.name, unit.play, entries=own)])
+            return
+        self._note(unit)
+        undoing = self.ledger.undo([unit])
+        self.notifications.withdraw(entry.task.name for entry in undoing.entries)
+        if undoing.obstacle:
+            self._board.report.remaining = self.ledger.remaining
+        problems = [f"'{report.name}' failed: {report.message}", undoing.obstacle]
+        raise BoardStops("failed", "\n".join(filter(None, problems)), report.remedy)
