@@ -8,8 +8,11 @@ BOARDS = ["agx-xavier-32.7.2"]
 # Fails while the setting is bad, and notes each time that it is measured.
 GATE = command_gate("echo measured >> /opt/app/log; ! grep -q bad /opt/app/setting")
 WORKLOAD = """
-printf '[Service]\\nExecStartPre=/bin/sh -c "echo started >> /opt/app/starts"\\nExecStart=/bin/sleep infinity\\n' \
-    > /etc/systemd/system/workload.service
+cat > /etc/systemd/system/workload.service <<END
+[Service]
+ExecStartPre=/bin/sh -c "echo started >> /opt/app/starts"
+ExecStart=/bin/sleep infinity
+END
 systemctl daemon-reload; systemctl stop workload; systemctl reset-failed; systemctl start workload
 """
 PAUSING = command_gate("! systemctl is-active workload", pause_services=["workload"])

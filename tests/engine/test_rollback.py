@@ -98,7 +98,7 @@ def test_a_journal_of_format_1_still_opens(work):
     record |= {"undo": [restore | {"with_contents": False, "intended": None}], "repeat": [run]}
     record |= {"witnesses": [], "left_as": {}, "cursor": {"undo": 0, "repeat": 0}}
     work.sh(
-        f"mkdir -p {folder}; printf old > {folder}/saved-0; echo '{json.dumps(record)}' > {folder}/record.json"
+        f"mkdir -p {folder}; cd {folder}; printf old > saved-0; echo '{json.dumps(record)}' > record.json"
     )
     work.run("rollback").expect(0)
     assert work.sh("cat /opt/app/setting /opt/app/ran") == "old"

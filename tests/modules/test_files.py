@@ -50,10 +50,8 @@ def test_files_folders_and_links_get_their_content_owner_and_mode_and_undo_remov
     assert work.sh(LISTING) == ""
 
 
-def test_a_replaced_file_keeps_its_attributes_and_a_one_byte_edit_is_seen(work):
-    work.sh(
-        "cd /opt/app; printf 'a\\nb\\n' > conf; chown nvidia:video conf; chmod 2750 conf; touch -d 2001-01-01 conf"
-    )
+def test_a_replaced_file_keeps_its_attributes_and_shows_its_diff(work):
+    work.sh("cd /opt/app; printf 'a\\nb\\n' > conf; chown nvidia:video conf; chmod 2750 conf")
     playbook = work.playbook('- copy: {dest: /opt/app/conf, content: "a\\nc\\n"}')
     assert work.plan(playbook).host["tasks"][0]["diff"] == ""
     (task,) = work.apply(playbook, "--diff").expect(0).host["tasks"]

@@ -1,7 +1,14 @@
 """`command`, `shell` and `systemd`, and the keywords that work on their results."""
 
 BOARDS = ["agx-xavier-32.4.3"]
-UNIT = "printf '[Service]\\nExecStart={}\\n[Install]\\nWantedBy=multi-user.target\\n' > /etc/systemd/system/{}.service"
+UNIT = """
+cat > /etc/systemd/system/{1}.service <<END
+[Service]
+ExecStart={0}
+[Install]
+WantedBy=multi-user.target
+END
+"""
 
 
 def messages(result):
@@ -27,7 +34,7 @@ def test_conditions_decide_what_ran_changed_and_failed(work):
         - {name: question, shell: exit 3, register: asked, changed_when: false, failed_when: asked.rc != 3}
         - {name: guarded, command: touch /opt/app/made creates=/opt/app/ma*}
         - {name: skipped, command: /bin/false, when: asked.rc == 0}
-        - {name: looped, command: "echo {{ item }}", loop: [1, 2], when: item > 1, register: many, changed_when: false}
+        - {name: looped, command: "true", loop: [1, 2], when: item > 1, register: many, changed_when: false}
         - {name: show, debug: {msg: "{{ many.results | map(attribute='skipped', default=false) | list }}"}}
         - {name: tagged, command: /bin/false, tags: [slow]}
     """)
@@ -69,7 +76,7 @@ def test_neither_a_daemon_nor_a_flood_nor_a_wait_for_input_hangs_a_task(work):
         - shell: sleep 600 &
         - command: cat
         - {shell: echo first; head -c 50000000 /dev/zero | tr '\\0' x; echo; echo last, register: flood}
-        - debug: {msg: "{{ flood.stdout_lines[0] }} {{ flood.stdout_lines[-1] }} {{ flood.stdout | length < 5e6 }}"}
+        - debug: {msg: "{{ flood.stdout[:5] }} {{ flood.stdout[-4:] }} {{ flood.stdout | length < 5e6 }}"}
     """)
     assert messages(work.apply(playbook).expect(0)) == ["first last True"]
 
@@ -107,7 +114,7 @@ def test_a_restart_is_repeated_after_the_file_before_it_is_undone(work):
 
 
 def test_a_unit_that_cannot_start_fails_and_is_disabled_again(work):
-    work.sh(UNIT.format("/bin/false\\nType=oneshot", "broken"))
+    work.sh(UNIT.format("/bin/false\nType=oneshot", "broken"))
     work.apply(work.playbook("- systemd: {name: broken, state: started, enabled: true}")).expect(1)
     assert work.sh("systemctl is-enabled broken", check=False) == "disabled"
     assert (
