@@ -96,6 +96,10 @@ class Changes:
             return
         self._note(unit)
         undoing = self.ledger.undo([unit])
+        for entry in undoing.entries:
+            if entry.failed and not entry.undoable:
+                # As here, the command that failed is no obstacle to a later rollback.
+                self._board.journal.forget(entry.number)
         self.notifications.withdraw(entry.task.name for entry in undoing.entries)
         if undoing.obstacle:
             self._board.report.remaining = self.ledger.remaining

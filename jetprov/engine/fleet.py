@@ -107,7 +107,9 @@ class Fleet:
             future.result()
 
     def _play(self, play: Play) -> None:
-        project, batching = self.project, self._batching[play]
+        project = self.project
+        applying = project.options.command == "apply"
+        batching = self._batching[play] if applying else Batching(serial=[], max_fail_percentage=None)
         waiting = [one for one in self._members if not one.ending and play in project.plays_by_host[one.name]]
         waiting.sort(key=lambda member: member.name not in self._canaries)
         total, proven_batches = len(waiting), 0

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jetprov.board.journal import Recorded, Status
+from jetprov.board.journal import ReadStatus, Recorded, Status
 from jetprov.engine.board import Board
 from jetprov.engine.confirmation import require_none_pending
 from jetprov.engine.gatekeeper import Gatekeeper
@@ -29,8 +29,9 @@ class Recovery:
 
     def __init__(self, board: Board, earlier: Status) -> None:
         self._board = board
-        self._earlier = earlier
         board.take_lock()
+        # It may have been alive until the lock came free.
+        earlier = self._earlier = board.connection.reader().get(ReadStatus()) or earlier
         require_none_pending(board)
         entries = [] if earlier.ended else board.journal.entries(earlier.run)
         self._unsettled = [entry for entry in entries if entry.number > earlier.settled]

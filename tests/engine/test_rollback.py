@@ -63,6 +63,12 @@ def test_rollback_stops_at_a_command_and_fails_when_a_gate_does(work):
     assert "gate 'app' fails" in work.run("rollback").expect(1).host["message"]
 
 
+def test_a_run_that_ended_in_a_failed_command_can_be_rolled_back(work):
+    work.apply(work.playbook(SETTING.format("new") + "- command: /bin/false")).expect(1)
+    work.run("rollback").expect(0)
+    assert work.sh("ls /opt/app") == ""
+
+
 def test_the_journal_is_private_versioned_and_bounded(work):
     work.sh("for n in $(seq 10 25); do mkdir -p /var/lib/jetprov/journal/200001$n/0001; done")
     work.sh("truncate -s 2G /var/lib/jetprov/journal/20000122/0001/saved-0")
