@@ -56,6 +56,8 @@ class Gpu(_Data):
     floor: int = 0
     slowness: float = 1.0
     mask_reads_as: dict[int, int] = {}
+    # By the kernel's version. Under any other, selecting an optimization profile takes no time.
+    profile_switch_ms: dict[str, float] = {}
 
 
 class Module(_Data):
@@ -80,6 +82,7 @@ class TensorRT(_Data):
     cuda: str
     dla_loadables: int
     dla_slowness: float = 1.0
+    dla_context_ms: float = 0
 
     @property
     def numbers(self) -> tuple[int, ...]:
@@ -101,6 +104,8 @@ class Release(_Data):
     cudnn: str
     tensorrt: TensorRT
     deepstream: str | None = None
+    nsys: str | None = None
+    nsys_misses_dla: bool = False
     enqueue_ms: float = 1.4
     lock_maxes_fan: bool = False
     assumed: list[str] = []

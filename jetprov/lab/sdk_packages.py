@@ -1,18 +1,22 @@
 """CUDA, cuDNN, TensorRT and DeepStream for one release. They are not nvidia-l4t-* and move on their own."""
 
 import json
+from pathlib import Path
 
 from jetprov.lab.debs import Deb, program
 from jetprov.lab.profiles import Release
+from jetprov.lab.pythons import PREFIX
 
 
 def sdk_packages(release: Release, with_deepstream: bool) -> list[Deb]:
     cudart, toolkit = _cuda(release)
     cudnn = _cudnn(release)
-    library, plugins, tools, tensorrt = _tensorrt(release, cudnn)
+    library, plugins, tools, bindings, tensorrt = _tensorrt(release, cudnn)
     everything = {"Depends": [toolkit.exactly, cudnn.exactly, tensorrt.exactly]}
     jetpack = Deb("nvidia-jetpack", release.jetpack, relations=everything, installed=False)
-    debs = [cudart, toolkit, cudnn, library, plugins, tools, tensorrt, jetpack]
+    debs = [cudart, toolkit, cudnn, library, plugins, tools, bindings, tensorrt, jetpack]
+    if release.nsys:
+        debs.append(_nsys(release.nsys, release.nsys_misses_dla))
     if release.deepstream:
         debs.append(_deepstream(release, release.deepstream, [cudart, library], with_deepstream))
     return debs
@@ -38,7 +42,7 @@ def _cudnn(release: Release) -> Deb:
     return Deb(f"libcudnn{major}", f"{release.cudnn}-1+cuda{release.cuda.rpartition('.')[0]}")
 
 
-def _tensorrt(release: Release, cudnn: Deb) -> tuple[Deb, Deb, Deb, Deb]:
+def _tensorrt(release: Release, cudnn: Deb) -> tuple[Deb, Deb, Deb, Deb, Deb]:
     tensorrt = release.tensorrt
     major = tensorrt.numbers[0]
     suffix = f"-1+cuda{tensorrt.cuda}"
@@ -58,8 +62,29 @@ def _tensorrt(release: Release, cudnn: Deb) -> tuple[Deb, Deb, Deb, Deb]:
     )
     needs = [library.exactly, plugins.exactly]
     tools = Deb("libnvinfer-bin", version, files={path: trtexec}, relations={"Depends": needs})
-    meta = Deb("tensorrt", tensorrt.version + suffix, relations={"Depends": [*needs, tools.exactly]})
-    return library, plugins, tools, meta
+    bindings = Deb("python3-libnvinfer", version, files=_bindings(release), relations={"Depends": needs})
+    parts = [*needs, tools.exactly, bindings.exactly]
+    meta = Deb("tensorrt", tensorrt.version + suffix, relations={"Depends": parts})
+    return library, plugins, tools, bindings, meta
+
+
+def _bindings(release: Release) -> dict[str, str]:
+    tensorrt, folder = release.tensorrt, f"{PREFIX}/lib/python{release.python}/site-packages/tensorrt"
+    library = program(
+        "tensorrt_library",
+        version=tensorrt.numbers,
+        dla_loadables=tensorrt.dla_loadables,
+        dla_slowness=tensorrt.dla_slowness,
+        dla_context_ms=tensorrt.dla_context_ms,
+    )
+    source = (Path(__file__).with_name("onboard") / "tensorrt_bindings.py").read_text(encoding="utf-8")
+    return {f"{folder}/__init__.py": source, f"{folder}/library": library}
+
+
+def _nsys(version: str, misses_dla: bool) -> Deb:
+    path = f"/opt/nvidia/nsight-systems/{version}/target-linux-tegra-armv8/nsys"
+    nsys = program("nsys", version=version, misses_dla=misses_dla)
+    return Deb(f"nsight-systems-{version}", f"{version}-1", files={path: nsys})
 
 
 def _deepstream(release: Release, version: str, needs: list[Deb], installed: bool) -> Deb:

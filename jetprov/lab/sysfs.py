@@ -56,6 +56,7 @@ class Sysfs:
             sm=module.gpu.sm,
             tpcs=module.gpu.tpcs,
             gpu_slowness=module.gpu.slowness,
+            profile_switch_ms=module.gpu.profile_switch_ms,
             mask_reads_as={str(written): str(read) for written, read in module.gpu.mask_reads_as.items()},
             emc=self.emc,
             accelerators=self.accelerators,
@@ -83,6 +84,14 @@ class Sysfs:
             zone = f"/sys/devices/virtual/thermal/thermal_zone{index}"
             self._add(zone, type=name, temp=45500, trip_point_0_type="passive", trip_point_0_temp=95500)
             self.links[f"/sys/class/thermal/thermal_zone{index}"] = zone
+        for index, (name, level) in enumerate({"cpufreq-cpu0": 0, "pwm-fan": 1}.items()):
+            device = f"/sys/devices/virtual/thermal/cooling_device{index}"
+            self._add(device, type=name, cur_state=level)
+            self.links[f"/sys/class/thermal/cooling_device{index}"] = device
+        if self.module.soc in ("tegra234", "tegra264"):
+            hwmon = "/sys/devices/platform/soctherm-oc-event/hwmon/hwmon1"
+            self._add(hwmon, name="soctherm_oc", oc1_event_cnt=0, oc2_event_cnt=0, oc3_event_cnt=0)
+            self.links["/sys/class/hwmon/hwmon1"] = hwmon
 
     def _add_cpus(self) -> list[Domain]:
         cpu = self.module.cpu

@@ -29,7 +29,7 @@
   kernel: 4.9.140
   cuda: 10.2.89
   cudnn: 8.0.0.180
-  tensorrt: {version: 7.1.3.0, cuda: "10.2", dla_loadables: 4, dla_slowness: 1.16}
+  tensorrt: {version: 7.1.3.0, cuda: "10.2", dla_loadables: 4, dla_slowness: 1.16, dla_context_ms: 1000}
   deepstream: 5.0.0
   assumed: [stamp, GCID and date, build numbers, that the limit of 4 DLA contexts counts loadables]
 
@@ -92,6 +92,8 @@
   kernel: 5.10.104
   cudnn: 8.4.1.50
   deepstream: 6.1.1
+  nsys: 2022.3.3
+  nsys_misses_dla: true
   assumed: [16 DLA loadables a core]
 
 - &r35
@@ -107,6 +109,7 @@
   cudnn: 8.6.0.166
   tensorrt: {version: 8.5.2.2, cuda: "11.4", dla_loadables: 16}
   deepstream: 6.3.0
+  nsys: 2023.2.4
   assumed: [stamp]
 
 - <<: *r35
@@ -131,7 +134,8 @@
   cudnn: 9.3.0.75
   tensorrt: {version: 10.3.0.30, cuda: "12.5", dla_loadables: 16}
   deepstream: 7.1.0
-  assumed: [JetPack's build number]
+  nsys: 2024.5.4
+  assumed: [JetPack's build number, that this nsys has the later names for its traces]
 
 - <<: *r36
   l4t: 36.4.4

@@ -19,11 +19,16 @@ class Model(NamedTuple):
     loadables: int
     gpu_ms: float
     dla_ms: float
+    # The layers between the loadables, which the DLA cannot run.
+    fallback: str = "Reshape"
+    # On the GPU. DLA layers have static shapes.
+    profiles: int = 1
 
 
 MODELS = {
     "resnet50": Model(("input", "1x3x224x224"), ("output", "1x1000"), 1, 1.5, 6.05),
-    "yolo": Model(("images", "1x3x640x640"), ("output0", "1x12x8400"), 6, 3.5, 26.0),
+    "yolo": Model(("images", "1x3x640x640"), ("output0", "1x12x8400"), 6, 3.5, 26.0, profiles=2),
+    "groupnorm": Model(("input", "1x3x32x32"), ("output", "1x10"), 2, 0.5, 3.0, "InstanceNormalization"),
 }
 
 

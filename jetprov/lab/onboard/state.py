@@ -10,12 +10,17 @@ IDENTITY = "/var/lib/jetson-lab/identity.json"
 SERIAL_NUMBER = "/var/lib/jetson-lab/serial-number"
 FIRMWARE = "/var/lib/jetson-lab/firmware.json"
 CAPSULE = "/boot/efi/EFI/UpdateCapsule/TEGRA_BL.Cap"
+# A user may write {"noise": 0.03, "slowdown": 1.2} here: the spread between runs, and a factor on all times.
+LATENCY = "/etc/lab-latency.json"
 
 # Lost at each reboot.
 RUNTIME = "/run/jetson-lab"
 RUNNING_KERNEL = f"{RUNTIME}/kernel.json"
 GATING_MASKS = f"{RUNTIME}/masks.json"
 GOLDEN_CONTEXT = f"{RUNTIME}/golden-context"
+
+# Under nsys: the file where a program notes its inferences, its loadables and whether it uses cuDLA.
+TRACE_VARIABLE = "JETSON_LAB_TRACE"
 
 
 class Identity(TypedDict):
@@ -78,6 +83,7 @@ class Hardware(TypedDict):
     sm: int
     tpcs: int
     gpu_slowness: float
+    profile_switch_ms: dict[str, float]
     mask_reads_as: dict[str, str]
     emc: Emc
     accelerators: list[Accelerator]

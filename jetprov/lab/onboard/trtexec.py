@@ -7,16 +7,13 @@ import signal
 import sys
 import time
 
-from . import drivers, state, trtexec_engine, trtexec_timing
+from . import drivers, speed, state, trtexec_engine, trtexec_timing
 from .dla import DlaCore
 from .model_files import MODELS, Engine
 from .trtexec_log import Failed, Log
 from .trtexec_options import Options, Version, known_flags
 
 _TICK_S = 0.05
-_UNLOCKED_SLOWNESS = 1.15
-_REFERENCE_DLA_HZ = 1395200000
-_DLA_ENQUEUE_MS = 0.338
 
 
 def main(argv: list[str], version: Version, dla_loadables: int, dla_slowness: float) -> int:
@@ -66,13 +63,19 @@ class _Trtexec:
                 log.info(f"Plan was created with TensorRT version {'.'.join(map(str, engine.tensorrt))}")
                 return
         # From 8.4, this passes even when the engine could not be deserialized.
-        if options.has("buildOnly", "skipInference"):
+        skips = options.has("buildOnly", "skipInference")
+        if engine and (skips or self.version < (8, 5)):
+            trtexec_engine.show_layers(engine, options, log)
+        if skips:
             if self.version >= (8, 6):
                 log.info("Skipped inference phase since --skipInference is added.")
             return
         if engine is None:
             raise log.failure("Got invalid engine!", "Inference set up failed")
-        self._infer(engine, self._create_contexts(engine))
+        dla = self._create_contexts(engine)
+        if self.version >= (8, 5):
+            trtexec_engine.show_layers(engine, options, log)
+        self._infer(engine, dla)
 
     def _show_settings(self) -> None:
         options, log, numbers = self.options, self.log, self.options.numbers
@@ -117,28 +120,18 @@ class _Trtexec:
 
     def _fail_context(self, stream: int) -> None:
         log = self.log
+        log.dla_is_full()
         if self.version >= (8, 2):
-            log.library_error(1, "Error Code 1: DLA (Failed to deserialize DLA loadable)")
             raise log.failure(
                 f"Unable to create execution context for stream {stream}.", "Inference set up failed"
             )
-        log.driver_error(
-            "NvMapMemAllocInternalTagged: 1074810371 error 12",
-            "NvMapMemHandleAlloc: error 12",
-            "NVMEDIA_DLA : 1686, ERROR: runtime loadBare failed. err: 0x6.",
-        )
-        log.error(
-            "[TRT] ../rtExt/dla/native/dlaUtils.cpp (166) - DLA Error in deserialize: 7 "
-            "(NvMediaDlaLoadLoadable : load loadable failed.)",
-            "[TRT] FAILED_ALLOCATION: std::exception",
-        )
         # These versions carry on with a null context. Only the first is used, unless there are threads.
         if stream == 0 or self.options.has("threads"):
             _die_of(signal.SIGSEGV)
 
     def _infer(self, engine: Engine, dla: DlaCore | None) -> None:
         options, log, numbers = self.options, self.log, self.options.numbers
-        compute_ms, enqueue_ms = self._speed(engine)
+        compute_ms, enqueue_ms = speed.of_run(engine, self.board, self.core, self.dla_slowness)
         period_ms = compute_ms + 0.05 + numbers["idleTime"]
         if self.version < (7,):
             warm_up, count = 0, options.count("iterations") * options.count("avgRuns")
@@ -154,6 +147,8 @@ class _Trtexec:
             log.info("Starting inference" if self.version >= (8,) else "Starting inference threads")
         sys.stdout.flush()
         _work((warm_up + count) * period_ms / 1000, dla)
+        if trace := os.environ.get(state.TRACE_VARIABLE):
+            state.write_text(trace, f"{warm_up + count} {engine.loadables} {int(self.version >= (8, 5))}")
         queries = trtexec_timing.trace(warm_up + count, compute_ms, enqueue_ms, period_ms)
         timed = queries[warm_up:]
         profiled = options.has("dumpProfile", "exportProfile") and not options.has("separateProfileRun")
@@ -164,21 +159,6 @@ class _Trtexec:
         if options.has("exportTimes") and self.version >= (7,):
             times = trtexec_timing.exported_times(timed if self.version >= (8, 5) else queries, self.version)
             trtexec_engine.export(options.text("exportTimes"), times.encode())
-
-    def _speed(self, engine: Engine) -> tuple[float, float]:
-        """Compute and enqueue time of one inference, at the clocks of this moment."""
-        model, board = MODELS[engine.model], self.board
-        if engine.loadables:
-            cap = next(one["cap"] for one in board["accelerators"] if one["label"] == f"DLA{self.core}_CORE")
-            compute_ms = model.dla_ms * self.dla_slowness * _REFERENCE_DLA_HZ / max(drivers.number(cap), 1e8)
-            return compute_ms, _DLA_ENQUEUE_MS * engine.loadables
-        floor, ceiling = drivers.number(self.gpu_clock["floor"]), drivers.number(self.gpu_clock["ceiling"])
-        compute_ms = model.gpu_ms * board["gpu_slowness"] * self.gpu_clock["steps"][-1] / ceiling
-        compute_ms *= board["tpcs"] / max(1, drivers.active_tpcs(board))
-        compute_ms *= _UNLOCKED_SLOWNESS if floor < ceiling else 1
-        kernel: state.Kernel = state.read_json(state.RUNNING_KERNEL)
-        # A GPU that is faster than the enqueue waits for its kernels.
-        return max(compute_ms, kernel["enqueue_ms"] + compute_ms / 10), kernel["enqueue_ms"]
 
 
 def _work(seconds: float, dla: DlaCore | None) -> None:
@@ -191,9 +171,12 @@ def _work(seconds: float, dla: DlaCore | None) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, endings)
     deadline = time.monotonic() + seconds
     ended = None
+    counted = deadline - seconds
+    dla.count_activity(1)
     while not ended and (tick := min(_TICK_S, deadline - time.monotonic())) > 0:
-        dla.count_activity(math.ceil(tick * 1000))
         ended = signal.sigtimedwait(endings, tick)
+        earlier, counted = counted, time.monotonic()
+        dla.count_activity(math.ceil((counted - earlier) * 1000))
     dla.suspend()
     signal.pthread_sigmask(signal.SIG_UNBLOCK, endings)
     if ended:

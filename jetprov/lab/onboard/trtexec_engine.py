@@ -30,7 +30,7 @@ def load(options: Options, log: Log, sm: int, dla_cores: int) -> Engine | None:
         log.info("Engine loaded in 0.00463213 sec.")
     if log.version >= (8,):
         log.info(f"[TRT] Loaded engine size: {len(content) >> 20} MiB")
-    engine = _deserialize(content, log, sm, dla_cores)
+    engine = deserialize(content, log, sm, dla_cores)
     if engine is None:
         where = "[runtime.cpp::deserializeCudaEngine::50] Error Code 4: Internal Error"
         modern = f"{where} (Engine deserialization failed.)"
@@ -45,7 +45,7 @@ def load(options: Options, log: Log, sm: int, dla_cores: int) -> Engine | None:
     return engine
 
 
-def _deserialize(content: bytes, log: Log, sm: int, dla_cores: int) -> Engine | None:
+def deserialize(content: bytes, log: Log, sm: int, dla_cores: int) -> Engine | None:
     try:
         engine = read_engine(content)
     except NotAnEngine:
@@ -136,7 +136,7 @@ def _layers(engine: Engine) -> tuple[list[str], list[str]]:
     if not engine.loadables:
         return [], ["Conv_0 + Relu_1", "MaxPool_2", "Gemm_3"]
     subgraphs = [f"Conv_{10 * n}...Relu_{10 * n + 8}" for n in range(engine.loadables)]
-    return subgraphs, [f"Reshape_{10 * n + 9}" for n in range(engine.loadables - 1)]
+    return subgraphs, [f"{MODELS[engine.model].fallback}_{10 * n + 9}" for n in range(engine.loadables - 1)]
 
 
 def _show_placement(engine: Engine, log: Log) -> None:
@@ -161,13 +161,24 @@ def _show_placement(engine: Engine, log: Log) -> None:
     log.info("[TRT] ---------- Layers Running on GPU ----------", *gpu_lines)
 
 
-def save(engine: Engine, options: Options, log: Log) -> None:
+def layer_names(engine: Engine) -> list[str]:
     on_dla, on_gpu = _layers(engine)
-    names = [*(f"{{ForeignNode[{subgraph}]}}" for subgraph in on_dla), *on_gpu]
+    return [*(f"{{ForeignNode[{subgraph}]}}" for subgraph in on_dla), *on_gpu]
+
+
+def layer_listing(engine: Engine) -> str:
+    model = MODELS[engine.model]
+    return "\n".join(["Layers:", *layer_names(engine), "", "Bindings:", model.input[0], model.output[0]])
+
+
+def show_layers(engine: Engine, options: Options, log: Log) -> None:
     if options.has("dumpLayerInfo"):
-        log.info("Layer Information:", "\n".join(["Layers:", *names]))
+        log.info("Layer Information:", layer_listing(engine))
     if options.has("exportLayerInfo"):
-        export(options.text("exportLayerInfo"), json.dumps({"Layers": names}).encode())
+        export(options.text("exportLayerInfo"), json.dumps({"Layers": layer_names(engine)}).encode())
+
+
+def save(engine: Engine, options: Options, log: Log) -> None:
     if options.has("saveEngine") and not export(options.text("saveEngine"), engine_bytes(engine)):
         raise log.failure("Saving engine to file failed.", "Engine set up failed")
 

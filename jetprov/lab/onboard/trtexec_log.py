@@ -48,6 +48,21 @@ class Log:
         sys.stdout.flush()
         print(*lines, sep="\n", file=sys.stderr)
 
+    def dla_is_full(self) -> None:
+        if self.version >= (8, 2):
+            self.library_error(1, "Error Code 1: DLA (Failed to deserialize DLA loadable)")
+            return
+        self.driver_error(
+            "NvMapMemAllocInternalTagged: 1074810371 error 12",
+            "NvMapMemHandleAlloc: error 12",
+            "NVMEDIA_DLA : 1686, ERROR: runtime loadBare failed. err: 0x6.",
+        )
+        self.error(
+            "[TRT] ../rtExt/dla/native/dlaUtils.cpp (166) - DLA Error in deserialize: 7 "
+            "(NvMediaDlaLoadLoadable : load loadable failed.)",
+            "[TRT] FAILED_ALLOCATION: std::exception",
+        )
+
     def failure(self, *lines: str) -> Failed:
         self.error(*lines)
         return Failed()

@@ -11,6 +11,7 @@ gpu:
   sm: 72
   tpcs: 4
   slowness: 2.0
+  profile_switch_ms: {4.9.337: 87}
   steps: [114750000, 216750000, 318750000, 420750000, 522750000, 624750000, 675750000, 828750000, 905250000,
           1032750000, 1198500000, 1236750000, 1338750000, 1377000000]
 emc_steps: [204000000, 665600000, 1065600000, 1331200000, 1600000000, 2133000000]
@@ -34,4 +35,5 @@ modes:
 assumed:
   - the default mode, and every cap, mask and clock step
   - the wording of the reboot prompt, and the rows of jetson_clocks --show
+  - that the running kernel is what makes a profile switch slow
   - TNSPEC
