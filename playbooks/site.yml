@@ -17,3 +17,6 @@
           tags: [libraries]
         - import_role: {name: jetson_compute_cache}
           tags: [cache]
+
+    - import_role: {name: jetson_engine}
+      tags: [engines]

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.pausing import Pause
+from jetprov.engine.probing import Prober
 from jetprov.engine.project import Project
-from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.gates.contract import AnyGate, Measurement
 from jetprov.report.model import GateMeasurement, GateReport
-from jetprov.transport.link import Unreachable
 
 _NO_GATES = Finding(
     "no-gates",
@@ -55,7 +54,7 @@ class _Watched:
 class Gatekeeper:
     def __init__(self, board: Board, pause: Pause, project: Project) -> None:
         self._board = board
-        self._pause = pause
+        self._prober = Prober(board, pause, project)
         self._skipped = project.options.skip_gates
         self._watched: dict[str, _Watched] = {}
         self._declares_any = False
@@ -89,6 +88,7 @@ class Gatekeeper:
 
     def note_change(self, blamed: str) -> None:
         self._suspects.append(blamed)
+        self._prober.note_change()
 
     def after_change(self) -> None:
         if self._after_each_change:
@@ -114,7 +114,12 @@ class Gatekeeper:
         )
 
     def finish(self) -> None:
-        self._settle(list(self._watched.values()))
+        try:
+            self._settle(list(self._watched.values()))
+        except BoardStops:
+            self._prober.keep_baselines()
+            raise
+        self._prober.keep_baselines()
 
     def unrecovered(self) -> list[str]:
         """After an undo: measure again, and describe the gates that are not back to where they began."""
@@ -161,47 +166,30 @@ class Gatekeeper:
     def _measure(
         self, gates: list[_Watched], after_task: str | None = None, after_undo: bool = False
     ) -> None:
-        units = {unit for watched in gates for unit in watched.gate.arguments.pause_services}
-        for watched in gates:
-            self._board.doing(f"gate {watched.name}")
-            watched.latest = self._probe(watched.gate, units)
-            watched.first = watched.first or watched.latest
-            units = set()
-            latest = watched.latest
+        for watched, latest in zip(gates, self._prober.each([one.gate for one in gates]), strict=True):
+            watched.latest = latest
+            watched.first = watched.first or latest
             shown = GateMeasurement(
                 status=latest.status,
                 measured=latest.measured,
                 after_task=after_task,
                 after_undo=after_undo,
                 message=latest.message,
+                details=dict(latest.details),
+                output=latest.output,
             )
-            self._record(watched, shown)
+            self._record(watched, shown, watched.gate.limit if latest.limit is None else latest.limit)
 
-    def _probe(self, gate: AnyGate, units_to_pause: set[str]) -> Measurement:
-        board, wanted = self._board, gate.arguments
-        try:
-            self._pause.stop(units_to_pause)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            return Measurement("not_measured", None, f"the workload could not be paused: {error.message}")
-        try:
-            reader = board.connection.reader(board.user_for(wanted.become, wanted.become_user))
-            return gate.measure(reader, board.facts.jetson)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            return Measurement("failed", None, error.message, error.remedy)
-
-    def _record(self, watched: _Watched, shown: GateMeasurement) -> None:
+    def _record(self, watched: _Watched, shown: GateMeasurement, limit: float | None) -> None:
         if watched.report is None:
-            gate, failed = watched.gate, shown.status == "failed"
+            failed = shown.status == "failed"
             watched.report = GateReport(
-                name=watched.name, type=gate.name, limit=gate.limit, failed_before=failed, status=shown.status
+                name=watched.name, type=watched.gate.name, failed_before=failed, status=shown.status
             )
             self._board.report.gates.append(watched.report)
         watched.report.measurements.append(shown)
         if not watched.broke:
+            watched.report.limit = limit
             for field, value in shown:
                 setattr(watched.report, field, value)
         self._board.progress.gate_measured(self._board.name, watched.name, shown)

@@ -1,13 +1,15 @@
 """The one contract of all gates: typed arguments, and a measurement that is never a pass by default."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import Field
 
 from jetprov.argument_types import UnitName
 from jetprov.board.reader import Reader
+from jetprov.gates.bench import Bench
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.language.schema import Arguments, OneOrMany, Word
 from jetprov.report.model import GateStatus
@@ -32,11 +34,19 @@ class Measurement:
     measured: float | None = None
     message: str = ""
     remedy: str = ""
+    # The other figures that the probe took, and the conditions that it ran under.
+    details: Mapping[str, Any] = field(default_factory=dict)
+    # What the probe printed.
+    output: str = ""
+    # Where the limit is not the gate's own, as when it follows from a baseline.
+    limit: float | None = None
 
 
 class Gate(ABC, Generic[ArgumentsT]):
     name: ClassVar[str]
     Arguments: ClassVar[type[GateArguments]]
+    # Another gate's run of the same engine will do for it, so it is measured after the others.
+    borrows: ClassVar[bool] = False
 
     def __init__(self, arguments: ArgumentsT) -> None:
         self.arguments = arguments
@@ -49,9 +59,29 @@ class Gate(ABC, Generic[ArgumentsT]):
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
         """An error that this raises counts as a failed measurement."""
 
+    def probe(self, bench: Bench) -> Measurement:
+        """What the engine calls."""
+        return self.measure(bench.board, bench.jetson)
+
+    @property
+    def baseline_subject(self) -> str | None:
+        """What is measured, for a gate that keeps a baseline: that is its `details["figures"]`."""
+        return None
+
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
         """Between two failed measurements."""
         return False
+
+
+class BenchGate(Gate[ArgumentsT]):
+    """A gate that shares runs, has a baseline, or wants its output kept when it raises."""
+
+    @abstractmethod
+    def probe(self, bench: Bench) -> Measurement:
+        """`Skipped` counts as not measured, and any other error as failed."""
+
+    def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
+        return self.probe(Bench(board, jetson, self.arguments.timeout))
 
 
 AnyGate = Gate[Any]

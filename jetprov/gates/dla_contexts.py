@@ -1,25 +1,48 @@
 """The `dla_contexts` gate: can the workload still make as many contexts as it needs on a DLA core?"""
 
-from pydantic import Field
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
 
 from jetprov.argument_types import AnyPath
-from jetprov.board.reader import Reader
-from jetprov.board.reads import Query, Stat
-from jetprov.errors import JetprovError
-from jetprov.gates.contract import Gate, GateArguments, Measurement
-from jetprov.jetson.facts import JetsonFacts
-from jetprov.survey.dla import ActivitySurvey, HolderSurvey
-from jetprov.tensorrt import trtexec
+from jetprov.gates.bench import Bench, Skipped
+from jetprov.gates.bindings import ContextArguments, make_contexts
+from jetprov.gates.contexts import Count, fewer, reserve_note, verdict
+from jetprov.gates.contract import BenchGate, Measurement
+from jetprov.gates.inference import BUILD_FOR_DLA, Inference, Trtexec, installed_release
+from jetprov.language.schema import OneOrMany
+from jetprov.tensorrt import releases, trtexec
+from jetprov.tensorrt.commands import Pace, Subject
+from jetprov.tensorrt.layers import parse_listing
+
+# Twice what any DLA is known to hold.
+_MOST_TRIED = 32
 
 
-class DlaContextsArguments(GateArguments):
-    engine: AnyPath = Field(description="The TensorRT engine, on the board.")
-    core: int = Field(0, ge=0, le=1, description="The DLA core.")
+class DlaContextsArguments(ContextArguments):
+    core: OneOrMany[Annotated[int, Field(ge=0, le=1)]] = Field(
+        [0], description="The DLA core, or a list of them. The figure is that of the worst."
+    )
     min: int = Field(ge=1, le=64, description="How many contexts must be possible at once.")
+    alongside: dict[AnyPath, Annotated[int, Field(ge=1, le=64)]] = Field(
+        {}, description="Other engines that share the core, with how many contexts each holds meanwhile."
+    )
+    method: Literal["auto", "python"] = Field(
+        "auto", description="`auto` uses trtexec where that can tell. `python` also times each context."
+    )
+    verify_dla: bool = Field(True, description="Require evidence that the engine ran on the DLA at all.")
+
+    @model_validator(mode="after")
+    def _has_a_core(self) -> "DlaContextsArguments":
+        if not self.core:
+            raise ValueError("'core' names no core")
+        return self
 
 
-class DlaContexts(Gate[DlaContextsArguments]):
-    """Has trtexec make `min` contexts of an engine on a DLA core. Its figure is how many were made."""
+class DlaContexts(BenchGate[DlaContextsArguments]):
+    """Makes `min` contexts of an engine on a DLA core. Its figure is how many were made."""
 
     name = "dla_contexts"
     Arguments = DlaContextsArguments
@@ -29,52 +52,114 @@ class DlaContexts(Gate[DlaContextsArguments]):
         return self.arguments.min
 
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
-        return (later.measured or 0) < (earlier.measured or 0)
+        return fewer(earlier, later)
 
-    def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
-        wanted = self.arguments
-        cores = jetson.dla_cores if jetson else 0
-        if wanted.core >= (cores or 0):
-            lack = f"has no DLA core {wanted.core}" if cores else "has no DLA"
-            return _skipped(f"this board {lack}", "Give it other gates, or mark this one 'optional: true'.")
+    def probe(self, bench: Bench) -> Measurement:
+        cores = [_Core(bench, self.arguments, core) for core in dict.fromkeys(self.arguments.core)]
+        bench.note({"cores": {str(core.index): core.details for core in cores}})
+        taken = {core.index: core.measure() for core in cores}
+        index, worst = min(taken.items(), key=lambda one: (one[1].status == "passed", one[1].measured or 0))
+        return replace(worst, message=f"core {index}: {worst.message}") if len(cores) > 1 else worst
 
-        programs = {path: board.ask(Stat(path, follow=True)) for path in trtexec.LOCATIONS}
-        engine = board.ask(Stat(wanted.engine, follow=True))
-        holders = HolderSurvey(board, wanted.core).holders()
-        program = next((path for path, found in programs.items() if found.value), None)
-        if program is None:
-            return _skipped("trtexec is not installed", "Install the package libnvinfer-bin.")
-        if engine.value is None:
-            return Measurement("failed", None, f"{wanted.engine} does not exist")
-        if holders:
-            # The probe would see only the slots that are left, and could take one that the workload needs.
-            return _skipped(
-                f"DLA core {wanted.core} is in use by {', '.join(holders)}",
-                "Name its service in the gate's 'pause_services'.",
-            )
-        return self._probe(board, program)
 
-    def _probe(self, board: Reader, program: str) -> Measurement:
-        wanted = self.arguments
-        before = ActivitySurvey(board, wanted.core)
-        run = board.ask(
-            Query([program, *trtexec.context_probe(wanted.engine, wanted.core, wanted.min)], wanted.timeout)
-        )
-        after = ActivitySurvey(board, wanted.core)
-        if run.value.timed_out:
-            raise JetprovError(run.value.summary("trtexec"))
+class _Core:
+    def __init__(self, bench: Bench, wanted: DlaContextsArguments, index: int) -> None:
+        self.index = index
+        self._bench = bench
+        self._wanted = wanted
+        self._trtexec = Trtexec(bench, Subject(wanted.engine, index, None, tuple(wanted.plugins)))
+        self._release = installed_release(bench, *wanted.alongside)
+        self._loadables: dict[str, int] = {}
+        self.details: dict[str, object] = {
+            "tensorrt": releases.dotted(self._release),
+            "known_limit": releases.dla_slots(self._release),
+            "loadables": self._loadables,
+        }
+
+    def measure(self) -> Measurement:
+        wanted = self._wanted
+        beyond_trtexec = self._release < (7,) or wanted.alongside or wanted.max_create_ms
+        by_python = bool(beyond_trtexec) or wanted.method == "python"
+        self.details["method"] = "python" if by_python else "trtexec"
         try:
-            made = trtexec.contexts_made(run.value.output, run.value.code, wanted.min)
+            count = self._by_python() if by_python else self._by_trtexec()
         except trtexec.NoEvidence as error:
-            return _skipped(error.message, error.remedy)
-        if made < wanted.min:
-            return Measurement("failed", made, f"only {made} of {wanted.min} DLA contexts could be made")
-        # An engine that runs on the GPU passes the probe too, and trtexec does not say where it ran.
-        if before.active_ms() is not None and after.active_ms() == before.active_ms():
-            message = f"DLA core {wanted.core} stayed idle while {wanted.engine} ran"
-            return Measurement("failed", 0, message, "Build the engine with --useDLACore.")
-        return Measurement("passed", made, f"{made} DLA contexts were made")
+            raise Skipped(error.message, "Set 'method: python'.") from None
+        except trtexec.TensorrtFailed as error:
+            error.message += f"; {releases.dla_note(self._release)}"
+            raise
+        if count is None:
+            message = f"DLA core {self.index} stayed idle while {wanted.engine} ran"
+            return Measurement("failed", 0, message, BUILD_FOR_DLA)
+        self.details |= count.details(wanted.min, wanted)
+        return verdict(count, wanted.min, wanted, "DLA")
 
+    def _by_trtexec(self) -> Count | None:
+        needed = self._wanted.min
+        run = self._trtexec.run(Pace(contexts=needed))
+        count = self._counted(run, needed)
+        if count.made < needed:
+            return count
+        if not self._ran_on_dla(run):
+            return None
+        # Only now that it is known to be a DLA engine, whose contexts cannot eat all the memory.
+        if self._wanted.find_max and needed < _MOST_TRIED:
+            return self._counted(self._trtexec.run(Pace(contexts=_MOST_TRIED)), _MOST_TRIED)
+        return count
 
-def _skipped(message: str, remedy: str) -> Measurement:
-    return Measurement("not_measured", None, message, remedy)
+    def _counted(self, run: Inference, asked: int) -> Count:
+        output, engine = run.outcome.output, self._wanted.engine
+        made = trtexec.contexts_made(output, run.outcome.code, asked)
+        self._learn(engine, output)
+        if made == asked:
+            return Count(made)
+        # From 8.5 the layers are listed only once all contexts are made.
+        if made and engine not in self._loadables and self._release >= (8, 2):
+            self._learn(engine, self._trtexec.any_run().outcome.output)
+        return Count(made, (), self._explained(output, [(engine, made + 1)]))
+
+    def _by_python(self) -> Count | None:
+        wanted = self._wanted
+        # Making contexts shows neither that the engine runs, nor where.
+        if not self._ran_on_dla(self._trtexec.any_run().require_success()):
+            return None
+        asked = max(wanted.min, _MOST_TRIED) if wanted.find_max else wanted.min
+        engines = [*wanted.alongside.items(), (wanted.engine, asked)]
+        answer, output = make_contexts(self._bench, wanted, engines, self.index)
+        held = []
+        for (path, _), found in zip(engines, answer.engines, strict=False):
+            self._learn(path, found.listing)
+            held.append((path, len(found.create_ms)))
+        times = answer.engines[-1].create_ms if len(held) == len(engines) else []
+        if answer.stopped_by != "refusal":
+            return Count(len(times), times, reserve_note(wanted) if answer.stopped_by else "")
+        last, made = held.pop()
+        return Count(len(times), times, self._explained(output, [*held, (last, made + 1)]))
+
+    def _learn(self, engine: str, output: str) -> None:
+        if layers := parse_listing(output):
+            self._loadables[engine] = layers.loadables
+
+    def _ran_on_dla(self, run: Inference) -> bool:
+        """An engine for the GPU passes the probe too, and trtexec does not say where it ran."""
+        if not self._wanted.verify_dla:
+            return True
+        if self.index in run.dla_active_ms:
+            layers = parse_listing(run.outcome.output)
+            return run.dla_active_ms[self.index] > 0 and not (layers and not layers.loadables)
+        if layers := parse_listing(run.outcome.output):
+            return layers.loadables > 0
+        raise Skipped(
+            f"nothing shows that the engine ran on DLA core {self.index}: its activity counter is missing "
+            "or never rests, and this TensorRT lists no layers",
+            "If you know that the engine is built for the DLA, set 'verify_dla: false'.",
+        )
+
+    def _explained(self, output: str, contexts: list[tuple[str, int]]) -> str:
+        """`contexts` counts the one that was refused."""
+        loadables: Mapping[str, int] = self._loadables
+        known = all(path in loadables for path, _ in contexts)
+        slots = sum(loadables[path] * count for path, count in contexts) if known else None
+        self.details["short_of"] = short_of = releases.shortage(output, self._release, slots)
+        each = [f"{path} takes {count} a context" for path, count in loadables.items()]
+        return f": the board is short of {short_of} ({'; '.join([releases.dla_note(self._release), *each])})"

@@ -1,5 +1,7 @@
 """Who uses a DLA core, and whether it has been working."""
 
+import re
+
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Query
 from jetprov.errors import UnreadableOutput
@@ -14,12 +16,25 @@ done
 exit 0
 """
 
+# The counter runs while a core is powered: for half a second after any work, and always if something keeps
+# it awake. So before a probe, a core's counter counts only once it has been seen to stand still.
 _ACTIVITY = r"""
-for power in /sys/bus/platform/devices/*.nvdla"$1"/power; do
-    grep -qsx -e active -e suspended -e suspending "$power/runtime_status" && cat "$power/runtime_active_time"
+for power in /sys/bus/platform/devices/*.nvdla[0-9]/power; do
+    grep -qsx -e active -e suspended -e suspending -e resuming "$power/runtime_status" || continue
+    count=$(cat "$power/runtime_active_time") || continue
+    tries=$1
+    while [ "$1" -gt 0 ] && ! grep -qx suspended "$power/runtime_status"; do
+        [ $((tries -= 1)) -gt 0 ] || continue 2
+        sleep 0.1
+        earlier=$count count=$(cat "$power/runtime_active_time")
+        [ "$count" = "$earlier" ] && break
+    done
+    device=${power%/power}
+    echo "${device##*nvdla} $count"
 done
 exit 0
 """
+_SETTLING_TENTHS = 12
 
 
 class HolderSurvey:
@@ -31,12 +46,18 @@ class HolderSurvey:
 
 
 class ActivitySurvey:
-    def __init__(self, reader: Reader, core: int) -> None:
-        self._counter = reader.ask(Query(["sh", "-c", _ACTIVITY, "sh", str(core)]))
+    def __init__(self, reader: Reader, *, at_rest: bool = False) -> None:
+        tries = _SETTLING_TENTHS if at_rest else 0
+        self._counters = reader.ask(Query(["sh", "-c", _ACTIVITY, "sh", str(tries)]))
 
-    def active_ms(self) -> int | None:
-        """How long the core has been powered since boot. None where the kernel does not count that."""
-        text = self._counter.value.answer("reading the DLA's activity").strip()
-        if text and not text.isdecimal():
+    def active_ms(self) -> dict[int, int]:
+        """How long each core has been powered since boot. A core whose counter says nothing is left out."""
+        text = self._counters.value.answer("reading the DLA's activity")
+        rows = [re.fullmatch(r"(\d) (\d{1,18})", line) for line in text.splitlines()]
+        if not all(rows):
             raise UnreadableOutput("the DLA's runtime_active_time", text)
-        return int(text) if text else None
+        return {int(row[1]): int(row[2]) for row in rows if row}
+
+    def since(self, earlier: "ActivitySurvey") -> dict[int, int]:
+        before = earlier.active_ms()
+        return {core: count - before[core] for core, count in self.active_ms().items() if core in before}

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from jetprov.errors import JetprovError, excerpt
+from jetprov.tensorrt.causes import cause_of
 
 LOCATIONS = ("/usr/src/tensorrt/bin/trtexec", "/usr/bin/trtexec")
 
 _BANNER = re.compile(
     r"^&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec(?: \[TensorRT v(\d+)\])?", re.MULTILINE
 )
-_ERROR = re.compile(r"\[E\] (?:\[TRT\] )?(.*)")
+# The second form is that of the Python logger up to TensorRT 8.0.
+_ERROR = re.compile(r"(?:\[E\] (?:\[TRT\] )?|\[TensorRT\] (?:INTERNAL )?ERROR: )(.*)")
 _TIMINGS = re.compile(r"Average (?:on|over) \d+ runs|\] (?:Throughput|throughput): [\d.]+")
 _TENSORRT_6_TIMINGS = re.compile(r"Average over \d+ runs is")
 _FIRST_FAILED_STREAM = re.compile(r"Unable to create execution context for stream (\d+)")
@@ -36,6 +38,18 @@ class NoEvidence(JetprovError):
     """The run can say nothing about contexts, good or bad."""
 
 
+class TensorrtFailed(JetprovError):
+    """Quotes TensorRT's errors, after their cause where that is known."""
+
+    def __init__(self, what: str, output: str) -> None:
+        self.cause = cause_of(output)
+        quoted = excerpt("; ".join(parse_log(output).errors)) or repr(excerpt(output))
+        if self.cause:
+            super().__init__(f"{self.cause.text} ({what}: {quoted})", self.cause.remedy)
+        else:
+            super().__init__(f"{what}: {quoted}")
+
+
 def parse_log(output: str) -> Log:
     """Reads both streams, in any order: warnings and errors go to standard error."""
     banners = _BANNER.findall(output)
@@ -58,28 +72,24 @@ def _version(number: int) -> str:
     return f"{major}.{rest // 100}.{rest % 100}"
 
 
-def context_probe(engine: str, core: int, contexts: int) -> list[str]:
-    """The arguments that make `contexts` contexts and run one inference. Every version takes them."""
-    once = ["--iterations=1", "--avgRuns=1", "--duration=0", "--warmUp=0"]
-    return [f"--loadEngine={engine}", f"--useDLACore={core}", f"--streams={contexts}", *once]
+def require_inference(output: str, exit_code: int) -> None:
+    """Raises unless the engine loaded and ran. Neither PASSED nor exit code 0 says so alone."""
+    log = parse_log(output)
+    if exit_code == 0 and log.verdict == "PASSED" and log.has_timings and not log.errors:
+        return
+    ending = f"says {log.verdict}" if log.verdict else f"ended with code {exit_code} and no verdict"
+    lacking = "" if log.has_timings or log.errors else ", with no timings"
+    raise TensorrtFailed(f"trtexec {ending}{lacking}", output)
 
 
 def contexts_made(output: str, exit_code: int, asked: int) -> int:
-    """How many contexts a `context_probe` run made. Raises where the run failed for another reason."""
+    """How many of the contexts asked for a run made. Raises where it failed for another reason."""
     log = parse_log(output)
     if log.is_tensorrt_6:
-        raise NoEvidence(
-            "TensorRT 6's trtexec makes one context, however many are asked for",
-            "Use a 'command' gate with a program that makes the contexts itself.",
-        )
+        raise NoEvidence("TensorRT 6's trtexec makes one context, however many are asked for")
     if log.first_failed_stream is not None:
         return log.first_failed_stream
     if log.failed_allocations and log.verdict and log.has_timings:
         return max(asked - log.failed_allocations, 0)
-    if exit_code == 0 and log.verdict == "PASSED" and log.has_timings and not log.errors:
-        return asked
-    ending = f"says {log.verdict}" if log.verdict else f"ended with code {exit_code} and no verdict"
-    if log.errors:
-        raise JetprovError(f"trtexec {ending}: {excerpt('; '.join(log.errors))}")
-    lacking = "" if log.has_timings else ", with no timings"
-    raise JetprovError(f"trtexec {ending}{lacking}: {excerpt(output)!r}")
+    require_inference(output, exit_code)
+    return asked

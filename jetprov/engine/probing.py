@@ -1,0 +1,113 @@
+"""Takes one board's measurements, and keeps its baselines."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from jetprov.engine.board import Board
+from jetprov.engine.pausing import Pause
+from jetprov.engine.project import Project
+from jetprov.errors import JetprovError
+from jetprov.gates.bench import Bench, Skipped
+from jetprov.gates.contract import AnyGate, Measurement
+from jetprov.history.baselines import Baseline, Key, load_baseline, save_baseline
+from jetprov.report.model import GateStatus
+from jetprov.transport.link import Unreachable
+
+# By the user that the probes run as.
+_SharedRuns = dict[str | None, dict[Hashable, Any]]
+
+
+class Prober:
+    def __init__(self, board: Board, pause: Pause, project: Project) -> None:
+        self._board = board
+        self._pause = pause
+        self._state_dir = project.state_dir
+        self._accepting = project.options.accept_regression
+        self._may_write = project.options.command != "plan"
+        self._changed = False
+        # Baselines of a state that may yet be undone.
+        self._provisional: dict[Key, Baseline] = {}
+
+    def note_change(self) -> None:
+        self._changed = True
+
+    def each(self, gates: Sequence[AnyGate]) -> Iterator[Measurement]:
+        """In the order given, although the gates that borrow another's run are measured last."""
+        shared: _SharedRuns = defaultdict(dict)
+        units = {unit for gate in gates for unit in gate.arguments.pause_services}
+        waiting = sorted(gates, key=lambda gate: gate.borrows)
+        taken: dict[AnyGate, Measurement] = {}
+        for gate in gates:
+            while gate not in taken:
+                due = waiting.pop(0)
+                taken[due] = self._measure(due, units, shared)
+                units = set()
+            yield taken[gate]
+
+    def keep_baselines(self) -> None:
+        """The run's changes stay."""
+        for key, baseline in self._provisional.items():
+            self._save(key, baseline)
+        self._provisional = {}
+
+    def _measure(self, gate: AnyGate, units_to_pause: set[str], shared: _SharedRuns) -> Measurement:
+        board, wanted = self._board, gate.arguments
+        board.doing(f"gate {wanted.name}")
+        user = board.user_for(wanted.become, wanted.become_user)
+        key = Key(board.name, wanted.name, subject) if (subject := gate.baseline_subject) else None
+        try:
+            baseline = self._prepare(units_to_pause, key)
+        except Skipped as reason:
+            return Measurement("not_measured", None, reason.message, reason.remedy)
+        bench = Bench(
+            board.connection.reader(user), board.facts.jetson, wanted.timeout, baseline, shared[user]
+        )
+        taken = _guarded(gate, bench)
+        taken = replace(
+            taken, details={**bench.details, **taken.details}, output=taken.output or bench.output
+        )
+        if key and not baseline:
+            self._propose(key, taken)
+        return taken
+
+    def _prepare(self, units_to_pause: set[str], key: Key | None) -> Baseline | None:
+        """What goes wrong here says nothing about the board's last change."""
+        try:
+            self._pause.stop(units_to_pause)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            raise Skipped(f"the workload could not be paused: {error.message}") from None
+        if key is None or self._accepting:
+            return None
+        try:
+            return self._provisional.get(key) or load_baseline(self._state_dir, key)
+        except JetprovError as error:
+            raise Skipped(error.message, error.remedy) from None
+
+    def _propose(self, key: Key, taken: Measurement) -> None:
+        if taken.status != "passed":
+            self._provisional.pop(key, None)
+            return
+        figures, conditions = taken.details["figures"], taken.details.get("conditions", {})
+        baseline = Baseline(figures=figures, conditions=conditions, run_id=self._board.journal.status.run)
+        if self._changed or self._accepting or not self._may_write:
+            self._provisional[key] = baseline
+        else:
+            self._save(key, baseline)
+
+    def _save(self, key: Key, baseline: Baseline) -> None:
+        if self._may_write:
+            save_baseline(self._state_dir, key, baseline, replace=self._accepting)
+
+
+def _guarded(gate: AnyGate, bench: Bench) -> Measurement:
+    try:
+        return gate.probe(bench)
+    except Unreachable:
+        raise
+    except JetprovError as error:
+        status: GateStatus = "not_measured" if isinstance(error, Skipped) else "failed"
+        return Measurement(status, None, error.message, error.remedy)
