@@ -1,10 +1,11 @@
 """The nvidia-l4t-* packages of one release. They own its files and programs, so an upgrade changes both."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from jetprov.lab.cuda_driver import driver_files
 from jetprov.lab.debs import COMMON, REPOSITORY, Deb, program
 from jetprov.lab.onboard import state
 from jetprov.lab.power_conf import power_conf
@@ -12,6 +13,8 @@ from jetprov.lab.profiles import Module, Release, VendorKernel
 from jetprov.lab.sysfs import Sysfs
 
 _EXTLINUX = "/boot/extlinux/extlinux.conf"
+# Assumed, like the version of its package.
+_UPGRADE_BUILT = "20220921103000"
 
 _SELECT_PRIMARY_KERNEL = f"""[ -n "$2" ] || exit 0
 cp {_EXTLINUX} {_EXTLINUX}.nv-update-extlinux-backup
@@ -38,6 +41,7 @@ class Bsp:
         self.major = release.major
         self.archive = "som" if self.major >= 38 else module.soc.replace("tegra", "t")
         self.version = f"{release.l4t}-{release.stamp}"
+        self.libraries = f"usr/lib/aarch64-linux-gnu/{'nvidia' if self.major >= 36 else 'tegra'}"
         self.kernel_stamp = release.kernel_stamp or release.stamp
         self.kernel_version = f"{release.kernel}-tegra-{release.l4t}-{self.kernel_stamp}"
 
@@ -56,7 +60,11 @@ class Bsp:
         )
 
     def _deb(
-        self, name: str, files: dict[str, str] | None = None, needs: Sequence[str] = (), postinst: str = ""
+        self,
+        name: str,
+        files: Mapping[str, str | bytes] | None = None,
+        needs: Sequence[str] = (),
+        postinst: str = "",
     ) -> Deb:
         relations = {"Pre-Depends": self._in_series("nvidia-l4t-core"), "Depends": list(needs)}
         return Deb(f"nvidia-l4t-{name}", self.version, self.archive, files or {}, relations, postinst)
@@ -72,17 +80,16 @@ class Bsp:
     def _core(self) -> Deb:
         release = self.release
         board = "generic" if self.major >= 36 else "t210ref" if self.archive == "t210" else "t186ref"
-        libraries = f"usr/lib/aarch64-linux-gnu/{'nvidia' if self.major >= 36 else 'tegra'}"
         text = (
             f"# R{self.major} (release), REVISION: {release.l4t.partition('.')[2]}, GCID: {release.gcid}, "
             f"BOARD: {board}, EABI: aarch64, DATE: {release.date}\n"
         )
         if self.major >= 36:
             text += "# KERNEL_VARIANT: oot\nTARGET_USERSPACE_LIB_DIR=nvidia\n"
-            text += f"TARGET_USERSPACE_LIB_DIR_PATH={libraries}\n"
+            text += f"TARGET_USERSPACE_LIB_DIR_PATH={self.libraries}\n"
         if self.major == 38:
             text += "INSTALL_TYPE=\n"
-        files = {"/etc/nv_tegra_release": text, "/etc/ld.so.conf.d/nvidia-tegra.conf": f"/{libraries}\n"}
+        files = {"/etc/nv_tegra_release": text, "/etc/ld.so.conf.d/nvidia-tegra.conf": f"/{self.libraries}\n"}
         # Naming a package that does not exist makes dpkg-query list it, with no version.
         gone = [f"nvidia-l4t-ccp-{board}"]
         return replace(self._deb("core", files), relations={"Conflicts": gone, "Replaces": gone})
@@ -95,7 +102,12 @@ class Bsp:
         yield self._deb("apt-source", {"/etc/apt/sources.list.d/nvidia-l4t-apt-source.list": sources})
         for name in ("3d-core", "camera", "configs", "firmware", "init", "multimedia"):
             yield self._deb(name)
-        yield self._deb("cuda", needs=self._same("3d-core") if self.major == 32 else [])
+        sm = self.module.gpu.sm
+        driver = driver_files(f"/{self.libraries}", self.release.cuda, sm, self.release.stamp)
+        yield self._deb("cuda", driver, self._same("3d-core") if self.major == 32 else [], "ldconfig")
+        if self.major in (34, 35):
+            upgrade = driver_files("/usr/local/cuda-11.8/compat", "11.8", sm, _UPGRADE_BUILT)
+            yield Deb("cuda-compat-11-8", "11.8.0-1", files=upgrade, installed=False)
         yield self._deb("gstreamer", needs=self._same("camera", "cuda", "multimedia"))
         yield self._deb("xusb-firmware", needs=self._same("tools") + self._in_series("nvidia-l4t-init"))
         yield replace(self._deb("jetson-multimedia-api"), archive=COMMON, installed=False)
@@ -110,6 +122,7 @@ class Bsp:
                 "jetson_clocks", major=self.major, lock_maxes_fan=self.release.lock_maxes_fan
             ),
             "/usr/sbin/nvbootctrl": program("nvbootctrl", major=self.major),
+            "/usr/bin/tegrastats": program("tegrastats", major=self.major),
         }
         conf = f"/etc/nvpmodel/{self.module.conf}"
         link_conf = f"[ -e /etc/nvpmodel.conf ] || ln -sf {conf} /etc/nvpmodel.conf"

@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -22,7 +22,7 @@ class Deb:
     name: str
     version: str
     archive: str = COMMON
-    files: dict[str, str] = field(default_factory=dict)
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
     relations: dict[str, list[str]] = field(default_factory=dict)
     postinst: str = ""
     installed: bool = True
@@ -81,16 +81,18 @@ def publish(root: Path, debs_by_suite: Iterable[tuple[str, Deb]]) -> None:
         _write_index(archive / "dists" / suite, "\n".join(stanzas.values()).encode())
 
 
+def _is_script(content: str | bytes) -> bool:
+    return isinstance(content, str) and content.startswith("#!")
+
+
 def _build(deb: Deb, target: Path) -> None:
     make_folder(target.parent)
     with tempfile.TemporaryDirectory() as scratch:
         tree = Path(scratch, "tree")
         for path, text in deb.files.items():
-            write_file(tree / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+            write_file(tree / path.lstrip("/"), text, 0o755 if _is_script(text) else 0o644)
         write_file(tree / "DEBIAN/control", deb.control)
-        conffiles = [
-            p for p, text in deb.files.items() if p.startswith("/etc/") and not text.startswith("#!")
-        ]
+        conffiles = [p for p, text in deb.files.items() if p.startswith("/etc/") and not _is_script(text)]
         if conffiles:
             write_file(tree / "DEBIAN/conffiles", "".join(f"{path}\n" for path in conffiles))
         if deb.postinst:

@@ -67,7 +67,7 @@ def board_layers(profile: Profile) -> list[Path]:
 @cache
 def _lab_source() -> str:
     """An image is the work of this package, so a change to the package makes a new one."""
-    files = sorted(path for path in _SOURCE.rglob("*") if path.suffix in (".py", ".sh"))
+    files = sorted(path for path in _SOURCE.rglob("*") if path.suffix in (".py", ".sh", ".c"))
     return "".join(path.read_text(encoding="utf-8") for path in files)
 
 

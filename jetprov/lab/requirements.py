@@ -17,6 +17,7 @@ _PACKAGE_OF_TOOL = {
     "mount": "mount",
     "ssh-keygen": "openssh-client",
     "dpkg-deb": "dpkg",
+    "cc": "gcc",
 }
 
 
