@@ -1,6 +1,7 @@
 """What stands behind the Python bindings: the hardware's side, asked in lines of JSON on standard input."""
 
 import json
+import os
 import sys
 import time
 from contextlib import redirect_stdout
@@ -71,11 +72,12 @@ class _Library:
         return True
 
 
-def main(argv: list[str], **settings: Any) -> int:
+def main(argv: list[str], **settings: Any) -> None:
     library = _Library(**settings)
     for line in sys.stdin:
         call, *arguments = json.loads(line)
         with redirect_stdout(sys.stderr):
             answer = getattr(library, call)(*arguments)
         print(json.dumps(answer), flush=True)
-    return 0
+    # At once: the DLA must be free when the program that used it has ended.
+    os._exit(0)
