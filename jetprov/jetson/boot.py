@@ -51,7 +51,7 @@ def parse_extlinux(text: str) -> BootEntry:
     chosen = entries.get(label, {})
     if not chosen.get("LINUX"):
         raise UnreadableOutput(f"{EXTLINUX}, which selects no kernel", text)
-    overlays = [name.strip() for name in chosen.get("OVERLAYS", "").split(",") if name.strip()]
+    overlays = tuple(name.strip() for name in chosen.get("OVERLAYS", "").split(",") if name.strip())
     return BootEntry(label, chosen["LINUX"], chosen.get("INITRD"), chosen.get("FDT"), overlays)
 
 

@@ -11,6 +11,7 @@ PROGRAM = "/usr/sbin/nvpmodel"
 REBOOT_PROMPT = "DO YOU WANT TO REBOOT NOW?"
 
 _MODE = re.compile(r"NV Power Mode: *(\S.*?)[ \r]*\n *(\d+) *\r?$", re.MULTILINE)
+_FAN = re.compile(r"NV Fan Mode: *(\S+)")
 _NO_MODE = ("power mode is not set", "/var/lib/nvpmodel/conf_file_path")
 _CONF_FILE = re.compile(r"^NVPM VERB: Config file: (\S+)", re.MULTILINE)
 _SETTING = re.compile(r"NVPM VERB: PARAM (\S+): ARG (\S+): PATH (.+): REAL_VAL: ?(.*?) CONF_VAL: (\S+)\s*")
@@ -43,6 +44,8 @@ class SavedMode:
     # These two come with --verbose only.
     conf_file: str | None = None
     settings: Sequence[Setting] = ()
+    # On r32, and only on modules whose fan nvpmodel controls.
+    fan: str | None = None
 
     @property
     def caps(self) -> list[Setting]:
@@ -72,8 +75,10 @@ def parse_query(output: str) -> SavedMode | None:
             if not row:
                 raise UnreadableOutput("nvpmodel -q --verbose", line)
             settings.append(Setting(*row.groups()))
-    conf_file = _CONF_FILE.search(output)
-    return SavedMode(int(mode[2]), mode[1], conf_file[1] if conf_file else None, settings)
+    conf_file, fan = _CONF_FILE.search(output), _FAN.search(output)
+    return SavedMode(
+        int(mode[2]), mode[1], conf_file[1] if conf_file else None, settings, fan[1] if fan else None
+    )
 
 
 def parse_frequency_table(text: str) -> list[int]:

@@ -9,6 +9,12 @@ from jetprov.errors import JetprovError, UnreadableOutput
 _HEADER = re.compile(r"<\s*(\w+)((?:\s+\w+=[^\s>]+)*)\s*>")
 
 
+class UnreadableConf(UnreadableOutput):
+    def __init__(self, what: str, text: str, line: int = 0) -> None:
+        super().__init__(what, text)
+        self.line = line
+
+
 @dataclass(frozen=True)
 class PowerMode:
     id: int
@@ -29,7 +35,13 @@ class PowerConf:
     modes: Mapping[int, PowerMode]
     default: int
 
-    def find(self, wanted: str) -> PowerMode:
+    @property
+    def cores(self) -> list[int]:
+        """The CPU cores that any mode turns on or off."""
+        arguments = {argument for mode in self.modes.values() for _, argument in mode.settings}
+        return sorted(int(core[1]) for name in arguments if (core := re.fullmatch(r"CORE_([0-9]+)", name)))
+
+    def find(self, wanted: str, owner: str = "this board") -> PowerMode:
         """By name in any letter case, or by id."""
         for mode in self.modes.values():
             if mode.name.casefold() == wanted.casefold():
@@ -37,7 +49,7 @@ class PowerConf:
         if wanted.isdecimal() and int(wanted) in self.modes:
             return self.modes[int(wanted)]
         known = ", ".join(f"{mode.name} ({mode.id})" for mode in self.modes.values())
-        raise JetprovError(f"this board has no power mode '{wanted}'", f"Its modes are: {known}.")
+        raise JetprovError(f"{owner} has no power mode '{wanted}'", f"Its modes are: {known}.")
 
 
 def parse_conf(text: str) -> PowerConf:
@@ -45,7 +57,7 @@ def parse_conf(text: str) -> PowerConf:
     default = None
     section = None
     settings: dict[tuple[str, str], str] = {}
-    for raw in text.splitlines():
+    for number, raw in enumerate(text.splitlines(), 1):
         line = raw.partition("#")[0].strip()
         try:
             if header := _HEADER.fullmatch(line):
@@ -62,7 +74,7 @@ def parse_conf(text: str) -> PowerConf:
                 parameter, argument, value = line.split()
                 settings[parameter, argument] = value
         except (KeyError, ValueError):
-            raise UnreadableOutput("a line of nvpmodel.conf", raw) from None
-    if not modes or default is None:
-        raise UnreadableOutput("nvpmodel.conf, which needs a POWER_MODEL and a PM_CONFIG", text)
+            raise UnreadableConf("a line of nvpmodel.conf", raw, number) from None
+    if default is None or default not in modes:
+        raise UnreadableConf("nvpmodel.conf, which needs a PM_CONFIG whose DEFAULT is one of its modes", text)
     return PowerConf(modes, default)

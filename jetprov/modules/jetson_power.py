@@ -1,24 +1,26 @@
 """`jetson_power`: the power mode and the clock lock. They are one change, since each undoes the other."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import AliasChoices, Field
 
+from jetprov.argument_types import AnyPath
 from jetprov.board.reader import Reader
 from jetprov.board.reads import ReadText
 from jetprov.board.steps import RebootPrompt, Run, Step
 from jetprov.errors import JetprovError
-from jetprov.jetson import nvpmodel
+from jetprov.jetson import nvpmodel, power_advice
 from jetprov.jetson.clocks import Clocks
 from jetprov.jetson.power_conf import PowerConf, PowerMode, parse_conf
 from jetprov.language.schema import Arguments, Word
-from jetprov.modules import clock_keeper
-from jetprov.modules.contract import Change, Module, Situation
+from jetprov.modules import clock_keeper, fan_profile
+from jetprov.modules.contract import Change, Module, Situation, Sources
+from jetprov.modules.custom_power_conf import USUAL_CONF, ConfSurvey, CustomConf
 from jetprov.modules.placing import PathSurvey, Placement, Seen
 from jetprov.survey.power import ModeState, PowerSurvey
 from jetprov.survey.units import Unit, UnitSurvey, systemctl
 
-_USUAL_CONF = "/etc/nvpmodel.conf"
+_SAVED = "/var/lib/nvpmodel"
 # The watcher would lock the clocks behind our back. Its units may not be there.
 _STOP_KEEPER = systemctl("stop", clock_keeper.WATCHER, clock_keeper.SERVICE, check=False)
 _START_WATCHER = systemctl("start", clock_keeper.WATCHER)
@@ -28,11 +30,18 @@ class PowerArguments(Arguments):
     mode: Word | None = Field(
         None,
         validation_alias=AliasChoices("mode", "power_mode"),
-        description="A name or id from the board's own nvpmodel.conf.",
+        description="A name or id from the board's own nvpmodel.conf, or from `conf`.",
     )
     clocks: bool | None = Field(
         None, description="True locks the clocks, now and after every boot; false unlocks."
     )
+    fan_profile: Word | None = Field(
+        None, description="`quiet`, `cool`, or another profile in the board's nvfancontrol.conf."
+    )
+    conf: AnyPath | None = Field(
+        None, description="An nvpmodel conf on the controller, to use instead of the board's own."
+    )
+    relative_to: str | None = Field(None, description="The folder that a relative `conf` starts at.")
 
 
 @dataclass(frozen=True)
@@ -41,70 +50,125 @@ class _State:
     conf_path: str
     mode: ModeState
     clocks: Clocks
-    keeper_files: Seen
+    files: Seen
     watcher: Unit
+    fan_daemon: fan_profile.Daemon | None
 
     @property
     def saved(self) -> PowerMode:
         """The mode that a boot would come up in."""
         saved_id = self.mode.saved.id if self.mode.saved else self.conf.default
-        return self.conf.modes.get(saved_id) or self.conf.find(str(self.conf.default))
+        return self.conf.modes.get(saved_id) or self.conf.modes[self.conf.default]
+
+
+@dataclass(frozen=True)
+class _Switch:
+    """A change of mode, with the change of conf that it needs."""
+
+    mode: PowerMode
+    conf: Placement
 
 
 class JetsonPower(Module[PowerArguments, _State]):
-    """Sets the nvpmodel mode and jetson_clocks, and checks both against the hardware."""
+    """Sets the nvpmodel mode, jetson_clocks and the fan profile, and checks them against the hardware."""
 
     name = "jetson_power"
     Arguments = PowerArguments
+    can_reboot = True
+
+    def __init__(self, arguments: PowerArguments, sources: Sources) -> None:
+        super().__init__(arguments, sources)
+        self._custom = None
+        if arguments.conf:
+            path = sources.find("conf", arguments.conf, "files", arguments.relative_to)
+            self._custom = CustomConf(path, arguments.mode, sources.origin_of("mode"))
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         situation.require_jetson()
         power = PowerSurvey(board)
-        usual_conf = board.ask(ReadText(_USUAL_CONF))
-        recorded_path = board.ask(ReadText("/var/lib/nvpmodel/conf_file_path"))
+        usual_conf = board.ask(ReadText(USUAL_CONF))
+        recorded_path = board.ask(ReadText(f"{_SAVED}/conf_file_path"))
         keeper = PathSurvey(board, files=clock_keeper.FILES, links=clock_keeper.LINKS)
+        custom = ConfSurvey(board, self._custom) if self._custom else None
         watcher = UnitSurvey(board, clock_keeper.WATCHER)
+        daemon = fan_profile.observe_daemon(board) if self.arguments.fan_profile else None
         clocks = power.clocks()
-        conf_path = (recorded_path.value or "").strip("\0\n ") or _USUAL_CONF
-        text = usual_conf.value if conf_path == _USUAL_CONF else board.get(ReadText(conf_path))
+        conf_path = (recorded_path.value or "").strip("\0\n ") or USUAL_CONF
+        text = usual_conf.value if conf_path == USUAL_CONF else board.get(ReadText(conf_path))
         if text is None:
             raise JetprovError(f"{conf_path} does not exist", "Reinstall nvidia-l4t-nvpmodel, and reboot.")
-        return _State(parse_conf(text), conf_path, power.mode(), clocks, keeper.seen(), watcher.unit())
+        files = keeper.seen() | (custom.seen() if custom else {})
+        return _State(parse_conf(text), conf_path, power.mode(), clocks, files, watcher.unit(), daemon)
 
     def diff(self, state: _State, situation: Situation) -> Change:
-        wanted = None if self.arguments.mode is None else state.conf.find(self.arguments.mode)
-        switch_to = None if wanted is None or (state.mode.live_name and wanted is state.saved) else wanted
+        change = self._mode_and_clocks(state, situation)
+        if not self.arguments.fan_profile:
+            return change
+        r32_profile = state.mode.saved.fan if state.mode.saved else None
+        fan = fan_profile.fan_change(self.arguments.fan_profile, state.fan_daemon, r32_profile)
+        return replace(
+            change,
+            before={**change.before, **fan.before},
+            after={**change.after, **fan.after},
+            steps=[*fan.steps, *change.steps],
+            undo=[*(change.undo or ()), *(fan.undo or ())],
+        )
+
+    def _mode_and_clocks(self, state: _State, situation: Situation) -> Change:
+        switch = self._wanted_switch(state)
+        findings = [] if switch else [*power_advice.about_live_mode(state.mode.live_name, state.clocks)]
         needs_reboot = bool(
-            switch_to and (switch_to.needs_reboot_from(state.saved) or situation.reboot_withheld)
+            switch and (switch.mode.needs_reboot_from(state.saved) or situation.reboot_withheld)
         )
         awaits_reboot = ""
-        if switch_to and needs_reboot and not situation.may_reboot:
-            awaits_reboot, switch_to = f"power mode {switch_to.name} needs a reboot", None
+        if switch and needs_reboot:
+            findings += power_advice.about_rebooting_into(switch.mode, situation.require_jetson())
+            if not situation.may_reboot or situation.reboot_withheld:
+                awaits_reboot = f"power mode {switch.mode.name} needs a reboot"
+                if self._custom and situation.reboot_withheld and state.mode.doubts:
+                    # The new conf cannot stay, since the saved id may mean another mode in it.
+                    raise JetprovError(awaits_reboot, "Run again with --allow-reboot.")
+                switch, needs_reboot = None, False
 
-        keeper = Placement(state.keeper_files)
+        keeper = Placement(state.files)
         if self.arguments.clocks is not None:
             (clock_keeper.install if self.arguments.clocks else clock_keeper.remove)(keeper)
-        before, after = self._summaries(state, switch_to, keeper_changes=bool(keeper.steps))
-        if not switch_to and before == after:
-            return Change(before, after, awaits_reboot=awaits_reboot)
-        return Change(
-            before,
-            after,
-            self._steps(state, switch_to, keeper),
-            self._undo(state, switch_to, keeper),
-            needs_reboot=needs_reboot and not awaits_reboot,
-            awaits_reboot=awaits_reboot,
+        before, after = self._summaries(state, switch, keeper_changes=bool(keeper.steps))
+        change = Change(before, after, awaits_reboot=awaits_reboot, findings=findings)
+        if not switch and before == after:
+            return change
+        return replace(
+            change,
+            steps=self._steps(state, switch, keeper),
+            undo=self._undo(state, switch, keeper),
+            needs_reboot=needs_reboot,
+            witnesses=[f"{_SAVED}/status"] if switch else [],
+        )
+
+    def _wanted_switch(self, state: _State) -> _Switch | None:
+        conf = Placement(state.files)
+        if self._custom:
+            self._custom.place(conf)
+            mode = self._custom.mode_instead_of(state.saved)
+        elif self.arguments.mode is not None:
+            mode = state.conf.find(self.arguments.mode)
+        else:
+            return None
+        return (
+            None if state.mode.live_name and mode == state.saved and not conf.steps else _Switch(mode, conf)
         )
 
     def _summaries(
-        self, state: _State, switch_to: PowerMode | None, keeper_changes: bool
+        self, state: _State, switch: _Switch | None, keeper_changes: bool
     ) -> tuple[dict[str, object], dict[str, object]]:
         before: dict[str, object] = {}
         after: dict[str, object] = {}
-        if self.arguments.mode is not None:
+        if self.arguments.mode is not None or self._custom:
             saved = state.mode.saved.name if state.mode.saved else "none"
             before["mode"] = state.mode.live_name or f"{saved}, not live: {'; '.join(state.mode.doubts)}"
-            after["mode"] = switch_to.name if switch_to else before["mode"]
+            after["mode"] = switch.mode.name if switch else before["mode"]
+        if switch and switch.conf.steps:
+            before["conf"], after["conf"] = switch.conf.before, switch.conf.after
         if (lock := self.arguments.clocks) is not None:
             clocks = state.clocks
             before["clocks"] = (
@@ -117,15 +181,18 @@ class JetsonPower(Module[PowerArguments, _State]):
             after["locked_at_boot"] = lock
         return before, after
 
-    def _steps(self, state: _State, switch_to: PowerMode | None, keeper: Placement) -> list[Step]:
+    def _steps(self, state: _State, switch: _Switch | None, keeper: Placement) -> list[Step]:
         lock = self.arguments.clocks
         steps: list[Step] = [_STOP_KEEPER]
-        if state.clocks.partly_locked and (switch_to or lock is False):
+        if state.clocks.partly_locked and (switch or lock is False):
             steps.append(clock_keeper.UNLOCK)
         if keeper.steps:
             steps += [*keeper.steps, systemctl("daemon-reload")]
-        if switch_to:
-            steps.append(_switch(switch_to, state.conf_path))
+        if switch:
+            steps += [
+                *switch.conf.steps,
+                self._nvpmodel(switch.mode, USUAL_CONF if self._custom else state.conf_path),
+            ]
             if state.mode.service_failed:
                 steps.append(systemctl("restart", "nvpmodel.service", check=False))
         # A lock that the task does not mention is kept over the change of mode.
@@ -135,21 +202,20 @@ class JetsonPower(Module[PowerArguments, _State]):
             steps.append(_START_WATCHER)
         return steps
 
-    def _undo(self, state: _State, switch_to: PowerMode | None, keeper: Placement) -> list[Step]:
+    def _undo(self, state: _State, switch: _Switch | None, keeper: Placement) -> list[Step]:
         undo: list[Step] = [_STOP_KEEPER, clock_keeper.UNLOCK]
         if keeper.undo:
             undo += [*keeper.undo, systemctl("daemon-reload")]
-        if switch_to and switch_to is not state.saved:
-            undo.append(_switch(state.saved, state.conf_path))
+        if switch and (switch.mode != state.saved or switch.conf.undo):
+            undo += [*switch.conf.undo, self._nvpmodel(state.saved, state.conf_path)]
         if state.clocks.locked:
             undo.append(clock_keeper.LOCK)
         if state.watcher.running:
             undo.append(_START_WATCHER)
         return undo
 
-
-def _switch(mode: PowerMode, conf_path: str) -> Run:
-    """With its input closed, nvpmodel fails at the reboot prompt instead of waiting there."""
-    conf = [] if conf_path == _USUAL_CONF else ["-f", conf_path]
-    prompt = RebootPrompt(nvpmodel.REBOOT_PROMPT, "YES\n")
-    return Run([nvpmodel.PROGRAM, *conf, "-m", str(mode.id)], timeout=60, reboot_prompt=prompt)
+    def _nvpmodel(self, mode: PowerMode, conf_path: str) -> Run:
+        """With its input closed, nvpmodel fails at the reboot prompt instead of waiting there."""
+        conf = [] if conf_path == USUAL_CONF and not self._custom else ["-f", conf_path]
+        prompt = RebootPrompt(nvpmodel.REBOOT_PROMPT, "YES\n")
+        return Run([nvpmodel.PROGRAM, *conf, "-m", str(mode.id)], timeout=60, reboot_prompt=prompt)

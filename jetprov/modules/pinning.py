@@ -11,13 +11,13 @@ from jetprov.modules.apt_running import with_locks
 from jetprov.modules.contract import Change
 from jetprov.modules.placing import PUBLIC_FILE, PUBLIC_FOLDER, Placement, Seen
 
-# apt-mark fails on a package that has gone since, which an undo must pass over.
-_MARK = """
+# An undo passes over packages that have gone since, and needs no lock when there is nothing to undo.
+_MARK = r"""
 verb=$1
 shift
-known=$(dpkg-query -W -f='${db:Status-Status} ${Package}\\n' "$@" 2>/dev/null |
-    sed -n '/^not-installed/!s/.* //p')
-[ -z "$known" ] || patiently apt-mark "$verb" $known
+[ "$verb" = hold ] && unlike='[^h]' || unlike=h
+names=$(dpkg-query -W -f='${db:Status-Abbrev}${Package}\n' "$@" 2>/dev/null | sed -n "s/^$unlike[^nc].//p")
+[ -z "$names" ] || patiently apt-mark "$verb" $names
 """
 
 

@@ -19,6 +19,11 @@ class PackageSurvey:
             return {}
         return packages.parse_installed(self._listing.value.answer("dpkg-query", codes=(0, 1)))
 
+    def leftovers(self) -> list[str]:
+        """Those that were removed, all but their configuration files."""
+        rows = map(str.split, self._listing.value.stdout.splitlines())
+        return [row[1] for row in rows if len(row) > 1 and row[0][1:2] == "c"]
+
 
 class DpkgSurvey:
     """Of all packages, those that are held and those whose installation was left half done."""

@@ -1,5 +1,9 @@
 """What the tests of this folder ask of a report and of a lab board."""
 
+import time
+
+ALL_AT_ONCE = ("--no-canary",)
+EVERY_BOARD = (*ALL_AT_ONCE, "--max-failures", "100%")
 ALL_PACKAGES = "dpkg-query -W -f='${db:Status-Abbrev} ${Package} ${Version}\\n' | grep -v '^.[nc]'"
 # Times too, so that a file which is written again with the same content shows.
 ALL_FILES = "find /boot /etc /opt /usr/local /var -xdev ! -type d -printf '%p %s %T@ %l\\n' | sort"
@@ -36,3 +40,14 @@ def boot_id(work, host):
 def would_upgrade(work, host, flags=""):
     simulation = work.sh(f"apt-get -s {flags} dist-upgrade", host)
     return {line.split()[1] for line in simulation.splitlines() if line.startswith("Inst ")}
+
+
+def only(*hosts):
+    return ("--limit", ",".join(hosts))
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.1)

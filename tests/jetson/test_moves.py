@@ -7,12 +7,20 @@ from types import SimpleNamespace
 import pytest
 
 from tests.driving import Workspace
-from tests.jetson.boards import ALL_PACKAGES, boot_id, files, rules, task_of, version, would_upgrade
+from tests.jetson.boards import (
+    ALL_AT_ONCE,
+    ALL_PACKAGES,
+    boot_id,
+    files,
+    rules,
+    task_of,
+    version,
+    would_upgrade,
+)
 
 BSP = "jetson_bsp"
 UNDONE, STUCK = "agx-xavier-32.7.2-1", "agx-xavier-32.7.2-2"
 MINOR, DOWN, OFFLINE = "agx-xavier-32.3.1-1", "agx-xavier-32.7.4-1", "orin-nano-36.4.3-1"
-ALL_AT_ONCE = ("--no-canary",)
 OLD_KERNEL = [{"name": "fast", "type": "command", "cmd": "grep -q ^4.9.253 /proc/sys/kernel/osrelease"}]
 EXTLINUX = "/boot/extlinux/extlinux.conf"
 

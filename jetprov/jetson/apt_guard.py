@@ -1,0 +1,35 @@
+"""What an ordinary apt transaction would do to the pins and the BSP."""
+
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+
+from jetprov.errors import JetprovError
+from jetprov.jetson import packages, pins
+from jetprov.jetson.apt import Transaction
+from jetprov.jetson.pins import PinFile
+from jetprov.jetson.versions import l4t_of_package
+
+_NVIDIAS = (*packages.BSP, *(glob for each in packages.COMPONENTS.values() for glob in each.members))
+
+
+def refusal(planned: Transaction, files: Mapping[str, PinFile], release: str | None) -> JetprovError | None:
+    """A new BSP package may come, if it is of the pinned release."""
+    moved = {name for file in files.values() for name in file.members} & planned.replaced.keys()
+    if pins.path_of("l4t") in files:
+        moved |= {
+            name
+            for name in planned.new
+            if name.startswith("nvidia-l4t-") and l4t_of_package(planned.install[name]) not in (None, release)
+        }
+    if not moved:
+        return None
+    listed = ", ".join(f"{name} ({planned.install.get(name, 'removed')})" for name in sorted(moved))
+    return JetprovError(
+        f"this would move pinned packages: {listed}",
+        "Pins move through jetson_l4t and jetson_packages, with jetson_bsp_upgrade: true.",
+    )
+
+
+def of_nvidia(planned: Transaction) -> list[str]:
+    """The installed BSP and component packages that it replaces or removes."""
+    return [name for name in sorted(planned.replaced) if any(fnmatchcase(name, glob) for glob in _NVIDIAS)]
