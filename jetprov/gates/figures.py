@@ -21,6 +21,8 @@ _CLEAR_MARGIN = 0.06
 _ENOUGH_RUNS = 3
 _STEADY_SPREAD = 0.005
 _NOTICEABLY_WORSE = 0.10
+# With this much room, a baseline would hide a real regression.
+_STALE_MARGIN = 0.4
 
 
 def _percent(value: object) -> float:
@@ -142,6 +144,8 @@ class FigureGate(BenchGate[ArgumentsT]):
         said = [bound.describe(figures) for bound in broken or bounds]
         if not broken and not baseline:
             said += [f"{name} is {figures[name]:.4g}, a new baseline" for name in compared]
+        if not broken and any(one.baseline and one.holds(figures, _STALE_MARGIN) for one in bounds):
+            said.append("--accept-regression would make this better figure the baseline")
         first = next(iter(broken or bounds), None)
         regressed = any(bound.baseline is not None for bound in broken)
         return Measurement(

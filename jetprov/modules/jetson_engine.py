@@ -129,7 +129,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
         placement = Placement(state.seen)
         placement.folder(posixpath.dirname(self._dest), PUBLIC_FOLDER)
         placement.file(self._dest, state.engine, state.attributes)
-        result: dict[str, object] = {"dest": self._dest, "sha256": state.engine.sha256}
+        result: dict[str, object] = {"sha256": state.engine.sha256}
         if state.record:
             placement.file(self._record_path, Content.of(state.record.model_dump_json() + "\n"), PUBLIC_FILE)
             result |= {"loadables": state.record.loadables, "gpu_layers": state.record.gpu_layers}
@@ -145,7 +145,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
             placement.undo,
             message=f"built: {self._why(state)}" if placement.steps and self._built_here else "",
             findings=self._findings(state, is_new=bool(placement.steps)),
-            result=result,
+            result={"dest": self._dest, **result},
         )
 
     def procure(self, state: _State, workshop: Workshop) -> None:
