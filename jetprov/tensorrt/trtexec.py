@@ -9,8 +9,10 @@ from jetprov.tensorrt.causes import cause_of
 
 LOCATIONS = ("/usr/src/tensorrt/bin/trtexec", "/usr/bin/trtexec")
 
+# Up to 8.0, the time stamps of what went to standard error can come before it.
 _BANNER = re.compile(
-    r"^&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec(?: \[TensorRT v(\d+)\])?", re.MULTILINE
+    r"^(?:\[[\d/:-]+\] )*&&&& (RUNNING|PASSED|FAILED) TensorRT\.trtexec(?: \[TensorRT v(\d+)\])?",
+    re.MULTILINE,
 )
 # The second form is that of the Python logger up to TensorRT 8.0.
 _ERROR = re.compile(r"(?:\[E\] (?:\[TRT\] )?|\[TensorRT\] (?:INTERNAL )?ERROR: )(.*)")

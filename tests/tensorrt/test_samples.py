@@ -54,6 +54,7 @@ def test_the_other_forms_of_timings(read):
 def test_a_pass_needs_its_exit_code_its_verdict_and_no_error(read, name):
     log = read(name)
     assert trtexec.contexts_made(log, 0, 8) == 8
+    assert trtexec.contexts_made(log.replace("&&&&", "[01/19/2022-18:43:23] &&&&"), 0, 8) == 8
     for output, code in [(log, 1), (log.replace("&&&& PASSED", ""), 0), (log + "\n[E] Error[1]: x", 0)]:
         with pytest.raises(JetprovError):
             trtexec.contexts_made(output, code, 8)
