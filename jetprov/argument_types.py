@@ -16,6 +16,10 @@ def _usable(text: str) -> str:
     return text
 
 
+def _with_tilde(path: str) -> str:
+    return re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", path)
+
+
 def _absolute_path(path: str) -> str:
     if not path.startswith("/") or any(character in path for character in "\0\n"):
         raise ValueError("give an absolute path, on one line")
@@ -33,7 +37,7 @@ def _program_name(word: object) -> object:
     return str(word).lower() if isinstance(word, bool) else word
 
 
-AnyPath = Annotated[Word, AfterValidator(_usable)]
+AnyPath = Annotated[Word, AfterValidator(_usable), AfterValidator(_with_tilde)]
 AbsolutePath = Annotated[str, AfterValidator(_absolute_path)]
 UnitName = Annotated[Word, AfterValidator(_full_unit_name)]
 CommandWord = Annotated[Word, BeforeValidator(_program_name)]

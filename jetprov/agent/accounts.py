@@ -1,6 +1,7 @@
 """Users and groups, and acting as another user."""
 
 import contextlib
+import functools
 import grp
 import os
 import pwd
@@ -30,6 +31,18 @@ def path_of(request: Request, key: str = "path") -> str:
     if path == "~" or path.startswith("~/"):
         path = actor(request).pw_dir + path[1:]
     return os.path.abspath(os.path.expanduser(path))
+
+
+@functools.lru_cache(maxsize=None)
+def login_environment() -> Dict[str, str]:
+    """The SSH session's own environment. Under sudo, only sudo's process still has it."""
+    parent = f"/proc/{os.getppid()}"
+    with contextlib.suppress(OSError), open(f"{parent}/comm", "rb") as name:
+        if name.read() == b"sudo\n":
+            with open(f"{parent}/environ", "rb") as file:
+                pairs = (os.fsdecode(pair).partition("=") for pair in file.read().split(b"\0") if pair)
+                return {key: value for key, _, value in pairs}
+    return dict(os.environ)
 
 
 @contextlib.contextmanager

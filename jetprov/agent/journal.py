@@ -3,6 +3,7 @@
 A record holds plain requests, so replaying it needs nothing from the controller.
 """
 
+import errno
 import json
 import os
 from typing import Any, Callable, Dict, List, Optional
@@ -148,24 +149,38 @@ def entries(request: Request) -> List[Record]:
             conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
             accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
         summary = {key: entry[key] for key in ("task", "module", "state", "is_handler")}
+        summary["owes_repeat"] = entry.get("owes_repeat", False)
         found.insert(
             0, dict(summary, number=int(name), undoable=entry["undo"] is not None, conflicts=conflicts)
         )
     return found
 
 
-def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
-    """Run a record's `undo` or `repeat` steps from where they last stopped. Returns notes on what stayed.
+def _note_progress(request: Request, entry: Record) -> bool:
+    """A full disk must not stop an undo, whose steps can all be run twice."""
+    try:
+        _update(request, entry)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        return False
+    return True
 
-    `skip` passes over a step that a reboot has completed.
+
+def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
+    """Run a record's `undo` or `repeat` steps. Returns notes on what had to stay.
+
+    `start` is the step after a reboot. Without it, an undo goes on from where it last stopped.
     """
     entry, part = _entry(request), request["part"]
     steps, cursor, notes = entry[part], entry["cursor"], []
-    cursor[part] += request["skip"]
-    if part == "undo":
-        entry["state"] = "undoing"
+    if request["start"] is not None:
+        cursor[part] = request["start"]
+    elif part == "repeat":
+        cursor[part] = 0
+    entry.update({"state": "undoing"} if part == "undo" else {"owes_repeat": True})
     while cursor[part] < len(steps):
-        _update(request, entry)
+        _note_progress(request, entry)
         step = steps[cursor[part]]
         try:
             if step["verb"] == "restore":
@@ -173,11 +188,11 @@ def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
             else:
                 perform(step)
         except Refusal as refusal:
-            refusal.details["step"] = step
+            refusal.details.update(step=step, index=cursor[part])
             raise
         cursor[part] += 1
-    _update(request, dict(entry, state="undone"))
-    for name in os.listdir(_folder(request)):
-        if name.startswith("saved-"):
-            delete(os.path.join(_folder(request), name))
+    if _note_progress(request, dict(entry, state="undone", owes_repeat=False)):
+        for name in os.listdir(_folder(request)):
+            if name.startswith("saved-"):
+                delete(os.path.join(_folder(request), name))
     return [note for note in notes if note]

@@ -36,6 +36,14 @@ def acquire(request: Request) -> None:
             os.close(descriptor)
             raise Refusal(f"another run is changing this board: {holder}")
         time.sleep(0.1)
+    # Runs as other users have lock files of their own, but all can open this folder.
+    shared = os.open("/run", os.O_RDONLY)
+    try:
+        fcntl.flock(shared, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(shared)
+        os.close(descriptor)
+        raise Refusal("another run is changing this board, as another user") from None
 
 
 def seize(run: str, holder: str) -> None:

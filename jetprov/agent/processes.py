@@ -11,7 +11,7 @@ import subprocess
 import time
 from typing import Any, Dict, List, Tuple
 
-from .accounts import actor, become, path_of
+from .accounts import actor, become, login_environment, path_of
 from .common import Refusal, Request, native
 
 _KEPT_AT_EACH_END = 2 << 20
@@ -44,7 +44,9 @@ class _Output:
 
 def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
     account = actor(request)
-    environment = dict(os.environ, HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
+    is_login = request.get("user") and account.pw_name == os.environ.get("SUDO_USER")
+    inherited = login_environment() if is_login else os.environ
+    environment = dict(inherited, HOME=account.pw_dir, USER=account.pw_name, LOGNAME=account.pw_name)
     environment.update({native(name): native(value) for name, value in request["environment"].items()})
     argv = [native(word) for word in request["argv"]]
     if request["expand"]:

@@ -9,16 +9,15 @@ from typing import Any, Dict
 from . import journal, lock
 from .common import Refusal
 from .serve import perform
+from .writing import link
 
 
 def _replay(orders: Dict[str, Any], number: int, part: str, claimed: str) -> None:
-    request = {"run": orders["run"], "entry": number, "part": part, "skip": 0}
-    rebooted = f"{claimed}.{part}-{number}"
-    if os.path.exists(rebooted):
-        os.unlink(rebooted)
-        request["skip"] = 1
+    # Where each replay has got to outlives the reboots that the revert makes.
+    position_file = f"{claimed}.{part}-{number}"
+    start = int(os.readlink(position_file)) if os.path.islink(position_file) else None
     try:
-        journal.replay(request, perform)
+        journal.replay({"run": orders["run"], "entry": number, "part": part, "start": start}, perform)
     except Refusal as refusal:
         step, outcome = refusal.details.get("step", {}), refusal.details.get("outcome")
         prompt = step.get("reboot_prompt")
@@ -26,8 +25,7 @@ def _replay(orders: Dict[str, Any], number: int, part: str, claimed: str) -> Non
         if not (orders["may_reboot"] and (prompted or step.get("verb") == "reboot")):
             raise
         # The timer is still enabled, so the next boot takes the revert up again.
-        open(rebooted, "wb").close()
-        os.sync()
+        link({"path": position_file, "target": str(refusal.details["index"] + 1)})
         if prompted:
             perform(dict(step, stdin=prompt["answer"], check=False))
         else:

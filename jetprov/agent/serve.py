@@ -112,6 +112,9 @@ def _greeting() -> Dict[str, Any]:
         "login": portable(login),
         "boot_id": boot_id,
         "python": portable(sys.executable),
+        "environment": {
+            portable(key): portable(value) for key, value in accounts.login_environment().items()
+        },
     }
 
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import subprocess
 from typing import Any, Dict, Optional
 
@@ -9,6 +10,17 @@ from .accounts import path_of
 from .common import Refusal, Request, native, portable
 from .reading import stat_path
 from .writing import delete, delete_leftovers, is_folder, replacing, sync_folder
+
+
+def _require_room(source: str, folder: str) -> None:
+    """A large disk's contents must not fill the small one that the system runs from."""
+    files = [os.path.join(parent, name) for parent, _, names in os.walk(source) for name in names]
+    size = sum(os.lstat(path).st_size for path in files or [source])
+    if size > shutil.disk_usage(folder).free / 2:
+        raise Refusal(
+            f"{portable(source)} is on another file system, and a copy of its {size >> 20} MiB for the undo "
+            f"would take over half of the space left in {portable(folder)}; remove it with a command instead"
+        )
 
 
 def _duplicate(source: str, copy: str) -> None:
@@ -22,6 +34,7 @@ def _duplicate(source: str, copy: str) -> None:
     elif subprocess.call(["cp", "-al", "--", source, copy], stderr=subprocess.DEVNULL) == 0:
         return
     delete(copy)
+    _require_room(source, os.path.dirname(copy))
     done = subprocess.run(["cp", "-a", "--", source, copy], stderr=subprocess.PIPE)
     if done.returncode:
         delete(copy)

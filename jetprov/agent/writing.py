@@ -56,13 +56,15 @@ def replacing(path: str) -> Iterator[str]:
 
 
 def _set_attributes(descriptor: int, request: Request) -> None:
-    status = os.fstat(descriptor)
+    status, opened = os.fstat(descriptor), f"/proc/self/fd/{descriptor}"
+    if stat.S_ISLNK(status.st_mode):
+        raise Refusal(f"{request['path']} has been replaced by a link")
     uid, gid = (-1 if request.get(key) is None else request[key] for key in ("uid", "gid"))
     if uid not in (-1, status.st_uid) or gid not in (-1, status.st_gid):
-        os.fchown(descriptor, uid, gid)
+        os.chown(opened, uid, gid)
     # After the owner, because changing that clears the set-id bits.
     if request.get("mode") is not None:
-        os.fchmod(descriptor, request["mode"])
+        os.chmod(opened, request["mode"])
 
 
 def write(request: Request, chunks: Iterable[bytes]) -> None:
@@ -86,7 +88,8 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
 
 
 def set_attributes(request: Request) -> None:
-    descriptor = os.open(path_of(request), os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    # O_PATH, since really opening a serial port or a watchdog sets it going.
+    descriptor = os.open(path_of(request), os.O_PATH | os.O_NOFOLLOW)
     try:
         _set_attributes(descriptor, request)
     finally:

@@ -26,6 +26,9 @@ class Status(BaseModel):
     settled: int = 0
     passing_gates: list[str] = []
     owed_handlers: list[str] = []
+    # Handlers that are owed only for as long as the board stays in this boot.
+    owed_reboots: list[str] = []
+    boot_id: str = ""
 
 
 class Recorded(BaseModel):
@@ -35,6 +38,7 @@ class Recorded(BaseModel):
     state: Literal["started", "applied", "undoing", "undone"]
     undoable: bool
     is_handler: bool
+    owes_repeat: bool
     # The paths that someone else has changed since.
     conflicts: list[str]
 
@@ -69,6 +73,11 @@ class Journal:
         self._connection = connection
         self._writer = writer
         self._written: Status | None = None
+        self._forgotten = 0
+
+    @property
+    def has_changes(self) -> bool:
+        return self.last_number > self._forgotten
 
     def record(self, record: Record) -> int:
         """Returns the change's number."""
@@ -96,6 +105,7 @@ class Journal:
 
     def forget(self, number: int) -> None:
         self._call(self._about("forget", number))
+        self._forgotten += 1
 
     def save_status(self, *, always: bool = False) -> None:
         """A run that has changed nothing leaves nothing."""
@@ -111,16 +121,16 @@ class Journal:
 
     def replay(self, run: str, number: int, part: Literal["undo", "repeat"]) -> list[str]:
         """Have the board run a record's steps. Returns notes on what had to stay."""
-        skip = 0
+        start = None
         while True:
             (answer,) = self._connection.exchange(
-                [self._about("replay", number, run=run, part=part, skip=skip)]
+                [self._about("replay", number, run=run, part=part, start=start)]
             )
             if "error" not in answer:
                 return _parsed(list[str], answer)
             if not self._writer.reboot_for(answer.get("step", {}), answer):
                 raise JetprovError(f"it needs a reboot, and {self._writer.reboots.refusal}")
-            skip = 1
+            start = answer["index"] + 1
 
     def _status_request(self) -> Request:
         return {"verb": "write_status", "status": self.status.model_dump()}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from jetprov.agent.wire import HEARTBEAT, LENGTH, frame
 from jetprov.errors import excerpt
@@ -29,6 +29,8 @@ class Greeting(BaseModel):
     login: str
     boot_id: str
     python: str
+    # The login's.
+    environment: dict[str, str] = Field({}, repr=False)
 
 
 class _Progress(BaseModel):

@@ -1,7 +1,9 @@
 """From the flags of `apply`, `plan` and `facts` to a run, its output and its exit code."""
 
 import getpass
+import os
 import signal
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,7 +16,7 @@ from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
 from jetprov.errors import InputError, Origin
-from jetprov.history.reports import save_report
+from jetprov.history.applies import note_apply
 from jetprov.playbook.model import tasks_in
 from jetprov.report.lines import Lines
 from jetprov.report.live import LiveView
@@ -25,8 +27,15 @@ from jetprov.report.text import plain
 Flags = Mapping[str, Any]
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit, from the thread of a board that is in the middle of a change."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def run_command(command: str, flags: Flags) -> ExitCode:
-    console = Console(highlight=False)
+    console = _Console(highlight=False)
     inventory, playbook = _paths(flags)
     project = load_project(inventory, playbook, options_from(cast(Command, command), flags))
     if flags["list_hosts"] or flags.get("list_tasks"):
@@ -36,15 +45,17 @@ def run_command(command: str, flags: Flags) -> ExitCode:
     fleet = Fleet(project)
     if command == "apply":
         # If this process dies, --resume must not go by the run before it.
-        _keep(fleet.report(), project.state_dir)
+        _keep(fleet, fleet.report())
+        if not project.plays_by_host:
+            _warn("every board has finished, so there is nothing to resume")
     with _halting_on_interrupt(fleet):
         report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
+    if command == "apply":
+        _keep(fleet, report)
     if flags["json"]:
         print(report.to_json())
     else:
         print_recap(console, report)
-    if command == "apply":
-        _keep(report, project.state_dir)
     return report.exit_code
 
 
@@ -138,7 +149,7 @@ def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
 
     def halt(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        fleet.halt.call("it was interrupted")
+        fleet.halt.interrupt()
 
     previous = signal.signal(signal.SIGINT, halt)
     try:
@@ -147,10 +158,14 @@ def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
         signal.signal(signal.SIGINT, previous)
 
 
-def _keep(report: Report, state_dir: Path) -> None:
+def _keep(fleet: Fleet, report: Report) -> None:
     """Only --resume and the choice of a run to roll back need it, so failing to is a warning."""
+    project = fleet.project
     try:
-        save_report(report, state_dir)
+        note_apply(project.state_dir, project.playbook_key, report, fleet.changed_hosts)
     except OSError as error:
-        warning = plain(f"warning: the report was not saved in {state_dir}: {error.strerror}")
-        Console(stderr=True).print(warning, soft_wrap=True)
+        _warn(f"this run could not be noted in {project.state_dir}: {error.strerror}")
+
+
+def _warn(message: str) -> None:
+    Console(stderr=True).print(plain(f"warning: {message}"), soft_wrap=True)

@@ -37,9 +37,8 @@ class Work:
         change = self.module.diff(state, situation)
         if self.own_undo:
             timeout = situation.timeout or _OWN_UNDO_SECONDS
-            own = Run(
-                ["/bin/sh", "-c", self.own_undo], timeout, environment=situation.environment, label="its undo"
-            )
+            script = f"exec >/dev/null 2>&1\n{self.own_undo}" if self.task.no_log else self.own_undo
+            own = Run(["/bin/sh", "-c", script], timeout, environment=situation.environment, label="its undo")
             change = replace(change, undo=[*(change.undo or ()), own])
         return state, change
 
@@ -91,6 +90,7 @@ class Applier:
         self._project = project
         self._board = board
         self._pause = pause
+        self._restarted: set[Task] = set()
         self._before_change = before_change
         self._owed_reboot: tuple[Work, Change, str] | None = None
 
@@ -102,7 +102,7 @@ class Applier:
         writer = self._board.writer
         writer.perform(work.module.preparation(), work.user)
         state, change = self._look(work)
-        if work.is_question(change):
+        if work.is_question(change) or (work.unit.restoring and change.steps):
             return judged(
                 work, change, work.module.conclude(writer.perform(change.steps, work.user).outcomes)
             )
@@ -132,6 +132,8 @@ class Applier:
             steps[-1] == REBOOT and change.converges and not self.owes_reboot and self._next_task_reboots()
         )
         board.doing(work.report.name)
+        if change.after_undo:
+            self._restarted.add(work.task)
         number = board.journal.record(_record(work, change))
         needs_gates = work.task.gates and change.touches_inference
         entry = Entry(
@@ -151,7 +153,7 @@ class Applier:
             change = self._proven(work, change, performed.reboot_withheld)
 
         done = judged(work, self._noted(change), work.module.conclude(performed.outcomes))
-        if change.failure or not (change.predictable or done.result["changed"]):
+        if change.failure or (not change.predictable and done.status == "ok"):
             unit.entries.remove(entry)
             board.journal.forget(number)
         else:
@@ -170,8 +172,12 @@ class Applier:
     def _look(self, work: Work, reboot_withheld: bool = False) -> tuple[object, Change]:
         situation = situation_of(work, self._board, self._project)
         paused = frozenset(self._pause.units)
+        starts_nothing = work.unit.restoring and work.task not in self._restarted
         return work.look(
-            self._board, replace(situation, paused_units=paused, reboot_withheld=reboot_withheld)
+            self._board,
+            replace(
+                situation, paused_units=paused, reboot_withheld=reboot_withheld, starts_nothing=starts_nothing
+            ),
         )
 
     def _noted(self, change: Change) -> Change:

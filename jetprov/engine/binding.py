@@ -8,7 +8,7 @@ from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
 from jetprov.language.templating import Scope
-from jetprov.language.values import Map, source_text
+from jetprov.language.values import Map, Text, source_text
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.playbook.model import Task
 
@@ -68,8 +68,14 @@ def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
 def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
     written = task.arguments(scope)
     arguments = checked_arguments(task, written, project)
-    cache_dir = project.state_dir / "cache"
-    sources = Sources(project.files, task.search_path, scope.render_file, written.value_origin, cache_dir)
+    sources = Sources(
+        files=project.files,
+        search_path=task.search_path,
+        render_file=scope.render_file,
+        origin_of=written.value_origin,
+        evaluate=lambda name: scope.evaluate(Text(name, task.origin)),
+        cache_dir=project.state_dir / "cache",
+    )
     try:
         return project.modules[task.module](arguments, sources)
     except OSError as error:

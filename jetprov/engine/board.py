@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from jetprov.board.connection import Connection
 from jetprov.board.journal import Journal
 from jetprov.board.writer import Writer
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding
 from jetprov.report.model import HostReport, HostStatus
 from jetprov.report.progress import Progress
 from jetprov.survey.facts import Facts, gather
+from jetprov.transport.link import Unreachable
 
 
 class BoardStops(Exception):
@@ -47,6 +50,15 @@ class Board:
         """Before any change."""
         self.connection.lock(f"run {self.journal.status.run} of {getpass.getuser()}@{socket.gethostname()}")
         self.facts_are_stale = True
+
+    def save_status(self) -> None:
+        """A full disk must stop neither an undo nor the end of a run."""
+        try:
+            self.journal.save_status()
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            self.report.note(Finding("journal-not-written", "warning", error.message))
 
     def refresh_facts(self, *, force: bool = False) -> None:
         if self.facts_are_stale or force:

@@ -54,14 +54,18 @@ class BoardRun:
         try:
             self._begin(play)
             self._steps(play)
-            if self._is_canary:
+            changed = any(unit.entries for unit in units[first_unit:])
+            if self._is_canary and changed:
                 self._soak()
             if is_last:
                 self._gates.finish()
         except Regression as regression:
             self._halt.call(f"a gate broke on {self._board.name}")
             raise self._changes.roll_back(regression, self._gates) from None
-        if not any(unit.entries for unit in units[first_unit:]):
+        finally:
+            tried = any(unit.entries or unit.undone for unit in units[first_unit:])
+            self._board.report.canary |= self._is_canary and tried
+        if not changed:
             return Verdict.SILENT
         if any(change.staged for change in self._applier.awaiting_reboot):
             return Verdict.UNPROVEN
@@ -81,8 +85,13 @@ class BoardRun:
             message = f"the board stopped before these handlers had run: {', '.join(owed)}"
             board.report.note(Finding("handlers-not-run", "warning", message, "The next apply runs them."))
         self._pause.resume()
-        board.journal.status.owed_handlers, board.journal.status.ended = owed, True
-        board.journal.save_status()
+        status = board.journal.status
+        status.owed_handlers, status.ended = owed, True
+        status.owed_reboots, status.boot_id = (
+            self._changes.notifications.awaiting_reboot,
+            board.connection.greeting.boot_id,
+        )
+        board.save_status()
         board.refresh_facts()
 
     def _begin(self, play: Play) -> None:
@@ -90,7 +99,11 @@ class BoardRun:
         self._board.writer.reboots = declaration.reboot_policy(self._variables.scope(play), self._project)
         self._watch(play)
         earlier, self._earlier = self._earlier, None
-        if earlier and self._applying and (earlier.owed_handlers or not earlier.ended):
+        if (
+            earlier
+            and self._applying
+            and (earlier.owed_handlers or earlier.owed_reboots or not earlier.ended)
+        ):
             self._take_over(earlier, play)
         elif earlier:
             recovery.announce(self._board, earlier)
@@ -99,7 +112,7 @@ class BoardRun:
 
     def _learn_facts(self, *, force: bool = False) -> None:
         self._board.refresh_facts(force=force)
-        self._variables.learn(self._board.facts, self._board.connection.greeting.login)
+        self._variables.learn(self._board.facts, self._board.connection.greeting)
 
     def _watch(self, play: Play) -> None:
         scope = self._variables.scope(play)
@@ -110,7 +123,7 @@ class BoardRun:
         unfinished = recovery.Recovery(self._board, earlier)
         unfinished.undo_half_made()
         self._learn_facts()
-        if unfinished.undo_what_broke(self._gates):
+        if unfinished.undo_what_broke(self._gates, play):
             self._learn_facts(force=True)
             self._board.report.gates.clear()
             self._gates = Gatekeeper(self._board, self._pause, self._project)
@@ -128,11 +141,15 @@ class BoardRun:
         except Unreachable as error:
             error.remedy = self._confirmation.outlook() or error.remedy
             raise
-        except BoardStops:
+        except BoardStops as stop:
             self._confirmation.abandon()
             # The changes that stay must not stay unproven or unmeasured.
             self._applier.pay_owed_reboot()
-            self._gates.judge()
+            try:
+                self._gates.judge()
+            except Regression as regression:
+                regression.message = f"{stop.message}\n{regression.message}"
+                raise
             raise
 
     def _step(self, play: Play, step: Step) -> None:
@@ -166,8 +183,6 @@ class BoardRun:
 
     def _before_change(self, work: Work, change: Change) -> bool:
         board, status = self._board, self._board.journal.status
-        if self._changes.restoring:
-            return False
         self._heed_halt(work.unit)
         waited = self._await_turn()
         board.take_lock()
@@ -198,7 +213,6 @@ class BoardRun:
             self._is_canary = rollout.admit(self._board.name, signature)
         except BoardStops as stop:
             raise self._held_back(stop.message, stop.remedy) from None
-        self._board.report.canary |= self._is_canary
         return True
 
     def _soak(self) -> None:

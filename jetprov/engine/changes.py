@@ -18,8 +18,8 @@ class Changes:
         """`on_change` is given the name to blame, for each change that gates must be measured after."""
         self.ledger = Ledger(board, board.journal.status.run)
         self.notifications = Notifications()
-        # Handlers are running to bring back an earlier state.
-        self.restoring = False
+        # Commands that failed. Nobody knows what they did.
+        self._failed_commands: list[str] = []
         self._board = board
         self._tasks = tasks
         self._on_change = on_change
@@ -37,31 +37,27 @@ class Changes:
                 self._failed(unit, report)
             elif report.status == "changed":
                 unit.notified += task.notify
-                self.notifications.add(task.notify, report.name)
+                self.notifications.add(task.notify, report.name, unit)
+            elif unit.is_handlers and report.needs_reboot:
+                self.notifications.awaiting_reboot.append(str(task.name))
         self._note(unit)
 
-    def flush(self, play: Play) -> None:
+    def flush(self, play: Play, *, restoring: bool = False) -> None:
         if blamed := self.notifications.notifiers(play):
-            self.make(Unit(", ".join(blamed), play, is_handlers=True), self.notifications.due(play))
+            unit = Unit(", ".join(blamed), play, is_handlers=True, restoring=restoring)
+            self.make(unit, self.notifications.due(play))
             self._board.journal.status.owed_handlers = self.notifications.topics
 
     def take_back(self, units: Sequence[Unit]) -> Undoing:
         """Undo, and run the handlers that were notified, so that services read the files that are back."""
         undoing = self.ledger.undo(units)
-        journal, kept, self.restoring = self._board.journal, len(self.ledger.units), True
-        first_handler = journal.last_number + 1
         try:
             for play in dict.fromkeys(unit.play for unit in undoing.units):
                 for unit in undoing.units:
                     self.notifications.add(unit.notified if unit.play is play else (), unit.name)
-                self.flush(play)
+                self.flush(play, restoring=True)
         except BoardStops as stop:
             undoing.obstacle = f"{undoing.obstacle}\n{stop.message}".strip()
-        # They brought back the old state, and are no change for a later rollback to undo.
-        del self.ledger.units[kept:]
-        for number in range(first_handler, journal.last_number + 1):
-            journal.forget(number)
-        self.restoring = False
         return undoing
 
     def roll_back(self, regression: Regression, gates: Gatekeeper) -> BoardStops:
@@ -70,38 +66,45 @@ class Changes:
         # If this run dies now, the next must know that none of it is to be trusted.
         board.journal.status.settled = 0
         board.journal.status.owed_handlers = sorted({str(topic) for unit in units for topic in unit.notified})
-        board.journal.save_status()
+        board.save_status()
         undoing = self.take_back(units)
         trouble = [undoing.obstacle] if undoing.obstacle else []
-        if undoing.entries:
+        if undoing.entries or not trouble:
             board.refresh_facts(force=True)
             trouble += gates.unrecovered()
         board.report.remaining = self.ledger.remaining
         if trouble:
+            board.report.remaining += self._failed_commands
             remedy = f"{regression.remedy} {undoing.remedy}".strip() or BY_HAND
             return BoardStops("failed", "\n".join([regression.message, *trouble]), remedy)
         message = f"{regression.message}\nThis run's changes were undone, and the gates are as before."
         return BoardStops("failed" if regression.failed_before else "rolled_back", message, regression.remedy)
 
     def _note(self, unit: Unit) -> None:
-        if any(entry.needs_gates for entry in unit.entries) and not self.restoring:
+        if any(entry.needs_gates for entry in unit.entries):
             self._on_change(unit.name)
 
     def _failed(self, unit: Unit, report: TaskReport) -> None:
         """A task that fails undoes its own change, and stops the board unless it is to be ignored."""
+        problem = f"'{report.name}' failed: {report.message}"
         if report.ignored:
-            own = [entry for entry in unit.entries if entry.failed and entry.undoable]
-            unit.entries = [entry for entry in unit.entries if entry not in own]
-            self.ledger.undo([Unit(unit.name, unit.play, entries=own)])
-            return
-        self._note(unit)
-        undoing = self.ledger.undo([unit])
+            failed = [entry for entry in unit.entries if entry.failed and entry.undoable]
+            undoing = self.ledger.undo([Unit(unit.name, unit.play, entries=failed)])
+            unit.entries = [entry for entry in unit.entries if entry not in undoing.entries]
+            if not undoing.obstacle:
+                return
+            self._note(unit)
+        else:
+            self._note(unit)
+            undoing = self.ledger.undo([unit])
         for entry in undoing.entries:
             if entry.failed and not entry.undoable:
-                # As here, the command that failed is no obstacle to a later rollback.
+                # As here, it is no obstacle to a later rollback.
                 self._board.journal.forget(entry.number)
-        self.notifications.withdraw(entry.task.name for entry in undoing.entries)
+                unit.undone.remove(entry)
+                self._failed_commands.append(entry.task.name)
         if undoing.obstacle:
             self._board.report.remaining = self.ledger.remaining
-        problems = [f"'{report.name}' failed: {report.message}", undoing.obstacle]
-        raise BoardStops("failed", "\n".join(filter(None, problems)), report.remedy)
+        else:
+            self.notifications.withdraw(unit)
+        raise BoardStops("failed", f"{problem}\n{undoing.obstacle}".strip(), report.remedy)

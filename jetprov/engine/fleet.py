@@ -76,7 +76,13 @@ class Fleet:
             skipped_gates=list(options.skip_gates),
             accepted_regression=options.accept_regression,
             halted=self.halt.reason,
+            interrupted=self.halt.interrupted,
         )
+
+    @property
+    def changed_hosts(self) -> list[str]:
+        """Those whose journal has something of this run."""
+        return [member.name for member in self._members if member.was_changed]
 
     def _chosen_canaries(self) -> set[str]:
         pattern = self.project.options.canary
@@ -120,6 +126,10 @@ class Fleet:
             size = max(batching.size(proven_batches, total), len(chosen))
             batch, waiting = waiting[:size], waiting[size:]
             rollout = Rollout(self.halt, self._forks, chosen, gradual=wanted or bool(chosen))
+            if lost := [
+                one.name for one in self._members if one.name in self._canaries and _ended_badly(one)
+            ]:
+                rollout.hold(f"the canary {lost[0]} did not pass")
             self._each(batch, partial(self._take_part, play, rollout, batch))
             reached = [member for member in batch if member.report.status != "unreachable"]
             if waiting and reached and all(map(_has_failed, reached)):
@@ -131,16 +141,18 @@ class Fleet:
 
     def _take_part(self, play: Play, rollout: Rollout, batch: Sequence[Member], member: Member) -> None:
         verdict = Verdict.FAILED
-        with member.visit():
-            if member not in self._runs:
-                self._runs[member] = BoardRun(self.project, member.board, self.halt, member.earlier)
-                member.wind_up = self._runs[member].wind_up
-            is_last = play is self.project.plays_by_host[member.name][-1]
-            verdict = self._runs[member].play(play, rollout, is_last=is_last)
-            member.ending = self._runs[member].outcome() if is_last else None
-        if _has_failed(member) and self.project.options.command == "apply":
-            self._check_budgets(self._batching[play], batch)
-        rollout.leave(member.name, verdict)
+        try:
+            with member.visit():
+                if member not in self._runs:
+                    self._runs[member] = BoardRun(self.project, member.board, self.halt, member.earlier)
+                    member.wind_up = self._runs[member].wind_up
+                is_last = play is self.project.plays_by_host[member.name][-1]
+                verdict = self._runs[member].play(play, rollout, is_last=is_last)
+                member.ending = self._runs[member].outcome() if is_last else None
+            if _has_failed(member) and self.project.options.command == "apply":
+                self._check_budgets(self._batching[play], batch)
+        finally:
+            rollout.leave(member.name, verdict)
 
     def _check_budgets(self, batching: Batching, batch: Sequence[Member]) -> None:
         limit, budget = batching.max_fail_percentage, self.project.options.max_failures
@@ -153,6 +165,10 @@ class Fleet:
 
 def _has_failed(member: Member) -> bool:
     return member.report.status in ("failed", "rolled_back")
+
+
+def _ended_badly(member: Member) -> bool:
+    return _has_failed(member) or member.report.status == "unreachable"
 
 
 def _read_facts(member: Member) -> None:

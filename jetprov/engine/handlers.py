@@ -1,52 +1,51 @@
 """Which handlers are due. The board's journal knows too, so that a run that stops early loses none."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
+from jetprov.engine.ledger import Unit
 from jetprov.playbook.model import Play, Task
+
+
+@dataclass(frozen=True)
+class _Notice:
+    topic: str
+    # The task to blame for what the handler does, and the change that it is part of.
+    notifier: str
+    unit: Unit | None
 
 
 class Notifications:
     def __init__(self) -> None:
-        # The names of the tasks that notified each topic.
-        self._notifiers: dict[str, list[str]] = {}
+        # Handlers that wanted a reboot and did not get one. Any reboot does their work.
+        self.awaiting_reboot: list[str] = []
+        self._notices: list[_Notice] = []
 
     @property
     def topics(self) -> list[str]:
-        return list(self._notifiers)
+        return list(dict.fromkeys(notice.topic for notice in self._notices))
 
-    def add(self, topics: Iterable[str], notifier: str) -> None:
-        for topic in topics:
-            self._notifiers.setdefault(str(topic), []).append(notifier)
+    def add(self, topics: Iterable[str], notifier: str, unit: Unit | None = None) -> None:
+        self._notices += [_Notice(str(topic), notifier, unit) for topic in topics]
 
-    def withdraw(self, notifiers: Iterable[str]) -> None:
-        """These tasks were undone before their handlers ran."""
-        gone = set(notifiers)
-        left = {
-            topic: [name for name in names if name not in gone] for topic, names in self._notifiers.items()
-        }
-        self._notifiers = {topic: names for topic, names in left.items() if names}
-
-    def drop(self, topics: Iterable[str]) -> None:
-        for topic in topics:
-            self._notifiers.pop(topic, None)
+    def withdraw(self, unit: Unit) -> None:
+        """It was undone before its handlers ran."""
+        self._notices = [notice for notice in self._notices if notice.unit is not unit]
 
     def notifiers(self, play: Play) -> list[str]:
         """The tasks that a flush of this play's handlers answers for."""
-        topics = {topic for handler in play.handlers for topic in topics_of(handler)}
-        return list(
-            dict.fromkeys(name for t, names in self._notifiers.items() if t in topics for name in names)
-        )
+        heard = topics_in(play)
+        return list(dict.fromkeys(notice.notifier for notice in self._notices if notice.topic in heard))
 
     def due(self, play: Play) -> Iterator[Task]:
         """In the order of their definition. One handler may notify another; each runs once a flush."""
         waiting = list(play.handlers)
-        while handler := next(
-            (one for one in waiting if not self._notifiers.keys().isdisjoint(topics_of(one))), None
-        ):
+        while handler := next((one for one in waiting if {one.name, *one.listen} & set(self.topics)), None):
             waiting.remove(handler)
             yield handler
-        self.drop(topic for handler in play.handlers for topic in topics_of(handler))
+        heard = topics_in(play)
+        self._notices = [notice for notice in self._notices if notice.topic not in heard]
 
 
-def topics_of(handler: Task) -> tuple[str, ...]:
-    return (handler.name, *handler.listen)
+def topics_in(play: Play) -> set[str]:
+    return {topic for handler in play.handlers for topic in (handler.name, *handler.listen)}

@@ -1,9 +1,11 @@
 """A run's changes on one board, in order, and undoing them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from jetprov.board.journal import Recorded
 from jetprov.engine.board import Board
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
@@ -23,6 +25,8 @@ class Entry:
     makes_stale: bool = False
     if_not_undoable: str = ""
     failed: bool = False
+    # An earlier undo began to repeat it, and could not finish.
+    owes_repeat: bool = False
 
 
 @dataclass(eq=False)
@@ -33,7 +37,10 @@ class Unit:
     name: str
     play: Play
     is_handlers: bool = False
+    # Handlers that run to bring back an earlier state. They are no change, and are not journalled.
+    restoring: bool = False
     entries: list[Entry] = field(default_factory=list)
+    undone: list[Entry] = field(default_factory=list)
     notified: list[str] = field(default_factory=list)
 
 
@@ -53,39 +60,54 @@ class Ledger:
         self.units: list[Unit] = []
         self._board = board
         self._run_id = run_id
+        self._repeats_handlers = False
+
+    @classmethod
+    def from_journal(cls, board: Board, run_id: str, play: Play, recorded: Sequence[Recorded]) -> "Ledger":
+        """Of an earlier run. Its handlers are repeated from the journal, since its playbook may be gone."""
+        ledger = cls(board, run_id)
+        ledger._repeats_handlers = True
+        for change in recorded:
+            task = TaskReport(
+                name=change.task, module=change.module, status="changed", undoable=change.undoable
+            )
+            unit = Unit(change.task, play, change.is_handler)
+            entry = Entry(change.number, task, change.undoable, owes_repeat=change.owes_repeat)
+            (unit.undone if change.state == "undone" else unit.entries).append(entry)
+            ledger.units.append(unit)
+        return ledger
 
     @property
     def remaining(self) -> list[str]:
-        return list(dict.fromkeys(entry.task.name for unit in self.units for entry in unit.entries))
+        tasks = {id(entry.task): entry.task.name for unit in self.units for entry in unit.entries}
+        return list(tasks.values())
 
-    def undo(self, units: Sequence[Unit], *, repeat_handlers: bool = False) -> Undoing:
-        """Newest first, until one cannot be undone. Then restarts and their like are repeated.
-
-        Two kinds have no undo and are passed all the same: handlers, which run again instead, and the
-        command whose failure stopped the board.
-        """
+    def undo(self, units: Sequence[Unit]) -> Undoing:
+        """Newest first, until one cannot be undone. Then the restarts that came after those are repeated."""
         result = Undoing()
-        repeats: list[Entry] = []
         for unit in reversed(units):
             while unit.entries and not result.obstacle:
-                entry = unit.entries[-1]
-                if entry.undoable:
-                    result.obstacle = self._replay(entry, "undo")
-                elif not unit.is_handlers and not (entry.failed and not entry.task.ignored):
-                    result.obstacle, result.remedy = (
-                        f"'{entry.task.name}' cannot be undone",
-                        entry.if_not_undoable,
-                    )
-                if not result.obstacle:
-                    result.entries.append(unit.entries.pop())
-                    result.units[:0] = [] if unit in result.units else [unit]
-                    repeats[:0] = (
-                        [entry] if not entry.failed and (repeat_handlers or not unit.is_handlers) else []
-                    )
-        for entry in repeats:
-            result.obstacle = self._replay(entry, "repeat") or result.obstacle
+                self._undo_last(unit, result)
+        oldest = min((entry.number for entry in result.entries), default=math.inf)
+        for unit in units:
+            for entry in unit.undone if self._repeats_handlers or not unit.is_handlers else ():
+                if entry.number > oldest or entry.owes_repeat:
+                    result.obstacle = self._replay(entry, "repeat") or result.obstacle
         self.mark_undone(result.entries)
         return result
+
+    def _undo_last(self, unit: Unit, result: Undoing) -> None:
+        """Passed although they have no undo: handlers, and the command whose failure stopped the board."""
+        entry = unit.entries[-1]
+        if entry.undoable:
+            result.obstacle = self._replay(entry, "undo")
+        elif not unit.is_handlers and not (entry.failed and not entry.task.ignored):
+            result.obstacle, result.remedy = f"'{entry.task.name}' cannot be undone", entry.if_not_undoable
+        if not result.obstacle:
+            unit.undone.insert(0, unit.entries.pop())
+            result.entries.append(entry)
+            if unit not in result.units[:1]:
+                result.units.insert(0, unit)
 
     def mark_undone(self, reverted: Sequence[Entry]) -> None:
         staying = {id(entry.task) for unit in self.units for entry in unit.entries}

@@ -42,6 +42,10 @@ class Member:
         self._board = self._board or self._connect()
         return self._board
 
+    @property
+    def was_changed(self) -> bool:
+        return self._board is not None and self._board.journal.has_changes
+
     @contextmanager
     def visit(self) -> Iterator[None]:
         """A stretch of work on the board. Whatever ends it, by `ending` or an error, gives its status."""

@@ -1,5 +1,6 @@
 """An inventory and a playbook, loaded, with the boards that they select."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,7 @@ from jetprov.board.content import LocalFiles
 from jetprov.engine.options import Options
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate, Gate
-from jetprov.history.reports import unfinished_hosts
+from jetprov.history.applies import load_applies
 from jetprov.inventory.extra_vars import parse_extra_vars
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
@@ -43,6 +44,16 @@ class Project:
     def state_dir(self) -> Path:
         return self.options.state_dir or self.inventory.path.parent / ".jetprov"
 
+    @property
+    def playbook_key(self) -> str:
+        """Names the playbook in the state folder, wherever that and jetprov are moved to."""
+        path = self.playbook.path
+        return (
+            ""
+            if path == SITE_PLAYBOOK
+            else os.path.relpath(path.resolve(), self.inventory.path.resolve().parent)
+        )
+
     @cached_property
     def plays_by_host(self) -> dict[str, list[Play]]:
         """Every selected board, in the inventory's order."""
@@ -62,8 +73,12 @@ class Project:
             )
             raise InputError("no host matched", Origin(str(self.inventory.path)), remedy)
         if self.options.resume:
-            unfinished = unfinished_hosts(self.state_dir)
-            return {host: own for host, own in selected.items() if host in unfinished}
+            unfinished = load_applies(self.state_dir).unfinished.get(self.playbook_key)
+            if unfinished is None:
+                problem = f"there is no apply to resume of this playbook in {self.state_dir}"
+                raise InputError(problem, Origin("--resume"), "Run without it.")
+            wanted = set(unfinished)
+            return {host: own for host, own in selected.items() if host in wanted}
         return selected
 
     @staticmethod

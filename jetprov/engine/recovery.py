@@ -6,7 +6,8 @@ from jetprov.board.journal import ReadStatus, Recorded, Status
 from jetprov.engine.board import Board
 from jetprov.engine.confirmation import require_none_pending
 from jetprov.engine.gatekeeper import Gatekeeper
-from jetprov.engine.handlers import Notifications, topics_of
+from jetprov.engine.handlers import Notifications, topics_in
+from jetprov.engine.ledger import Ledger
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding, Severity
 from jetprov.playbook.model import Play
@@ -33,34 +34,38 @@ class Recovery:
         # It may have been alive until the lock came free.
         earlier = self._earlier = board.connection.reader().get(ReadStatus()) or earlier
         require_none_pending(board)
-        entries = [] if earlier.ended else board.journal.entries(earlier.run)
-        self._unsettled = [entry for entry in entries if entry.number > earlier.settled]
         if not earlier.ended:
             self._note("info", "did not finish on this board")
 
     def undo_half_made(self) -> None:
-        for entry in reversed(self._unsettled):
+        for entry in reversed(self._unsettled()):
             if entry.state in ("started", "undoing") and not entry.is_handler:
-                self._undo(entry, "was cut short")
+                obstacle = _conflict([entry]) or self._undo(entry)
+                self._outcome(f"left '{entry.task}', which was cut short", obstacle)
 
-    def undo_what_broke(self, gates: Gatekeeper) -> bool:
-        """Returns whether anything was undone, so that the gates' measurements no longer hold."""
-        whole = [entry for entry in self._unsettled if entry.state == "applied" and not entry.is_handler]
-        if not whole or not self._earlier.passing_gates:
+    def undo_what_broke(self, gates: Gatekeeper, play: Play) -> bool:
+        """As that run would have done. Returns whether it came to that, which outdates the measurements."""
+        earlier = self._earlier
+        if not earlier.passing_gates or all(entry.state == "undone" for entry in self._unsettled()):
             return False
         gates.measure_once()
         failing = [gate.name for gate in self._board.report.gates if gate.status == "failed"]
-        if broken := [name for name in failing if name in self._earlier.passing_gates]:
-            for entry in reversed(whole):
-                if not self._undo(entry, f"was never measured, and gate '{broken[0]}' fails now"):
-                    break
+        if broken := [name for name in failing if name in earlier.passing_gates]:
+            entries = self._board.journal.entries(earlier.run)
+            ledger = Ledger.from_journal(self._board, earlier.run, play, entries)
+            obstacle = _conflict(entries) or ledger.undo(ledger.units).obstacle
+            self._outcome(
+                f"left a change that was never measured, and gate '{broken[0]}' fails now", obstacle
+            )
         return bool(broken)
 
     def inherit_handlers(self, plays: Sequence[Play], notifications: Notifications) -> None:
         """The last step: from here on, the board's status is this run's."""
-        owed, journal = self._earlier.owed_handlers, self._board.journal
-        known = {topic for play in plays for handler in play.handlers for topic in topics_of(handler)}
-        notifications.add([topic for topic in owed if topic in known], f"run {self._earlier.run}")
+        earlier, journal = self._earlier, self._board.journal
+        same_boot = earlier.boot_id == self._board.connection.greeting.boot_id
+        owed = [*earlier.owed_handlers, *(earlier.owed_reboots if same_boot else ())]
+        known = {topic for play in plays for topic in topics_in(play)}
+        notifications.add([topic for topic in owed if topic in known], f"run {earlier.run}")
         if lost := [topic for topic in owed if topic not in known]:
             self._note(
                 "warning", f"never ran these handlers, and this playbook lacks them: {', '.join(lost)}"
@@ -68,23 +73,30 @@ class Recovery:
         journal.status.owed_handlers = notifications.topics
         journal.save_status(always=True)
 
-    def _undo(self, entry: Recorded, why: str) -> bool:
-        obstacle = "it cannot be undone" if not entry.undoable else ""
-        if entry.conflicts:
-            obstacle = f"someone has changed {entry.conflicts[0]} since"
-        if not obstacle:
-            self._board.doing(f"undoing {entry.task}, of an unfinished run")
-            try:
-                self._board.journal.replay(self._earlier.run, entry.number, "undo")
-            except Unreachable:
-                raise
-            except JetprovError as error:
-                obstacle = f"undoing it failed: {error.message}"
-        if obstacle:
-            self._note("warning", f"left '{entry.task}', which {why}; {obstacle}")
-        else:
-            self._note("info", f"left '{entry.task}', which {why}; it has been undone")
-        return not obstacle
+    def _unsettled(self) -> list[Recorded]:
+        earlier = self._earlier
+        entries = [] if earlier.ended else self._board.journal.entries(earlier.run)
+        return [entry for entry in entries if entry.number > earlier.settled]
+
+    def _undo(self, entry: Recorded) -> str:
+        if not entry.undoable:
+            return "it cannot be undone"
+        self._board.doing(f"undoing {entry.task}, of an unfinished run")
+        try:
+            self._board.journal.replay(self._earlier.run, entry.number, "undo")
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            return f"undoing it failed: {error.message}"
+        return ""
+
+    def _outcome(self, what: str, obstacle: str) -> None:
+        self._note("warning" if obstacle else "info", f"{what}; {obstacle or 'it has been undone'}")
 
     def _note(self, severity: Severity, what: str) -> None:
         self._board.report.note(Finding(_RULE, severity, f"run {self._earlier.run} {what}"))
+
+
+def _conflict(entries: Sequence[Recorded]) -> str:
+    paths = [path for entry in entries for path in entry.conflicts]
+    return f"someone has changed {paths[0]} since" if paths else ""

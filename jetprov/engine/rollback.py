@@ -2,27 +2,26 @@
 
 from collections.abc import Callable, Sequence
 
-from jetprov.board.journal import Recorded
 from jetprov.engine import declaration
-from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.board import BoardStops
 from jetprov.engine.changes import BY_HAND
 from jetprov.engine.confirmation import require_none_pending
 from jetprov.engine.gatekeeper import Gatekeeper
-from jetprov.engine.ledger import Entry, Ledger, Unit
+from jetprov.engine.ledger import Ledger
 from jetprov.engine.member import Member
 from jetprov.engine.pausing import Pause
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.findings import Finding
-from jetprov.history.reports import last_changing_run
-from jetprov.report.model import TaskReport
+from jetprov.history.applies import load_applies
 
 Each = Callable[[Sequence[Member], Callable[[Member], None]], None]
 
 
 def run(project: Project, members: Sequence[Member], each: Each) -> str | None:
     """Returns the run that it chose: one for all boards, so that none goes further back."""
-    recorded = last_changing_run(project.state_dir)
+    applies = load_applies(project.state_dir)
+    recorded = applies.last_changing_run
     journals: dict[str, list[str]] = {}
 
     def list_runs(member: Member) -> None:
@@ -44,6 +43,15 @@ def run(project: Project, members: Sequence[Member], each: Each) -> str | None:
 
     def roll_back(member: Member) -> None:
         with member.visit():
+            if (
+                chosen == recorded
+                and member.name in applies.changed_hosts
+                and chosen not in journals[member.name]
+            ):
+                remedy = "If its playbook ran without root, give that playbook too."
+                raise BoardStops(
+                    "failed", f"run {chosen} changed this board, but is not in its journal", remedy
+                )
             member.ending = problem or _roll_back(project, member, chosen, journals[member.name])
 
     each(reached, roll_back)
@@ -61,8 +69,8 @@ def _roll_back(project: Project, member: Member, run_id: str | None, runs: list[
         return BoardStops("ok", "")
     board.take_lock()
     require_none_pending(board)
-    entries = [entry for entry in board.journal.entries(run_id) if entry.state != "undone"]
-    if all(entry.is_handler for entry in entries):
+    entries = board.journal.entries(run_id)
+    if all((entry.is_handler or entry.state == "undone") and not entry.owes_repeat for entry in entries):
         return BoardStops("ok", "")
     conflicts = [path for entry in entries for path in entry.conflicts]
     if conflicts and not project.options.force:
@@ -73,11 +81,11 @@ def _roll_back(project: Project, member: Member, run_id: str | None, runs: list[
 
     play = project.plays_by_host[member.name][-1]
     variables = Variables(project, member.name)
-    variables.learn(board.facts, board.connection.greeting.login)
+    variables.learn(board.facts, board.connection.greeting)
     board.writer.reboots = declaration.reboot_policy(variables.scope(play), project)
-    ledger = Ledger(board, run_id)
-    ledger.units = [Unit(entry.task, play, entry.is_handler, [_entry(board, entry)]) for entry in entries]
-    undoing = ledger.undo(ledger.units, repeat_handlers=True)
+    ledger = Ledger.from_journal(board, run_id, play, entries)
+    board.report.tasks += [entry.task for unit in ledger.units for entry in unit.entries]
+    undoing = ledger.undo(ledger.units)
     board.report.remaining = ledger.remaining
     board.refresh_facts()
 
@@ -92,11 +100,3 @@ def _roll_back(project: Project, member: Member, run_id: str | None, runs: list[
         problems = "; ".join(f"gate '{gate.name}' fails: {gate.message}" for gate in failing)
         return BoardStops("failed", f"run {run_id} was undone, but {problems}")
     return BoardStops("rolled_back", f"run {run_id} was undone")
-
-
-def _entry(board: Board, recorded: Recorded) -> Entry:
-    task = TaskReport(
-        name=recorded.task, module=recorded.module, status="changed", undoable=recorded.undoable
-    )
-    board.report.tasks.append(task)
-    return Entry(recorded.number, task, recorded.undoable)

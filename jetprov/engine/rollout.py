@@ -30,6 +30,7 @@ class Verdict(Enum):
 @dataclass
 class _Kind:
     passed: int = 0
+    silent: int = 0
     failed: list[str] = field(default_factory=list)
     at_work: set[str] = field(default_factory=set)
     held_because: str = ""
@@ -65,6 +66,9 @@ class Rollout:
         finally:
             self._forks.acquire()
 
+    def hold(self, reason: str) -> None:
+        self.gradual, self.held_because = True, reason
+
     def leave(self, host: str, verdict: Verdict) -> None:
         with self._changed:
             if host in self._chosen and verdict in (Verdict.FAILED, Verdict.UNPROVEN):
@@ -73,6 +77,7 @@ class Rollout:
             if kind := self._kind_of.pop(host, None):
                 kind.at_work.remove(host)
                 kind.passed += verdict is Verdict.PASSED
+                kind.silent += verdict is Verdict.SILENT
                 kind.failed += [host] if verdict is Verdict.FAILED else []
                 if not kind.passed and verdict is Verdict.UNPROVEN:
                     kind.held_because = (
@@ -87,4 +92,6 @@ class Rollout:
             raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
         if reason := self.held_because or kind.held_because:
             raise BoardStops("not_attempted", f"held back: {reason}", "Put that right, then use --resume.")
-        return not self._awaited and len(kind.at_work) < max(_GROWTH * kind.passed, 1)
+        # A converged fleet, whose commands only turn out to change nothing, must not go one by one.
+        width = max(_GROWTH * kind.passed, kind.silent // _GROWTH, 1)
+        return not self._awaited and len(kind.at_work) < width

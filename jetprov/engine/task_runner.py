@@ -80,6 +80,8 @@ class TaskRunner:
         except Unreachable:
             raise
         except MissingPrerequisite as error:
+            if unit.restoring:
+                return Pass("skipped", message=error.message)
             if self._planned_changes:
                 return Pass(
                     "changed", Change(undo=[]), message=f"{error.message} yet; an earlier task may make it"

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator, Mapping
 
+from jetprov.board.session import Greeting
 from jetprov.engine.project import Project
 from jetprov.language.templating import UNKNOWN, Scope
 from jetprov.playbook.model import Play, Task
@@ -22,14 +23,18 @@ class Variables:
             "ansible_run_tags": list(options.tags or ["all"]),
             "ansible_user": options.user or UNKNOWN,
         }
-        self._facts: dict[str, object] = {f"ansible_{name}": UNKNOWN for name in ("facts", *SYSTEM_FACTS)}
+        self._facts: dict[str, object] = {
+            f"ansible_{name}": UNKNOWN for name in ("facts", "env", *SYSTEM_FACTS)
+        }
 
-    def learn(self, facts: Facts, login: str) -> None:
+    def learn(self, facts: Facts, greeting: Greeting) -> None:
         known = facts.as_dict()
-        self._fallbacks |= {"jetson": known["jetson"], "ansible_user": login}
+        self._fallbacks |= {"jetson": known["jetson"], "ansible_user": greeting.login}
         self._facts.clear()
         self._facts |= {f"ansible_{name}": value for name, value in facts.system.items()}
-        self._facts["ansible_facts"] = known
+        # The environment is for templates alone: it may hold secrets, so it is not among the report's facts.
+        self._facts["ansible_env"] = greeting.environment
+        self._facts["ansible_facts"] = {**known, "env": greeting.environment}
 
     def copy(self) -> "Variables":
         """One whose registered results are its own."""

@@ -36,6 +36,7 @@ class Sources:
     search_path: Sequence[Path]
     render_file: Callable[[Path], str]
     origin_of: Callable[[str], Origin | None]
+    evaluate: Callable[[str], object]
     # For downloads and builds that outlive the run. It may not exist yet.
     cache_dir: Path
 
@@ -66,6 +67,8 @@ class Situation:
     reboot_withheld: bool = False
     # Units that are stopped only while gates are measured.
     paused_units: Collection[str] = ()
+    # A handler runs after an undo, and must not start what was not running before.
+    starts_nothing: bool = False
     wants_text: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None

@@ -14,6 +14,7 @@ from jetprov.board.steps import Attributes, MakeFolder, Remove, Restore, SetAttr
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments, FileMode, Word
 from jetprov.modules.contract import Change, MissingPrerequisite
+from jetprov.survey.units import systemctl
 
 Seen = Mapping[str, FileInfo | None]
 
@@ -154,10 +155,17 @@ class Placement:
 
     def change(self, main_path: str) -> Change:
         """For modules that only place files. A change of one path is shown without a level for its name."""
+        # Whichever task had systemd read the new unit file, it must read the old one again.
+        reload = (
+            [systemctl("daemon-reload", check=False)]
+            if any("/systemd/" in path for path in self.after)
+            else []
+        )
+        undo = [*self.undo, *reload]
         if set(self.after) <= {main_path}:
             before, after = self.before.get(main_path, {}), self.after.get(main_path, {})
-            return Change({"path": main_path, **before}, {"path": main_path, **after}, self.steps, self.undo)
-        return Change(self.before, self.after, self.steps, self.undo)
+            return Change({"path": main_path, **before}, {"path": main_path, **after}, self.steps, undo)
+        return Change(self.before, self.after, self.steps, undo)
 
     def _add(
         self,

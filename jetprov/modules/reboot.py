@@ -10,6 +10,7 @@ from jetprov.modules.contract import Change, Module, Situation
 
 _UNTIL_IT_SUCCEEDS = 'until sh -c "$1"; do sleep 1; done'
 _USUAL_WAIT = 600.0
+_WITHHELD = "the playbook asks for a reboot, which takes --allow-reboot and a board that is free"
 
 
 class RebootArguments(Arguments):
@@ -38,7 +39,7 @@ class RebootModule(Module[RebootArguments, None]):
     def diff(self, state: None, situation: Situation) -> Change:
         wanted = self.arguments
         if not situation.may_reboot:
-            return Change(awaits_reboot="the playbook asks for a reboot", result={"rebooted": False})
+            return Change(awaits_reboot=_WITHHELD, staged=True, result={"rebooted": False})
         steps: list[Step] = [Run(["wall"], stdin=wanted.msg, check=False)] if wanted.msg else []
         steps += [
             *_sleep(wanted.pre_reboot_delay),

@@ -74,11 +74,14 @@ class Systemd(Module[SystemdArguments, Unit | None]):
     def diff(self, state: Unit | None, situation: Situation) -> Change:
         wanted = self.arguments
         if state is None or wanted.name is None:
-            return Change(after_undo=self.preparation())
+            return Change()
         if not state.exists and not wanted.masked:
             raise MissingPrerequisite(
                 f"the board has no unit {wanted.name}", "Check its name, or install it first."
             )
+        running = state.running or wanted.name in situation.paused_units
+        if situation.starts_nothing and not running:
+            return Change()
         plan = _Plan(wanted.name)
         masked = state.load_state == "masked"
         if wanted.masked is False and masked:
@@ -87,7 +90,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         if wanted.enabled not in (None, enabled) and state.file_state not in _NOT_SWITCHABLE:
             verbs = ("enable", "disable") if wanted.enabled else ("disable", "enable")
             plan.add("enabled", enabled, wanted.enabled, *verbs)
-        self._add_state(plan, state.running or wanted.name in situation.paused_units)
+        self._add_state(plan, running)
         if wanted.masked and not masked:
             plan.add("masked", False, True, "mask", "unmask")
         return Change(
@@ -95,7 +98,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
             {"unit": wanted.name, **plan.after},
             plan.steps,
             plan.undo,
-            after_undo=[*self.preparation(), *plan.repeat],
+            after_undo=plan.repeat,
             # A oneshot unit has ended by the time that anyone looks.
             converges=wanted.state in (None, "stopped"),
             stopped_units=[wanted.name] if wanted.state == "stopped" else [],

@@ -1,6 +1,7 @@
 """Progress as plain lines, each naming its board: for logs, pipes and CI."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from rich.console import Console
 from rich.text import Text
@@ -31,4 +32,6 @@ class Lines(Progress):
     def _print(self, lines: Iterable[Text]) -> None:
         # One call, so that the lines of two boards never interleave.
         if block := Text("\n").join(lines):
-            self._console.print(block, soft_wrap=True)
+            # A terminal that has gone, or a full log, must not stop a board in the middle of a change.
+            with suppress(OSError):
+                self._console.print(block, soft_wrap=True)

@@ -100,6 +100,7 @@ class Report(BaseModel):
     accepted_regression: bool = False
     # Why the rollout stopped early, if it did.
     halted: str | None = None
+    interrupted: bool = False
     # Under `rollback`: the run that it undoes.
     undone_run: str | None = None
 
@@ -113,5 +114,4 @@ class Report(BaseModel):
         if self.command == "rollback":
             statuses.discard("rolled_back")
         codes = {_EXIT_CODES[status] for status in statuses if status in _EXIT_CODES}
-        # Only an interruption halts a run with no board in trouble.
-        return min(codes, default=ExitCode.FAILED if self.halted else ExitCode.OK)
+        return ExitCode.FAILED if self.interrupted else min(codes, default=ExitCode.OK)

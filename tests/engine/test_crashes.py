@@ -47,8 +47,10 @@ def test_a_second_run_is_told_who_holds_the_board(work):
     second = work.apply(
         work.write("second.yml", "- {hosts: all, become: true, tasks: [{command: /bin/true}]}")
     )
+    rootless = work.apply(work.write("third.yml", "- {hosts: all, tasks: [{command: /bin/true}]}"))
     work.sh("touch /opt/app/go")
     first = finish(running).expect(0)
+    assert "another run" in rootless.expect(1).host["message"]
     assert first.report["run_id"] in second.expect(1).host["message"]
 
 
@@ -77,7 +79,8 @@ def test_the_next_run_runs_the_handler_that_a_dead_run_owed(work):
 
 
 def test_a_failed_task_does_not_lose_an_earlier_tasks_handler(work):
-    work.apply(work.playbook(SETTING + "- command: /bin/false", NOTE)).expect(1)
+    same_name = "- {name: setting, copy: {dest: /proc/setting, content: x}}"
+    work.apply(work.playbook(SETTING + same_name, NOTE)).expect(1)
     assert work.sh("ls /opt/app") == "setting"
     work.apply(work.playbook(SETTING, NOTE)).expect(0)
     assert work.sh("cat /opt/app/handled") == "ran"
@@ -89,6 +92,25 @@ def test_a_change_that_a_dead_run_never_measured_is_measured_and_undone(work):
     result = work.apply(work.playbook(LATER, NOTE)).expect(0)
     assert any("never measured" in finding["message"] for finding in result.host["findings"])
     assert "setting" not in work.sh("ls /opt/app")
+
+
+def test_a_handler_that_a_dead_run_never_measured_takes_its_notifier_with_it(work):
+    work.sh("printf old | tee /opt/app/setting /opt/app/live")
+    work.declare(jetson_gates=[command_gate(f"! grep -q new /opt/app/live || {{ {HOLD}; false; }}")])
+    kill(
+        work,
+        holding(work, work.playbook(SETTING, "- {name: note, command: cp /opt/app/setting /opt/app/live}")),
+    )
+    work.apply(work.playbook(LATER)).expect(0)
+    assert work.sh("cat /opt/app/setting /opt/app/live") == "oldold"
+
+
+def test_a_wrong_clock_on_the_board_changes_nothing(work, fault):
+    fault("wrong-clock")
+    for text in ("one", "two"):
+        work.apply(work.playbook(f"- copy: {{dest: /opt/app/setting, content: {text}}}")).expect(0)
+    work.run("rollback").expect(0)
+    assert work.sh("cat /opt/app/setting") == "one"
 
 
 def test_a_power_loss_in_a_transfer_leaves_the_old_file_whole_and_the_next_run_tidies_up(work, fault):

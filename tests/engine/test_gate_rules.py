@@ -1,8 +1,11 @@
 """When gates are measured, whom they blame, and what is undone."""
 
-import pytest
+import subprocess
 
-from tests.driving import command_gate, finish
+import pytest
+import yaml
+
+from tests.driving import JETPROV, command_gate, finish
 
 BOARDS = ["agx-xavier-32.7.2"]
 # Fails while the setting is bad, and notes each time that it is measured.
@@ -208,3 +211,61 @@ def test_changing_a_board_without_gates_shows_how_to_add_one(work):
     work.declare()
     (finding,) = work.apply(work.playbook(write("a"))).expect(0).host["findings"]
     assert (finding["rule"], "jetson_gates" in finding["remedy"]) == ("no-gates", True)
+
+
+@pytest.mark.parametrize(
+    ("more", "status"),
+    [
+        ({}, "failed"),
+        ({"undo": "exit 7", "ignore_errors": True}, "failed"),
+        ({"undo": "printf good > /opt/app/setting", "register": "r", "changed_when": "r.rc == 0"}, "passed"),
+    ],
+)
+def test_a_failed_command_that_breaks_a_gate_is_never_called_recovered_unless_it_is(work, more, status):
+    task = {"name": "half", "shell": "printf bad > /opt/app/setting; exit 1", **more}
+    host = work.apply(work.playbook(yaml.safe_dump([task]))).expect(1).host
+    assert (host["status"], host["gates"][0]["measurements"][-1]["status"]) == ("failed", status)
+    assert host["remaining"] == (["half"] if status == "failed" else [])
+
+
+@pytest.mark.parametrize("together", [True, False])
+def test_a_restart_that_failed_is_repeated_once_the_file_before_it_is_back(work, together):
+    work.sh(WORKLOAD.replace("[Service]", "[Service]\nExecStartPre=/bin/grep -q good /opt/app/setting"))
+    work.declare(jetson_gates=[command_gate("systemctl is-active workload")])
+    tasks = "    " + write("breaks", "bad", "setting") + "    - systemd: {name: workload, state: restarted}\n"
+    result = work.apply(work.playbook(f"- one_change: {together}\n  block:\n{tasks}")).expect(1)
+    assert result.host["status"] == ("failed" if together else "rolled_back")
+    assert work.sh("systemctl is-active workload") == "active"
+
+
+def test_handlers_after_an_undo_neither_miss_a_new_unit_nor_start_a_stopped_one(work):
+    work.sh(WORKLOAD + "systemctl stop workload")
+    tasks = """
+        - copy: {dest: /etc/systemd/system/new.service, content: "[Service]\\nExecStart=/bin/sleep 99\\n"}
+          notify: both
+        - meta: flush_handlers
+        - copy: {dest: /opt/app/setting, content: bad}
+    """
+    handlers = "- {name: both, systemd: {name: '{{ item }}', state: restarted}, loop: [new, workload]}"
+    assert work.apply(work.playbook(tasks, handlers)).expect(1).host["status"] == "rolled_back"
+    assert work.sh("systemctl is-active new workload", check=False).split() == ["inactive"] * 2
+
+
+def test_an_undo_works_on_a_full_disk(work):
+    hold = "touch /opt/app/holding; until test -e /run/go; do sleep 0.1; done; false"
+    work.declare(jetson_gates=[command_gate(f"! grep -q bad /opt/app/setting || {{ {hold}; }}")])
+    running = work.start(work.playbook(write("breaks", "bad", "setting")))
+    work.wait_for("test -e /opt/app/holding")
+    work.lab.fault(work.lab.hosts[0], "full-disk")
+    work.sh("touch /run/go")
+    result = finish(running)
+    work.lab.fault(work.lab.hosts[0], "clear")
+    assert result.expect(1).host["status"] == "rolled_back"
+    assert work.sh("rm /run/go; cat /opt/app/setting") == "good"
+
+
+def test_a_reader_that_goes_away_does_not_stop_the_undo(work):
+    command = [JETPROV, "apply", work.inventory, work.playbook(write("breaks", "bad", "setting"))]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert (process.returncode, len(log(work)), work.sh("cat /opt/app/setting")) == (1, 3, "good")

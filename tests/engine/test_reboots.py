@@ -15,8 +15,37 @@ def test_without_leave_the_rest_is_applied_and_the_board_is_reboot_pending(work)
     assert work.plan(work.playbook(AROUND)).host["tasks"][0]["needs_reboot"]
     result = work.apply(work.playbook(AROUND)).expect(3)
     assert (result.host["status"], result.tasks["later"]) == ("reboot_pending", "changed")
-    assert "not applied, run again with --allow-reboot" in result.host["message"]
+    assert "staged, any reboot completes it" in result.host["message"]
     assert work.sh(BOOT_ID) == boot
+
+
+def test_a_reboot_handler_without_leave_stays_due_until_the_board_has_rebooted(work):
+    playbook = work.playbook(
+        "- {copy: {dest: /opt/app/a, content: x}, notify: boot}", "- {name: boot, reboot: }"
+    )
+    work.apply(playbook).expect(3)
+    assert work.apply(playbook, "--allow-reboot").expect(0).host["reboots"] == 1
+    assert work.apply(playbook).expect(0).host["status"] == "ok"
+
+    work.run("rollback", "--run", work.sh("ls /var/lib/jetprov/journal").split()[0]).expect(0)
+    work.apply(playbook).expect(3)
+    work.lab.reboot(work.lab.hosts[0])
+    assert work.apply(playbook).expect(0).host["status"] == "ok"
+
+
+def test_a_rollback_that_lacked_leave_to_reboot_is_finished_by_the_next(work):
+    work.apply(work.playbook("- copy: {dest: /opt/app/a, content: x}\n- reboot:"), "--allow-reboot").expect(0)
+    assert "needs a reboot" in work.run("rollback").expect(1).host["message"]
+    assert work.run("rollback", "--allow-reboot").expect(0).host["reboots"] == 1
+
+
+def test_a_bsp_move_and_a_power_mode_share_one_reboot(start_lab, tmp_path):
+    work = Workspace(start_lab("agx-xavier-32.7.2"), tmp_path)
+    work.declare(jetson_l4t="32.7.4", jetson_bsp_upgrade=True, jetson_power_mode="MODE_10W")
+    host = work.apply("--allow-reboot").expect(0).host
+    jetson = host["facts"]["jetson"]
+    assert (host["reboots"], jetson["kernel"], jetson["power_mode"]) == (1, "4.9.337-tegra", "MODE_10W")
+    assert [task["needs_reboot"] for task in host["tasks"][:2]] == [True, True]
 
 
 def test_with_leave_work_goes_on_in_a_new_boot(work):

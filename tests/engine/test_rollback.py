@@ -25,7 +25,7 @@ def test_rollback_restores_everything_and_runs_the_handlers_again_without_the_pl
     )
     before = work.sh(STATE)
     applied = work.apply(work.playbook(MANY, NOTE)).expect(0)
-    work.apply(work.playbook(MANY, NOTE)).expect(0)
+    work.apply(work.playbook(MANY + "    - {command: /bin/false, changed_when: false}", NOTE)).expect(1)
     result = work.run("rollback").expect(0)
     assert (result.host["status"], result.report["undone_run"]) == ("rolled_back", applied.report["run_id"])
     assert work.sh(STATE) == before

@@ -79,12 +79,14 @@ def test_a_chosen_canary_soaks_and_a_late_failure_still_spares_the_rest(work):
 def test_an_offline_board_is_no_failure_and_no_canary(work, closed_port):
     work.declare(HOSTS[0], ansible_port=closed_port)
     playbook = work.playbook(WRITE)
+    playbook.write_text("- {hosts: all, tasks: [debug: msg=first]}\n" + playbook.read_text())
     assert counts(work.apply(playbook, "--canary", HOSTS[0]).expect(4)) == {
         "unreachable": 1,
         "not_attempted": 5,
     }
     assert counts(work.apply(playbook, "--max-failures", "0").expect(4)) == {"unreachable": 1, "changed": 5}
     work.declare(HOSTS[0])
+    work.apply(playbook, "-l", HOSTS[1]).expect(0)
     assert work.apply(playbook, "--resume").expect(0).statuses == {HOSTS[0]: "changed"}
 
 
@@ -94,6 +96,11 @@ def test_a_change_that_fails_everywhere_is_tried_on_three_boards(work):
 
 def test_a_board_that_fails_for_its_own_reasons_stops_no_other(work):
     assert counts(work.apply(work.playbook(fail_on(HOSTS[0]))).expect(1)) == {"failed": 1, "changed": 5}
+
+
+def test_a_board_whose_command_changed_nothing_is_no_canary_and_does_not_soak(work):
+    playbook = work.playbook("- {command: 'true', register: ran, changed_when: ran.rc != 0}")
+    assert not any(host["canary"] for host in work.apply(playbook, "--soak", "3600").expect(0).hosts.values())
 
 
 def test_the_failure_budget_halts_the_run(work):

@@ -74,7 +74,7 @@ def test_awkward_names_and_bytes_arrive_as_they_are(work):
 
 def test_a_task_without_become_acts_as_the_login_even_beside_tasks_with_it(work):
     playbook = work.playbook("""
-        - {name: own, copy: {dest: ~/own, content: x}, become: false}
+        - {name: own, copy: {dest: $HOME/own, content: x}, become: false}
         - {name: other, file: {path: /tmp/other, state: touch}, become_user: nobody}
         - {name: denied, copy: {dest: /opt/app/denied, content: x}, become: false}
     """)
@@ -89,6 +89,8 @@ def test_a_playbook_that_needs_no_root_needs_no_sudo(work):
     playbook = work.write("user.yml", "- {hosts: all, tasks: [{copy: {dest: plain, content: x}}]}")
     work.apply(playbook).expect(0)
     assert work.sh("stat -c %U /home/nvidia/plain") == "nvidia"
+    work.declare()
+    assert "without root" in work.run("rollback").expect(1).host["remedy"]
     work.run("rollback", playbook).expect(0)
     assert work.sh("ls /home/nvidia/plain /var/lib/jetprov", check=False) == ""
 
@@ -103,6 +105,22 @@ def test_recurse_sets_attributes_without_following_links(work):
         "nvidia",
         "root",
     ]
+
+
+def test_a_socket_gets_its_mode_without_being_opened(work):
+    work.sh("python3 -c \"import socket; socket.socket(socket.AF_UNIX).bind('/opt/app/socket')\"")
+    work.apply(work.playbook("- file: {path: /opt/app/socket, mode: '0660', group: video}")).expect(0)
+    assert work.sh("stat -c '%a %G' /opt/app/socket") == "660 video"
+
+
+def test_a_removal_on_another_file_system_is_undone_or_refused_if_too_large_to_keep(work):
+    work.sh("mkdir /run/small /run/large; echo x > /run/small/file; truncate -s 8T /run/large/file")
+    result = work.apply(
+        work.playbook("- file: path=/run/small state=absent\n- file: path=/run/large state=absent")
+    )
+    assert "another file system" in result.expect(1).host["message"]
+    work.run("rollback").expect(0)
+    assert work.sh("cat /run/small/file; ls /run/large; rm -r /run/small /run/large").split() == ["x", "file"]
 
 
 def test_undo_keeps_a_folder_that_something_else_has_filled(work):
@@ -134,7 +152,7 @@ def test_each_impossible_request_fails_with_its_cause_and_changes_nothing(work):
 def test_no_log_keeps_a_secret_out_of_every_output(work, command):
     playbook = work.playbook("""
         - {copy: {dest: /opt/app/key, content: "{{ item }}"}, loop: [hunter2], no_log: true}
-        - {shell: echo hunter2; false, no_log: true}
+        - {shell: echo hunter2; false, no_log: true, undo: cat /opt/app/key; false}
     """)
     result = work.run(command, playbook, "--diff")
     kept = "".join(path.read_text() for path in work.folder.glob(".jetprov/*.json"))

@@ -29,6 +29,16 @@ def test_a_command_has_no_shell_and_its_output_is_never_a_template(work):
     assert said == "said: a | cat /root x; y > z\nsaid: /opt/app\ntyped\n{{ 1 + 1 }}\ufffd\nsaid: nvidia"
 
 
+def test_the_login_keeps_its_own_environment_beside_tasks_that_use_sudo(work):
+    playbook = work.playbook("""
+        - command: "true"
+        - {shell: 'echo "$SUDO_USER/${SSH_CONNECTION:+ssh}"', become: false, register: own}
+        - debug: var=own.stdout_lines[0]
+        - debug: {msg: "{{ ansible_env.HOME }}"}
+    """)
+    assert messages(work.apply(playbook).expect(0)) == ["own.stdout_lines[0]: /ssh", "/home/nvidia"]
+
+
 def test_conditions_decide_what_ran_changed_and_failed(work):
     playbook = work.playbook("""
         - {name: question, shell: exit 3, register: asked, changed_when: false, failed_when: asked.rc != 3}
@@ -111,6 +121,18 @@ def test_a_restart_is_repeated_after_the_file_before_it_is_undone(work):
     work.wait_for("grep -q new /opt/app/live")
     work.run("rollback").expect(0)
     work.wait_for("grep -q old /opt/app/live")
+
+
+def test_systemd_reads_the_old_unit_file_again_after_an_undo(work):
+    work.sh(UNIT.format("/bin/sleep 1111", "timed") + "systemctl start timed")
+    playbook = work.playbook("""
+        - copy: {dest: /etc/systemd/system/timed.service, content: "[Service]\\nExecStart=/bin/sleep 2222"}
+        - systemd: daemon_reload=true
+        - systemd: name=timed state=restarted
+    """)
+    work.apply(playbook).expect(0)
+    work.run("rollback").expect(0)
+    work.wait_for("pgrep -fx '/bin/sleep 1111'")
 
 
 def test_a_unit_that_cannot_start_fails_and_is_disabled_again(work):
