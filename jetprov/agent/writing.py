@@ -12,6 +12,9 @@ from .accounts import path_of
 from .common import Refusal, Request, native
 from .reading import chunks_of
 
+# Some builds of Python 3.6 lack os.O_PATH. Linux has this value on Arm and x86 alike.
+_O_PATH = 0o10000000
+
 
 def sync_folder(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -89,7 +92,7 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
 
 def set_attributes(request: Request) -> None:
     # O_PATH, since really opening a serial port or a watchdog sets it going.
-    descriptor = os.open(path_of(request), os.O_PATH | os.O_NOFOLLOW)
+    descriptor = os.open(path_of(request), _O_PATH | os.O_NOFOLLOW)
     try:
         _set_attributes(descriptor, request)
     finally:
