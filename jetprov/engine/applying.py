@@ -100,7 +100,7 @@ class Applier:
 
     def converge(self, work: Work) -> Pass:
         writer = self._board.writer
-        writer.perform(work.module.preparation(), work.user)
+        writer.perform(work.module.preparation(situation_of(work, self._board, self._project)), work.user)
         state, change = self._look(work)
         if work.is_question(change) or (work.unit.restoring and change.steps):
             return judged(

@@ -56,11 +56,15 @@ class Apt(Module[AptArguments, _State]):
     name = "apt"
     Arguments = AptArguments
 
-    def preparation(self) -> Sequence[Step]:
+    def preparation(self, situation: Situation) -> Sequence[Step]:
         wanted, steps = self.arguments, []
         if wanted.update_cache or wanted.cache_valid_time:
             valid = str(wanted.cache_valid_time)
-            steps.append(with_locks(_UPDATE, [valid], wanted.lock_timeout, "apt-get update"))
+            steps.append(
+                with_locks(
+                    _UPDATE, [valid], wanted.lock_timeout, "apt-get update", environment=situation.environment
+                )
+            )
         if wanted.clean or wanted.autoclean:
             steps.append(
                 patiently(["apt-get", "clean" if wanted.clean else "autoclean"], wanted.lock_timeout)

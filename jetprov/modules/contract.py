@@ -140,7 +140,7 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     def __init__(self, arguments: ArgumentsT, sources: Sources) -> None:
         self.arguments = arguments
 
-    def preparation(self) -> Sequence[Step]:
+    def preparation(self, situation: Situation) -> Sequence[Step]:
         """Steps that `apply` runs before it observes. They change nothing that a user would call a change."""
         return ()
 

@@ -65,7 +65,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
     aliases = ("systemd_service", "service")
     Arguments = SystemdArguments
 
-    def preparation(self) -> list[Step]:
+    def preparation(self, situation: Situation) -> list[Step]:
         return [systemctl("daemon-reload")] if self.arguments.daemon_reload else []
 
     def observe(self, board: Reader, situation: Situation) -> Unit | None:
