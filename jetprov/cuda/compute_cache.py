@@ -8,15 +8,22 @@ import re
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
+from jetprov.cuda.payloads import kernels_in, ptx_digest
 from jetprov.errors import JetprovError
 
 INDEX = "index"
 # The driver evicts entries above this, unless CUDA_CACHE_MAXSIZE says otherwise.
 DEFAULT_LIMIT = 256 << 20
+LARGEST_LIMIT = 4 << 30
 KNOWN_VERSION = 0x41
+HEADER_SIZE = 28
 
 _ENTRY_PATH = re.compile(r"([0-9a-f])/([0-9a-f])/([0-9a-f]{1,14})")
+# The writer's build date and time, a word for the host, and the GPU.
+_KEY_PREFIX = re.compile(rb"([A-Z][a-z]{2} [ \d]\d \d{4}\d\d:\d\d:\d\d)[!-~]{0,32}?sm_(\d{2,3})[af]?")
+_BITCODE = b"BC\xc0\xde"
 _ENTRY_HEADER = struct.Struct("<IQQQ")
 _INDEX_HEADER = struct.Struct("<IIQ")
 _INDEX_RECORD = struct.Struct("<QQ")
@@ -45,6 +52,21 @@ class Index:
         return _INDEX_HEADER.pack(self.version, len(self.sizes), self.total) + records
 
 
+@dataclass(frozen=True)
+class CacheEntry:
+    name: str
+    version: int
+    size: int
+    # The build of the driver that wrote it, and its GPU. None where the key does not begin with them.
+    stamp: str | None
+    sm: int | None
+    # None for code that was generated at run time: NVRTC shares the cache, under a stamp of its own.
+    ptx_digest: str | None
+    # Up to the first NUL.
+    ptx_size: int
+    kernels: tuple[str, ...]
+
+
 def key_hash(relative_path: str) -> int | None:
     """The hash that an entry's path spells, or None for any other file."""
     match = _ENTRY_PATH.fullmatch(relative_path)
@@ -62,21 +84,43 @@ def fnv1a(data: bytes) -> int:
     return value
 
 
-def check_entry(relative_path: str, data: bytes) -> int:
-    """Returns the entry's format version. The driver would pass over a damaged one in silence."""
-    if len(data) < _ENTRY_HEADER.size:
+def header_fits(start: bytes, file_size: int, version: int) -> bool:
+    """Whether a file that begins so can be an entry of this format."""
+    if len(start) < HEADER_SIZE:
+        return False
+    found, key_size, payload_size, _ = _ENTRY_HEADER.unpack_from(start)
+    return bool(found == version and HEADER_SIZE + key_size + payload_size == file_size)
+
+
+def parse_entry(relative_path: str, data: bytes, *, check_hashes: bool = True) -> CacheEntry:
+    """The driver would pass over a damaged entry in silence. Hashing takes 0.1 s a megabyte."""
+    if len(data) < HEADER_SIZE:
         raise Damaged(f"the cache entry {relative_path} is cut short")
-    version, key_size, payload_size, payload_hash = _ENTRY_HEADER.unpack_from(data)
-    body = data[_ENTRY_HEADER.size :]
-    if (
-        len(body) == key_size + payload_size
-        and fnv1a(body[:key_size]) == key_hash(relative_path)
-        and fnv1a(body[key_size:]) == payload_hash
+    version, key_size, _, payload_hash = _ENTRY_HEADER.unpack_from(data)
+    key, payload = data[HEADER_SIZE:][:key_size], data[HEADER_SIZE + key_size :]
+    # Only its hashes can prove that an entry with another version word has this layout.
+    if not header_fits(data, len(data), version) or (
+        (check_hashes or version != KNOWN_VERSION)
+        and (fnv1a(key), fnv1a(payload)) != (key_hash(relative_path), payload_hash)
     ):
-        return int(version)
-    if version == KNOWN_VERSION:
-        raise Damaged(f"the cache entry {relative_path} does not match its own sizes and hashes")
-    raise UnknownFormat(f"the cache entry {relative_path} has an unknown format (version word {version:#x})")
+        if version == KNOWN_VERSION:
+            raise Damaged(f"the cache entry {relative_path} does not match its own sizes and hashes")
+        raise UnknownFormat(
+            f"the cache entry {relative_path} has an unknown format (version word {version:#x})"
+        )
+    prefix = _KEY_PREFIX.match(key)
+    source = key[prefix.end() if prefix else 0 :]
+    text = b"" if source.startswith(_BITCODE) or b".version" not in source else source.partition(b"\0")[0]
+    return CacheEntry(
+        name=relative_path.replace("/", ""),
+        version=version,
+        size=len(data),
+        stamp=prefix[1].decode() if prefix else None,
+        sm=int(prefix[2]) if prefix else None,
+        ptx_digest=ptx_digest(text) if text else None,
+        ptx_size=len(text),
+        kernels=tuple(kernels_in(text)),
+    )
 
 
 def parse_index(data: bytes) -> Index:
@@ -91,3 +135,9 @@ def parse_index(data: bytes) -> Index:
     if total != sum(size for _, size in sizes):
         raise Damaged("the sizes in the cache index do not add up")
     return Index(version, dict(sizes))
+
+
+def entry_files(folder: Path) -> dict[str, Path]:
+    """By path within the cache."""
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.glob("?/?/*"))}
+    return {name: path for name, path in files.items() if key_hash(name) is not None and path.is_file()}

@@ -6,84 +6,76 @@ every entry at the next miss unless that index is valid.
 
 import posixpath
 import stat
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from jetprov.argument_types import AbsolutePath, AnyPath
+from jetprov.argument_types import AbsolutePath, AnyPath, UnitName
 from jetprov.board.content import Content
 from jetprov.board.reader import Reader
-from jetprov.board.reads import Account, FileInfo, FindUser, ReadBytes, Resolve, Stat, Tree
-from jetprov.board.steps import Attributes
-from jetprov.cuda import compute_cache
-from jetprov.cuda.compute_cache import INDEX, Damaged, Index, UnknownFormat, indexed_size, key_hash
+from jetprov.board.reads import Account, FileInfo, FindUser, Resolve, Stat
+from jetprov.board.steps import Attributes, Step
+from jetprov.cuda.compute_cache import DEFAULT_LIMIT, INDEX, key_hash
 from jetprov.errors import InputError, JetprovError
 from jetprov.findings import Finding
-from jetprov.language.schema import Arguments, Word
+from jetprov.language.schema import Arguments, OneOrMany, Word
+from jetprov.modules import cache_service
+from jetprov.modules.cache_index import BoardCache, total_of
+from jetprov.modules.cache_sources import CacheSource, Cargo
+from jetprov.modules.cache_warming import DEPLOYED_LIBRARIES, WARMING_SECONDS, Warming
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
-from jetprov.modules.placing import (
-    PUBLIC_FOLDER,
-    PathSurvey,
-    Placement,
-    Seen,
-    files_below,
-    lineage,
-)
-
-_LARGEST_INDEX = 16 << 20
+from jetprov.modules.dependents import check_none_failed, restarts
+from jetprov.modules.placing import PUBLIC_FILE, PUBLIC_FOLDER, PathSurvey, Placement, Seen, lineage
+from jetprov.modules.workshop import Workshop
+from jetprov.survey.services import Service, ServiceSurvey
+from jetprov.survey.units import systemctl
+from jetprov.survey.workloads import Workload
 
 
 class CacheArguments(Arguments):
-    src: AnyPath = Field(description="A ComputeCache folder on the controller, copied from a warmed board.")
-    user: Word | None = Field(None, description="The user that runs the workload. By default, the SSH login.")
+    src: AnyPath | None = Field(
+        None,
+        description="On the controller: a folder of bundles, one bundle, or a copied ComputeCache folder.",
+    )
+    warm: bool = Field(False, description="Instead of `src`: compile on one board of each kind, for all.")
+    libraries: OneOrMany[AbsolutePath] = Field(
+        [],
+        description="With `warm`: files, folders or globs on the board. By default, the deployed releases.",
+    )
+    user: Word | None = Field(
+        None, description="The user that runs the workload. By default, the service's, or else the SSH login."
+    )
+    service: UnitName | None = Field(
+        None, description="A service to give `CUDA_CACHE_PATH` and `CUDA_CACHE_MAXSIZE`, and to restart."
+    )
     dest: AbsolutePath | None = Field(
-        None, description="The workload's `CUDA_CACHE_PATH`. By default, the user's `~/.nv/ComputeCache`."
+        None,
+        description="The cache's folder. By default, the service's own, or the user's `~/.nv/ComputeCache`.",
+    )
+    library_path: OneOrMany[AbsolutePath] = Field(
+        [], description="The workload's `LD_LIBRARY_PATH`, such as a CUDA upgrade's `compat` folder."
     )
     relative_to: str | None = Field(None, description="The folder that a relative `src` starts at.")
 
-
-@dataclass(frozen=True)
-class _Source:
-    entries: Mapping[str, Content]
-    # None for a format that jetprov cannot index; the source's own index is then used as it is.
-    version: int | None
-    own_index: bytes
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "CacheArguments":
+        if bool(self.src) == self.warm or (self.libraries and not self.warm):
+            raise ValueError("give either 'src', or 'warm: true' with or without 'libraries'")
+        return self
 
 
 @dataclass(frozen=True)
 class _State:
     user: Account
-    root: str
+    service: Service | None
+    # The cache's folder as the workload is told it. Its root is the same with links resolved.
+    path: str
+    cache: BoardCache
     seen: Seen
-    contents: Mapping[str, FileInfo]
-    index: bytes
-
-
-def _read_source(folder: Path) -> _Source:
-    files = {
-        name: path for name, path in files_below(folder) if key_hash(name) is not None and path.is_file()
-    }
-    if not files:
-        raise JetprovError(
-            f"{folder} holds no cache entries", "Give the folder that holds 'index' and '0' to 'f'."
-        )
-    entries = {name: Content.of_file(path) for name, path in files.items()}
-    own_index = (folder / INDEX).read_bytes() if (folder / INDEX).is_file() else b""
-    try:
-        versions = {compute_cache.check_entry(name, path.read_bytes()) for name, path in files.items()}
-    except UnknownFormat as error:
-        if not own_index:
-            raise JetprovError(error.message, "Copy the cache again, with its 'index'.") from None
-        return _Source(entries, None, own_index)
-    except Damaged as error:
-        raise JetprovError(error.message, "Copy the cache from the board again.") from None
-    if len(versions) > 1:
-        raise JetprovError(
-            f"{folder} mixes entries of several formats", "Warm an empty cache, and copy that."
-        )
-    return _Source(entries, versions.pop(), own_index)
+    # None where it has yet to be compiled.
+    cargo: Cargo | None
+    warming: Warming | None
 
 
 class JetsonComputeCache(Module[CacheArguments, _State]):
@@ -95,126 +87,153 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
 
     def __init__(self, arguments: CacheArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)
-        folder = sources.find("src", arguments.src, "files", arguments.relative_to)
+        self._sources = sources
+        self._seen_running: set[str] = set()
+        path = arguments.src and sources.find("src", arguments.src, "files", arguments.relative_to)
         try:
-            self._source = sources.files.once(_read_source, folder)
+            self._source = CacheSource(path, sources.files) if path else None
         except JetprovError as error:
             raise InputError(error.message, sources.origin_of("src"), error.remedy) from None
 
     def observe(self, board: Reader, situation: Situation) -> _State:
-        name = self.arguments.user or situation.login
+        wanted, service = self.arguments, self._service(board)
+        name = wanted.user or ((service.user or "root") if service else situation.login)
         user = board.get(FindUser(name))
         if user is None:
             raise MissingPrerequisite(
                 f"the board has no user '{name}'", "Name the user that runs the workload."
             )
-        written = posixpath.normpath(self.arguments.dest or f"{user.home}/.nv/ComputeCache")
-        links = {
-            path: (board.ask(Stat(path)), board.ask(Stat(path, follow=True))) for path in lineage(written)
-        }
-        root = board.get(Resolve(written))
-        for path, (link, end) in links.items():
-            # Root is about to hand files to this user, so the user must not be able to choose which.
-            if (
-                link.value
-                and link.value.target
-                and link.value.uid
-                and (not end.value or end.value.uid != user.uid)
-            ):
-                raise JetprovError(
-                    f"{path} is a link to something that {name} does not own", "Remove the link."
-                )
-        paths = [posixpath.join(root, entry) for entry in (*self._source.entries, INDEX)]
-        survey = PathSurvey(board, files=paths)
-        contents = board.ask(Tree(root))
-        index = board.ask(ReadBytes(paths[-1], _LARGEST_INDEX))
-        for entry, found in contents.value.items():
-            if found.kind in ("link", "special"):
-                raise JetprovError(
-                    f"{root}/{entry} is a {found.kind}, which a cache never holds", "Remove it."
-                )
-        return _State(user, root, survey.seen(), contents.value, index.value or b"")
+        if service and (service.user or "root") not in (user.name, str(user.uid)):
+            message = f"{service.name} runs as {service.user or 'root'}, and not as {name}"
+            raise JetprovError(message, "Leave 'user' out.")
+        own = service.environment.get("CUDA_CACHE_PATH") if service else None
+        path = posixpath.normpath(wanted.dest or own or f"{user.home}/.nv/ComputeCache")
+        root = _safe_root(board, path, user)
+
+        workload = replace(
+            Workload.loading(wanted.libraries or [DEPLOYED_LIBRARIES], WARMING_SECONDS, user.name),
+            environment={"CUDA_CACHE_PATH": root},
+        ).searching([*wanted.library_path, *(service.library_path if service else ())])
+        warming, cargo = None, None
+        if self._source:
+            cargo = self._source.for_any_driver or self._source.cargo_for(workload.driver(board))
+        else:
+            warming = Warming.of(board, workload, workload.driver(board), self._sources.cache_dir)
+            cargo = warming.cargo(board, self._sources.files)
+        files = [posixpath.join(root, entry) for entry in (*(cargo.entries if cargo else ()), INDEX)]
+        survey = PathSurvey(
+            board, files=files + ([cache_service.drop_in_path(service.name)] if service else [])
+        )
+        cache = BoardCache.read(board, root)
+        return _State(user, service, path, cache, survey.seen(), cargo, warming)
+
+    def _service(self, board: Reader) -> Service | None:
+        name = self.arguments.service
+        service = ServiceSurvey(board, name).service() if name else None
+        if name and not service:
+            raise MissingPrerequisite(f"the board has no unit {name}", "Check its name, or install it first.")
+        if service and service.has_dynamic_user:
+            raise JetprovError(
+                f"{name} has DynamicUser=, so no user can own its cache", "Give it a real user."
+            )
+        self._seen_running |= {service.name} if service and service.running else set()
+        return service
 
     def diff(self, state: _State, situation: Situation) -> Change:
-        user = state.user
-        seen = {f"{state.root}/{name}": found for name, found in state.contents.items()} | dict(state.seen)
-        placement = Placement(seen)
-        # The driver needs to reach the cache, and to write in all of it.
-        owned = [
-            path for path in lineage(state.root) if path == state.root or path.startswith(f"{user.home}/")
-        ]
-        placement.folder(posixpath.dirname(owned[0]), PUBLIC_FOLDER)
-        folders = {posixpath.dirname(f"{state.root}/{name}") for name in self._source.entries}
-        below = {part for folder in folders for part in lineage(folder) if part.startswith(f"{state.root}/")}
-        for folder in (*owned, *sorted(below)):
-            placement.folder(folder, _usable(seen[folder], user, stat.S_IRWXU, 0o700), enforce=True)
-        for name, content in self._source.entries.items():
-            path = f"{state.root}/{name}"
-            placement.file(path, content, _usable(seen[path], user, stat.S_IRUSR, 0o644))
-
-        index, findings = self._index(state)
-        index_path = f"{state.root}/{INDEX}"
-        writable = _usable(seen[index_path], user, stat.S_IRUSR | stat.S_IWUSR, 0o644)
-        placement.file(index_path, Content.of(index), writable)
-
-        count = len(self._source.entries)
-        intact = sum(self._is_intact(name, state) for name in self._source.entries)
+        cargo, root = state.cargo, state.cache.root
+        if cargo is None:
+            return Change({"warm": False}, {"warm": True}, [Step()], [], needs_procuring=True)
+        count = len(cargo.entries)
+        found = {name: state.seen[f"{root}/{name}"] for name in cargo.entries}
+        intact = sum(bool(one and one.sha256 == cargo.entries[name].sha256) for name, one in found.items())
+        # A board that needs no entries keeps its index, unless the driver is known to find that invalid.
+        mends_index = count or (state.cache.headers and state.warming and state.warming.driver.stamp)
+        index = state.cache.index_with(cargo, intact == count) if mends_index else state.cache.index
+        placement = _placement(state, cargo, index)
         mended = sorted(path for path, was in placement.before.items() if {"uid", "mode"} & was.keys())
-        index_state = (
-            "valid" if index == state.index else "incomplete or invalid" if state.index else "absent"
-        )
+        index_state = "incomplete or invalid" if state.cache.index else "absent"
+        before: dict[str, object] = {"path": root, "entries": intact, "unusable": mended}
+        before |= {"index": "valid" if index == state.cache.index else index_state}
+        after: dict[str, object] = {"path": root, "entries": count, "index": "valid", "unusable": []}
+
+        total, service = total_of(index, cargo), state.service
+        reload: list[Step] = []
+        if service:
+            shipped = sum(content.size for content in cargo.entries.values())
+            settings = cache_service.settings_for(service, state.path, shipped, total)
+            drop_in = cache_service.drop_in_path(service.name)
+            placement.folder(posixpath.dirname(drop_in), PUBLIC_FOLDER)
+            placement.file(drop_in, Content.of(cache_service.drop_in_text(settings)), PUBLIC_FILE)
+            live = {name: service.environment.get(name) for name in settings}
+            before, after = before | live, after | settings
+            reload = [systemctl("daemon-reload")] if drop_in in placement.after or live != settings else []
+        affected = [service] if service and (placement.steps or reload) else []
         return Change(
-            {"path": state.root, "entries": intact, "index": index_state, "unusable": mended},
-            {"path": state.root, "entries": count, "index": "valid", "unusable": []},
-            placement.steps,
-            placement.undo,
-            findings=findings,
-            result={"path": state.root},
+            before,
+            after,
+            [*placement.steps, *reload, *restarts(affected)],
+            [*placement.undo, *reload, *restarts(affected, check=False)],
+            after_undo=restarts(affected),
+            findings=list(_findings(cargo, 0 if service else total)),
+            result={"path": root},
         )
 
-    def _is_intact(self, name: str, state: _State) -> bool:
-        found = state.seen[f"{state.root}/{name}"]
-        return found is not None and found.sha256 == self._source.entries[name].sha256
+    def procure(self, state: _State, workshop: Workshop) -> None:
+        assert state.warming
+        state.warming.compile(workshop)
 
-    def _index(self, state: _State) -> tuple[bytes, list[Finding]]:
-        """The board's own bytes where they will do: the driver rewrites them at every miss."""
-        version = self._source.version
-        if version is None:
-            return self._opaque_index(state)
-        try:
-            found: Index | None = compute_cache.parse_index(state.index)
-        except Damaged:
-            found = None
-        if found and found.version != version and found.sizes:
-            raise JetprovError(
-                f"the board's cache has format {found.version:#x} and the source has {version:#x}",
-                f"Take the cache from a board with the same driver, or remove {state.root} if it is stale.",
-            )
-        sizes = dict(found.sizes) if found and found.version == version else _sizes(state.contents)
-        index = Index(version, sizes | _sizes(self._source.entries))
-        findings = []
-        if index.total > compute_cache.DEFAULT_LIMIT:
-            message = (
-                f"the cache holds {index.total >> 20} MiB, and the driver evicts above 256 MiB by default"
-            )
-            remedy = "Set CUDA_CACHE_MAXSIZE, in bytes, for the workload."
-            findings.append(Finding("cache-over-limit", "warning", message, remedy))
-        return state.index if index == found else index.to_bytes(), findings
+    def prove(self, board: Reader, state: _State) -> None:
+        check_none_failed(board, sorted(self._seen_running))
 
-    def _opaque_index(self, state: _State) -> tuple[bytes, list[Finding]]:
-        complete = all(self._is_intact(name, state) for name in self._source.entries)
-        if state.index not in (b"", self._source.own_index) and not complete:
+
+def _safe_root(board: Reader, path: str, user: Account) -> str:
+    """Root is about to hand files to this user, so the user must not be able to choose which."""
+    links = {part: (board.ask(Stat(part)), board.ask(Stat(part, follow=True))) for part in lineage(path)}
+    root = board.get(Resolve(path))
+    for part, (link, end) in links.items():
+        if (
+            link.value
+            and link.value.target
+            and link.value.uid
+            and (not end.value or end.value.uid != user.uid)
+        ):
             raise JetprovError(
-                "the cache has an unknown format, so it cannot be merged with the one on the board",
-                f"Remove {state.root} first.",
+                f"{part} is a link to something that {user.name} does not own", "Remove the link."
             )
+    if root == "/":
+        raise JetprovError("the cache needs a folder of its own", "Name one as 'dest'.")
+    return root
+
+
+def _placement(state: _State, cargo: Cargo, index: bytes) -> Placement:
+    user, root = state.user, state.cache.root
+    seen = {f"{root}/{name}": found for name, found in state.cache.contents.items()} | dict(state.seen)
+    placement = Placement(seen)
+    # The driver needs to reach the cache, and to write in all of it.
+    owned = [path for path in lineage(root) if path == root or path.startswith(f"{user.home}/")]
+    placement.folder(posixpath.dirname(owned[0]), PUBLIC_FOLDER)
+    names = [*cargo.entries, *filter(key_hash, state.cache.contents)]
+    below = {f"{root}/{name[:length]}" for name in names for length in (1, 3)}
+    for folder in (*owned, *sorted(below)):
+        placement.folder(folder, _usable(seen[folder], user, stat.S_IRWXU, 0o700), enforce=True)
+    for name, content in cargo.entries.items():
+        placement.file(f"{root}/{name}", content, _usable(seen[f"{root}/{name}"], user, stat.S_IRUSR, 0o644))
+    for path in (f"{root}/{name}" for name in names if name not in cargo.entries):
+        placement.attributes(path, _usable(seen[path], user, stat.S_IRUSR, 0o644))
+    if index:
+        writable = _usable(seen[f"{root}/{INDEX}"], user, stat.S_IRUSR | stat.S_IWUSR, 0o644)
+        placement.file(f"{root}/{INDEX}", Content.of(index), writable)
+    return placement
+
+
+def _findings(cargo: Cargo, total: int) -> Iterator[Finding]:
+    if cargo.version is None:
         message = "the cache has an unknown format: it is copied as it is, and its index is not checked"
-        return state.index or self._source.own_index, [Finding("cache-format-unknown", "warning", message)]
-
-
-def _sizes(files: Mapping[str, FileInfo] | Mapping[str, Content]) -> dict[int, int]:
-    hashes = {name: key_hash(name) for name in files}
-    return {found: indexed_size(files[name].size) for name, found in hashes.items() if found is not None}
+        yield Finding("cache-format-unknown", "warning", message, "Prove that it hits with a no_jit gate.")
+    if total > DEFAULT_LIMIT:
+        message = f"the cache holds {total >> 20} MiB, and the driver evicts above 256 MiB by default"
+        remedy = "Name the workload's 'service', or set CUDA_CACHE_MAXSIZE for it, in bytes."
+        yield Finding("cache-over-limit", "warning", message, remedy)
 
 
 def _usable(found: FileInfo | None, user: Account, needed: int, fresh: int) -> Attributes:

@@ -84,10 +84,22 @@ def test_tegras_rules_and_the_ptx_limit(target, code, verdict):
 
 def test_padding_and_a_vendors_kernels_for_other_gpus_raise_no_alarm():
     found = judged(
-        Target(87), make_container("all", [80, 87, 90]), bytes(248), make_container("hopper", [90])
+        Target(87), make_container("all", [80, 87, 90]), bytes(248), make_container("newer", [89, 90])
     )
     assert found.verdict == "native"
     assert [finding.severity for finding in found.findings("lib")] == ["info"]
+
+
+def test_a_little_usable_ptx_does_not_save_a_server_library():
+    server = [make_container("k", [80, 90])] * 2
+    found = judged(Target(87), *server, make_container("old", ptx=52))
+    assert [finding.severity for finding in found.findings("lib")] == ["error", "warning"]
+
+
+def test_a_container_of_tables_alone_is_not_judged(tmp_path):
+    tables = make_container("k", ptx=75, padding=20_000).replace(b".entry", b".const")
+    (code,) = scan([make_gpu_library(tmp_path / "librand.so", tables + make_container("k", [87]))]).values()
+    assert judge(code, Target(87)).counts == {"native": 1}
 
 
 def test_targets():

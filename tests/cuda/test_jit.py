@@ -108,7 +108,8 @@ def test_one_board_warms_for_its_kind_and_a_root_service_gets_the_cache(work):
     shown = work.sh("systemctl show -p Environment app", TWIN)
     assert shown == "Environment=CUDA_CACHE_PATH=/root/.nv/ComputeCache CUDA_CACHE_MAXSIZE=268435456"
     bundle.unlink()
-    assert work.plan("-t", "cache", "-l", TWIN).host["status"] == "ok"
+    work.sh("echo garbage > /root/.nv/ComputeCache/index", ORIN)
+    assert work.plan("-t", "cache", "-l", f"{ORIN},{TWIN}").statuses == {ORIN: "changed", TWIN: "ok"}
 
 
 def test_no_jit_is_never_passed_by_accident(work):

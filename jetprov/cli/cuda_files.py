@@ -1,0 +1,73 @@
+"""`inspect` and `cache inspect`, which read files on this machine."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+
+from jetprov.cuda.attribution import describe, local_owners
+from jetprov.cuda.binaries import GpuCode
+from jetprov.cuda.cache_reading import read_cache
+from jetprov.cuda.scanning import scan
+from jetprov.cuda.targets import Target, parse_target
+from jetprov.cuda.verdicts import judge
+from jetprov.errors import InputError
+from jetprov.findings import Finding
+from jetprov.report.cuda_model import CacheReport, CudaReport, InspectReport
+from jetprov.report.cuda_text import lines_of
+from jetprov.report.model import ExitCode
+
+Flags = Mapping[str, Any]
+
+
+def show(report: InspectReport | CacheReport | CudaReport, flags: Flags) -> ExitCode:
+    if flags["json"]:
+        print(report.to_json())
+    else:
+        console = Console(highlight=False, soft_wrap=True)
+        for line in lines_of(report):
+            console.print(line)
+    return report.exit_code
+
+
+def verdicts(
+    found: Mapping[str, Sequence[GpuCode]], target: Target
+) -> tuple[dict[str, dict[str, Any]], list[Finding]]:
+    judged = {name: judge(code, target) for name, code in found.items()}
+    findings = [finding for name, one in judged.items() for finding in one.findings(name)]
+    return {name: one.as_dict() for name, one in judged.items()}, findings
+
+
+def inspect(flags: Flags) -> ExitCode:
+    named, inventory = flags["target"], flags["inventory_flag"]
+    if bool(named) == bool(inventory):
+        raise InputError("give one target", remedy="Add --target sm_87, --target 'AGX Orin' or -i INVENTORY.")
+    if inventory or named.endswith((".yml", ".yaml")):
+        if flags["cuda"]:
+            raise InputError(
+                "boards tell their own CUDA version", remedy="Use --library-path for an upgrade."
+            )
+        from jetprov.cli import cuda_boards
+
+        return cuda_boards.inspect(Path(inventory or named), scan(map(Path, flags["files"])), flags)
+    target = parse_target(named, flags["cuda"])
+    files, findings = verdicts(scan(map(Path, flags["files"])), target)
+    return show(InspectReport(target=f"sm_{target.sm}", files=files, findings=findings), flags)
+
+
+def inspect_cache(flags: Flags) -> ExitCode:
+    libraries = [Path(path) for path in flags["libraries"] or ()]
+    target = parse_target(flags["target"], flags["cuda"]) if flags["target"] else None
+    reading = read_cache(Path(flags["source"]), check_hashes=not flags["quick"])
+    owners = local_owners(libraries, reading.entries)
+    report = CacheReport(
+        entries=[describe(one, owners) for one in reading.entries], findings=reading.findings
+    )
+    if reading.has_unknown_format and target and libraries:
+        report.files, findings = verdicts(scan(libraries), target)
+        report.findings += findings
+    elif reading.has_unknown_format:
+        remedy = "Name them, and add --target."
+        report.findings.append(Finding("no-verdicts", "info", "the libraries' verdicts can stand in", remedy))
+    return show(report, flags)

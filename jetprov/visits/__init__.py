@@ -1,0 +1,1 @@
+"""Commands that visit boards without a playbook, and change nothing on them."""
