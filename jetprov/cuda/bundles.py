@@ -55,6 +55,8 @@ def is_cache_file(name: str) -> bool:
 
 
 def load(path: Path) -> Bundle:
+    if path.exists() and not path.is_file():
+        raise JetprovError(f"{path} is not a cache bundle: it is not a file")
     files, room = {}, LARGEST_LIMIT
     with archives.open_archive(path) as members:
         manifest = _manifest(path, next(members, None))
