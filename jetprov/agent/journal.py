@@ -149,7 +149,7 @@ def entries(request: Request) -> List[Record]:
             conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
             accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
         summary = {key: entry[key] for key in ("task", "module", "state", "is_handler")}
-        summary["owes_repeat"] = entry.get("owes_repeat", False)
+        summary.update((key, entry.get(key, False)) for key in ("makes_stale", "mends_stale", "owes_repeat"))
         found.insert(
             0, dict(summary, number=int(name), undoable=entry["undo"] is not None, conflicts=conflicts)
         )

@@ -38,6 +38,8 @@ class Recorded(BaseModel):
     state: Literal["started", "applied", "undoing", "undone"]
     undoable: bool
     is_handler: bool
+    makes_stale: bool
+    mends_stale: bool
     owes_repeat: bool
     # The paths that someone else has changed since.
     conflicts: list[str]
@@ -64,6 +66,8 @@ class Record:
     repeat: Sequence[Step]
     witnesses: Sequence[str]
     is_handler: bool
+    makes_stale: bool
+    mends_stale: bool
 
 
 class Journal:
@@ -92,6 +96,8 @@ class Journal:
             "task": record.task,
             "module": record.module,
             "is_handler": record.is_handler,
+            "makes_stale": record.makes_stale,
+            "mends_stale": record.mends_stale,
             "witnesses": record.witnesses,
             "undo": None if record.undo is None else undo,
             "repeat": [addressed(step.request(), record.user) for step in record.repeat],

@@ -142,6 +142,7 @@ class Applier:
             change.undo is not None,
             needs_gates,
             change.makes_stale,
+            work.module.mends_stale,
             change.if_not_undoable,
         )
         unit.entries.append(entry)
@@ -209,4 +210,6 @@ def _record(work: Work, change: Change) -> Record:
         repeat=repeat,
         witnesses=change.witnesses,
         is_handler=work.unit.is_handlers,
+        makes_stale=change.makes_stale,
+        mends_stale=work.module.mends_stale,
     )

@@ -23,6 +23,7 @@ class Entry:
     undoable: bool
     needs_gates: bool = True
     makes_stale: bool = False
+    mends_stale: bool = False
     if_not_undoable: str = ""
     failed: bool = False
     # An earlier undo began to repeat it, and could not finish.
@@ -72,7 +73,14 @@ class Ledger:
                 name=change.task, module=change.module, status="changed", undoable=change.undoable
             )
             unit = Unit(change.task, play, change.is_handler)
-            entry = Entry(change.number, task, change.undoable, owes_repeat=change.owes_repeat)
+            entry = Entry(
+                change.number,
+                task,
+                change.undoable,
+                makes_stale=change.makes_stale,
+                mends_stale=change.mends_stale,
+                owes_repeat=change.owes_repeat,
+            )
             (unit.undone if change.state == "undone" else unit.entries).append(entry)
             ledger.units.append(unit)
         return ledger
@@ -85,9 +93,11 @@ class Ledger:
     def undo(self, units: Sequence[Unit]) -> Undoing:
         """Newest first, until one cannot be undone. Then the restarts that came after those are repeated."""
         result = Undoing()
+        entries = [entry for unit in units for entry in unit.entries]
+        final_move = next((entry for entry in entries if entry.makes_stale and not entry.undoable), None)
         for unit in reversed(units):
             while unit.entries and not result.obstacle:
-                self._undo_last(unit, result)
+                self._undo_last(unit, final_move, result)
         oldest = min((entry.number for entry in result.entries), default=math.inf)
         for unit in units:
             for entry in unit.undone if self._repeats_handlers or not unit.is_handlers else ():
@@ -96,9 +106,12 @@ class Ledger:
         self.mark_undone(result.entries)
         return result
 
-    def _undo_last(self, unit: Unit, result: Undoing) -> None:
+    def _undo_last(self, unit: Unit, final_move: Entry | None, result: Undoing) -> None:
         """Passed although they have no undo: handlers, and the command whose failure stopped the board."""
         entry = unit.entries[-1]
+        if final_move and entry.mends_stale and entry.number > final_move.number:
+            # The old engine would not load under the TensorRT that has come to stay.
+            entry = final_move
         if entry.undoable:
             result.obstacle = self._replay(entry, "undo")
         elif not unit.is_handlers and not (entry.failed and not entry.task.ignored):
