@@ -13,12 +13,12 @@ _NVIDIAS = (*packages.BSP, *(glob for each in packages.COMPONENTS.values() for g
 
 
 def refusal(planned: Transaction, files: Mapping[str, PinFile], release: str | None) -> JetprovError | None:
-    """A new BSP package may come, if it is of the pinned release."""
+    """A BSP package that the pin does not list may come or change, but only to the pinned release."""
     moved = {name for file in files.values() for name in file.members} & planned.replaced.keys()
-    if pins.path_of("l4t") in files:
+    if bsp_pin := files.get(pins.path_of("l4t")):
         moved |= {
             name
-            for name in planned.new
+            for name in planned.install.keys() - bsp_pin.free
             if name.startswith("nvidia-l4t-") and l4t_of_package(planned.install[name]) not in (None, release)
         }
     if not moved:

@@ -15,6 +15,9 @@ from jetprov.jetson.versions import l4t_of_package, leading, ordered, satisfies
 # What tells one generation's name from the next: libnvinfer8, cuda-cudart-11-4, libcudnn9-cuda-12.
 _GENERATION = re.compile(r"-cuda-\d+$|(-\d+-\d+|-\d+\.\d+)$|(?<=[a-z])(?<!python)\d+(?=-|$)")
 
+# These hold nothing that a board uses, and NVIDIA's own upgrades drop them.
+_DISPENSABLE = ("nvidia-jetpack*", "nvidia-l4t-ccp-*", "nvidia-cuda*", "nvidia-cudnn*", "nvidia-tensorrt*")
+
 
 class NotOffered(JetprovError):
     """The package sources lack what the move needs."""
@@ -131,6 +134,36 @@ def check(
         if ordered(planned.install[name]) < ordered(installed[name].version):
             message = f"the move would downgrade {name}, and boot firmware cannot go back"
             raise JetprovError(message, "Reflash the board instead.")
+
+
+def check_nothing_is_lost(request: Request, planned: Transaction, lifted: Collection[str]) -> None:
+    """apt's answer to a package that the sources lack is to remove it, be it the network's driver."""
+    succeeded = {_GENERATION.sub("", name) for name in planned.install}
+    lost = [
+        name
+        for name in planned.remove
+        if name not in (*request.remove, *lifted)
+        and _GENERATION.sub("", name) not in succeeded
+        and not any(fnmatchcase(name, glob) for glob in _DISPENSABLE)
+    ]
+    if lost:
+        raise JetprovError(
+            f"the move would remove {', '.join(sorted(lost))}, of which no version on offer suits it",
+            "Supply them, or let them go by declaring each as 'unpinned' in jetson_packages.",
+        )
+
+
+def check_other_pins(
+    planned: Transaction, files: Mapping[str, pins.PinFile], subjects: Collection[str]
+) -> None:
+    """A pin that the task does not name holds too. The BSP's own allows exceptions."""
+    named = {pins.path_of(subject) for subject in ("l4t", *subjects)}
+    for path, file in files.items():
+        if path not in named and (moved := file.members & planned.replaced.keys()):
+            raise JetprovError(
+                f"the move would change {', '.join(sorted(moved))}, which {path} pins",
+                "Declare that pin's new version with the move, or 'unpinned'.",
+            )
 
 
 def way_back(planned: Transaction) -> Transaction:

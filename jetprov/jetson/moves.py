@@ -82,6 +82,11 @@ def obstacle(wish: Wish, bsp: Bsp, broken: Sequence[str], vendor_allowed: bool) 
         return None
     if bsp.unreadable:
         return JetprovError(bsp.unreadable[0], "A BSP is moved only when all of it can be read.")
+    if bsp.entry and bsp.entry.kernel not in bsp.boot_files:
+        return JetprovError(
+            f"the boot entry '{bsp.entry.label}' names {bsp.entry.kernel}, which does not exist",
+            "Put it right first: a move keeps that entry, and ends in a reboot.",
+        )
     if bsp.vendor_signs and not vendor_allowed:
         return JetprovError(
             f"this is a vendor's BSP, which NVIDIA's packages can break: {'; '.join(bsp.vendor_signs)}",

@@ -29,15 +29,30 @@ class Component:
 
 
 _CUDA_LIBRARIES = ("cublas", "cudla", "cufft", "cufile", "curand", "cusolver", "cusparse", "npp", "nvjitlink")
+# On JetPack 4 these name each library file that a container gets from the board.
+_MOUNTS = "nvidia-container-csv-"
 COMPONENTS = {
     "tensorrt": Component(
-        ("tensorrt*", "*libnvinfer*", "libnvonnxparsers*", "libnvparsers*", "nvidia-tensorrt*"),
+        (
+            "tensorrt*",
+            "*libnvinfer*",
+            "libnvonnxparsers*",
+            "libnvparsers*",
+            "nvidia-tensorrt*",
+            f"{_MOUNTS}tensorrt",
+        ),
         r"libnvinfer\d+|tensorrt",
         3,
     ),
-    "cudnn": Component(("libcudnn*", "nvidia-cudnn*"), r"libcudnn\d+(-cuda-\d+)?", 3),
+    "cudnn": Component(("libcudnn*", "nvidia-cudnn*", f"{_MOUNTS}cudnn"), r"libcudnn\d+(-cuda-\d+)?", 3),
     "cuda": Component(
-        ("cuda-*", "nvidia-cuda", "nvidia-cuda-dev", *(f"lib{name}*" for name in _CUDA_LIBRARIES)),
+        (
+            "cuda-*",
+            "nvidia-cuda",
+            "nvidia-cuda-dev",
+            f"{_MOUNTS}cuda",
+            *(f"lib{name}*" for name in _CUDA_LIBRARIES),
+        ),
         r"cuda-(cudart|toolkit)-\d+-\d+",
         2,
         side_by_side=True,

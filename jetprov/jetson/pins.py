@@ -23,6 +23,7 @@ ESSENTIAL = (packages.CORE, packages.STOCK_KERNEL, packages.BOOTLOADER, "nvidia-
 KEEP, _USUAL, _NEVER = 990, 500, -1
 _HELD_BEFORE = "Explanation: Held before jetprov pinned them:"
 _MEMBERS = re.compile(rf"^Package: (.*)\nPin: version \*\nPin-Priority: {_NEVER}$", re.M)
+_FREE = re.compile(rf"^Package: (.*)\nPin: version \*\nPin-Priority: {_USUAL}$", re.M)
 
 Stanza = tuple[str, str, int]
 
@@ -56,6 +57,8 @@ class PinFile:
     members: frozenset[str]
     # Lifting the pin leaves these held, since a vendor or a person wanted that.
     held_by_others: frozenset[str]
+    # BSP packages that are declared to follow apt.
+    free: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -101,7 +104,8 @@ def preferences(stanzas: Sequence[Stanza]) -> str:
 def parse_pin_file(text: str) -> PinFile:
     """A file that someone has edited pins fewer packages, and the next apply writes it again."""
     others = re.findall(rf"^{_HELD_BEFORE}(.*)", text, re.M)
-    return PinFile(frozenset(" ".join(_MEMBERS.findall(text)).split()), frozenset(" ".join(others).split()))
+    lists = (_MEMBERS.findall(text), others, _FREE.findall(text))
+    return PinFile(*(frozenset(" ".join(names).split()) for names in lists))
 
 
 def path_of(subject: str) -> str:

@@ -13,7 +13,7 @@ from jetprov.jetson import apt, apt_guard, moves, packages
 from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.packages import Package
 from jetprov.modules.apt_arguments import AptArguments
-from jetprov.modules.apt_running import QUERY_SECONDS, exactly, patiently, simulation, with_locks
+from jetprov.modules.apt_running import QUERY_SECONDS, await_dpkg, exactly, patiently, simulation, with_locks
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.workshop import Workshop
 from jetprov.survey.packages import DpkgSurvey, PackageSurvey, PinSurvey
@@ -28,11 +28,18 @@ if [ "$age" -lt 0 ] || [ "$age" -ge "$1" ] || ! ls /var/lib/apt/lists/*Packages*
     patiently apt-get update -q && touch /var/lib/apt/lists
 fi
 """
-# dpkg, unlike apt, will not take along packages that have come to depend on the new ones.
-_UNDO = """
+# Neither half takes along packages that have come to depend on the new ones: dpkg refuses to by itself.
+_UNDO = r"""
 former=$1 new=$2
 await_locks || exit
 dpkg --force-confdef --force-confold --configure -a </dev/null
+others=$([ -z "$former" ] || apt-get install --simulate --no-install-recommends $former |
+    awk '$1 == "Remv" || ($1 == "Inst" && $3 ~ /^\[/) { print $2 }' |
+    grep -vxF "$(printf '%s\n' $former $new | cut -d= -f1)")
+if [ -n "$others" ]; then
+    echo "going back would also replace or remove:" $others >&2
+    exit 1
+fi
 [ -z "$former" ] || patiently apt-get install -q --yes --allow-downgrades --allow-change-held-packages \
     --no-install-recommends -oDpkg::Options::=--force-confdef -oDpkg::Options::=--force-confold \
     $former || exit
@@ -57,7 +64,8 @@ class Apt(Module[AptArguments, _State]):
     Arguments = AptArguments
 
     def preparation(self, situation: Situation) -> Sequence[Step]:
-        wanted, steps = self.arguments, []
+        wanted = self.arguments
+        steps = [await_dpkg(wanted.lock_timeout)]
         if wanted.update_cache or wanted.cache_valid_time:
             valid = str(wanted.cache_valid_time)
             steps.append(

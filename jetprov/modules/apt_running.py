@@ -20,6 +20,13 @@ def script(name: str) -> str:
 
 
 _LOCKS = script("apt_locks.sh")
+_AWAIT_DPKG = """
+[ ! -e "$1" ] || exit 0
+if ls /var/lib/dpkg/updates | grep -q '^[0-9]' ||
+    dpkg-query -W -f='${db:Status-Abbrev}\\n' | grep -q '^.[HUF]'; then
+    await_locks
+fi
+"""
 
 
 class LockArguments(Arguments):
@@ -50,6 +57,11 @@ def patiently(
     argv: Sequence[str], patience: int, log: str | None = None, environment: Mapping[str, str] | None = None
 ) -> Run:
     return with_locks('patiently "$@"', argv, patience, " ".join(argv[:2]), log, environment)
+
+
+def await_dpkg(patience: int, unless_exists: str = "") -> Run:
+    """Another program's installation looks like a broken one until it is over."""
+    return with_locks(_AWAIT_DPKG, [unless_exists], patience, "waiting for dpkg")
 
 
 def simulation(words: Sequence[str]) -> Query:

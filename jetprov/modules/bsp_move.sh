@@ -9,7 +9,9 @@ mkdir -p "$store" && exec 9>"$store/lock" && flock 9 || exit
 
 listing() { dpkg-query -W -f='${db:Status-Status} ${Package}=${Version}\n' "$@"; }
 present() { [ -z "$*" ] || listing "$@" 2>/dev/null | sed -E '/^(not-installed|config-files)/d; s/.* //; s/=.*//'; }
-pending() { [ -z "$wanted" ] || printf '%s\n' $wanted | grep -vxF "$(listing | sed -n 's/^installed //p')"; }
+# By name: the list of a full board is longer than one argument may be.
+in_state() { listing $(printf '%s\n' $wanted | cut -d= -f1) 2>/dev/null | sed -nE "s/^($1) //p"; }
+pending() { [ -z "$wanted" ] || printf '%s\n' $wanted | grep -vxF "$(in_state installed)"; }
 deb_of() { ls "$store/debs/${1%%=*}_$(printf %s "${1#*=}" | sed 's/:/%3a/')"_*.deb 2>/dev/null; }
 bsp_state() { listing 'nvidia-l4t-*' | grep -v ' nvidia-l4t-bootloader='; }
 
@@ -21,8 +23,9 @@ unpack() {
 install() {
     leaving=$(present $unwanted)
     [ -z "$leaving" ] || patiently dpkg --force-depends --force-hold --force-remove-reinstreq --remove $leaving || return
-    left=$(pending) before=
-    unpack $(echo "$left" | grep ^nvidia-l4t-core=) || return
+    core=$(pending | grep ^nvidia-l4t-core=) before=
+    # If core's scripts refuse the board, nothing else may move. If it only waits for others, they follow.
+    unpack $core || in_state 'unpacked|installed' | grep -qxF "$core" || return
     while left=$(pending) && [ "$left" != "$before" ]; do
         before=$left
         unpack $left

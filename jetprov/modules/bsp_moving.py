@@ -107,6 +107,8 @@ class Planner:
         planned = store.simulate(request)
         pinned = [name for file in self.pin_files.values() for name in file.members]
         move_packages.check(request, planned, installed, {*self.held, *pinned})
+        move_packages.check_nothing_is_lost(request, planned, self.declaration.lifted)
+        move_packages.check_other_pins(planned, self.pin_files, self.declaration.subjects)
         return planned
 
     def _leg(self, transaction: Transaction, members: set[str]) -> Leg:

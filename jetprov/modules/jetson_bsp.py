@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from pydantic import Field, field_validator
 
@@ -10,7 +11,7 @@ from jetprov.argument_types import AnyPath
 from jetprov.board.content import Content
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Glob, ReadText
-from jetprov.board.steps import REBOOT
+from jetprov.board.steps import REBOOT, Step
 from jetprov.errors import InputError, JetprovError
 from jetprov.findings import Finding
 from jetprov.jetson import apt, moves, pins
@@ -18,7 +19,7 @@ from jetprov.jetson.bsp import Bsp, disagreements
 from jetprov.jetson.moves import Wish
 from jetprov.jetson.pins import UNPINNED, Declaration, Pin
 from jetprov.language.schema import Version
-from jetprov.modules.apt_running import LockArguments, simulation, with_locks
+from jetprov.modules.apt_running import LockArguments, await_dpkg, simulation, with_locks
 from jetprov.modules.bsp_moving import STAGED, UNFINISHED, Leg, Move, Planner
 from jetprov.modules.bsp_store import FREE_SPACE, Store, free_bytes
 from jetprov.modules.contract import Change, Module, Situation, Sources
@@ -88,6 +89,22 @@ def _version(text: str) -> str:
     return text
 
 
+def _debs_in(folder: str, relative_to: str | None, sources: Sources) -> dict[str, Path]:
+    found: dict[str, Path] = {}
+    origin, content = sources.origin_of("debs"), sources.files.content
+    for path in sorted(
+        filter(Path.is_file, sources.find("debs", folder, "files", relative_to).rglob("*.deb"))
+    ):
+        first = found.setdefault(path.name, path)
+        if first != path and content(first).sha256 != content(path).sha256:
+            message = f"{first} and {path} have the same name and differ"
+            raise InputError(message, origin, "Give each SoC a folder of its own.")
+    if not found:
+        message = f"'{folder}' is not a folder with .deb files in it"
+        raise InputError(message, origin, "Fill it with 'apt-get download'.")
+    return found
+
+
 @dataclass(frozen=True)
 class _State:
     bsp: Bsp
@@ -113,14 +130,12 @@ class JetsonBsp(Module[BspArguments, _State]):
         self._declared = Declaration(arguments.l4t, arguments.kernel, arguments.packages)
         self._procured: Move | None = None
         self._files = sources.files
-        self._debs = None
-        if arguments.debs:
-            self._debs = sorted(
-                sources.find("debs", arguments.debs, "files", arguments.relative_to).rglob("*.deb")
-            )
-            if not self._debs:
-                message = f"'{arguments.debs}' is not a folder with .deb files in it"
-                raise InputError(message, sources.origin_of("debs"), "Fill it with 'apt-get download'.")
+        self._debs = _debs_in(arguments.debs, arguments.relative_to, sources) if arguments.debs else {}
+
+    def preparation(self, situation: Situation) -> Sequence[Step]:
+        """A move of jetprov's own that is still going is waited for by the step that finishes it."""
+        may_move = self.arguments.upgrade or self.arguments.downgrade
+        return [await_dpkg(self.arguments.lock_timeout, unless_exists=UNFINISHED)] if may_move else []
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         declared = self._declared
@@ -167,7 +182,7 @@ class JetsonBsp(Module[BspArguments, _State]):
         arguments = self.arguments
         supply: Mapping[str, Content] | None = None
         if self._debs:
-            supply = {path.name: self._files.content(path) for path in self._debs}
+            supply = {name: self._files.content(path) for name, path in self._debs.items()}
         workshop.perform([with_locks("await_locks", [], arguments.lock_timeout, "waiting for apt")])
         planner = Planner(state.wish, self._declared, state.bsp, state.pinned.files, state.pinned.held)
         self._procured = planner.procure(
@@ -257,6 +272,10 @@ class JetsonBsp(Module[BspArguments, _State]):
             if_not_undoable=_GOING_BACK,
             message="this finishes a move that was interrupted",
         )
+        if state.broken:
+            remedy = "apply finishes it. Do not reboot the board before that."
+            finding = Finding("dpkg-unfinished", "warning", moves.unhealthy(state.broken).message, remedy)
+            change = replace(change, findings=[finding])
         if unmet:
             failure = JetprovError(
                 f"an interrupted move is finished, and {_mismatch(unmet[0])}", "Apply again."

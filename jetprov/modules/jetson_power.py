@@ -1,5 +1,6 @@
 """`jetson_power`: the power mode and the clock lock. They are one change, since each undoes the other."""
 
+import shlex
 from dataclasses import dataclass, replace
 
 from pydantic import AliasChoices, Field
@@ -24,6 +25,8 @@ _SAVED = "/var/lib/nvpmodel"
 # The watcher would lock the clocks behind our back. Its units may not be there.
 _STOP_KEEPER = systemctl("stop", clock_keeper.WATCHER, clock_keeper.SERVICE, check=False)
 _START_WATCHER = systemctl("start", clock_keeper.WATCHER)
+# The boot that follows the prompt can be a power loss, which came before nvpmodel had saved the mode.
+_UNLESS_SAVED = f'saved=$1; shift; grep -qsw "$saved" {_SAVED}/status || exec "$@"'
 
 
 class PowerArguments(Arguments):
@@ -191,7 +194,7 @@ class JetsonPower(Module[PowerArguments, _State]):
         if switch:
             steps += [
                 *switch.conf.steps,
-                self._nvpmodel(switch.mode, USUAL_CONF if self._custom else state.conf_path),
+                *self._nvpmodel(switch.mode, USUAL_CONF if self._custom else state.conf_path),
             ]
             if state.mode.service_failed:
                 steps.append(systemctl("restart", "nvpmodel.service", check=False))
@@ -207,15 +210,19 @@ class JetsonPower(Module[PowerArguments, _State]):
         if keeper.undo:
             undo += [*keeper.undo, systemctl("daemon-reload")]
         if switch and (switch.mode != state.saved or switch.conf.undo):
-            undo += [*switch.conf.undo, self._nvpmodel(state.saved, state.conf_path)]
+            undo += [*switch.conf.undo, *self._nvpmodel(state.saved, state.conf_path)]
         if state.clocks.locked:
             undo.append(clock_keeper.LOCK)
         if state.watcher.running:
             undo.append(_START_WATCHER)
         return undo
 
-    def _nvpmodel(self, mode: PowerMode, conf_path: str) -> Run:
+    def _nvpmodel(self, mode: PowerMode, conf_path: str) -> list[Run]:
         """With its input closed, nvpmodel fails at the reboot prompt instead of waiting there."""
         conf = [] if conf_path == USUAL_CONF and not self._custom else ["-f", conf_path]
         prompt = RebootPrompt(nvpmodel.REBOOT_PROMPT, "YES\n")
-        return Run([nvpmodel.PROGRAM, *conf, "-m", str(mode.id)], timeout=60, reboot_prompt=prompt)
+        argv = [nvpmodel.PROGRAM, *conf, "-m", str(mode.id)]
+        again = ["sh", "-c", _UNLESS_SAVED, "sh", f"pmode:{mode.id:04}", *argv]
+        return [
+            Run(words, timeout=60, label=shlex.join(argv), reboot_prompt=prompt) for words in (argv, again)
+        ]

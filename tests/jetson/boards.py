@@ -1,5 +1,7 @@
 """What the tests of this folder ask of a report and of a lab board."""
 
+import base64
+import subprocess
 import time
 
 ALL_AT_ONCE = ("--no-canary",)
@@ -40,6 +42,13 @@ def boot_id(work, host):
 def would_upgrade(work, host, flags=""):
     simulation = work.sh(f"apt-get -s {flags} dist-upgrade", host)
     return {line.split()[1] for line in simulation.splitlines() if line.startswith("Inst ")}
+
+
+def copy_debs(work, host, flags=""):
+    """Fills the project's `debs` folder from a board's repository."""
+    archive = work.sh(f"cd /srv/jetson && tar c {flags} */pool | base64", host)
+    (work.folder / "debs").mkdir()
+    subprocess.run(["tar", "x", "-C", work.folder / "debs"], input=base64.b64decode(archive), check=True)
 
 
 def only(*hosts):

@@ -20,6 +20,7 @@ build() {
 {
     build tool 1.0 'Depends: libtool-data\\n'; build tool 2.0 'Depends: libtool-data\\n'
     build libtool-data 1.0 ''
+    build plugin 1.0 'Depends: tool (>= 2.0)\\n'
     build driver 1.0 'Depends: nvidia-l4t-cuda (>= 36.4.7)\\n'
 } >Packages
 build loose 1:3.0 '' >/dev/null
@@ -114,3 +115,20 @@ while "waiting" not in open("/var/lib/jetprov/apt.log").read(): time.sleep(0.1)"
         until [ -e /run/holding ]; do sleep 0.1; done""")
     work.apply(work.playbook(f"- apt: {{{deb}}}")).expect(0)
     assert version(work, None, "loose") == "1:3.0"
+
+
+def test_an_installation_in_progress_is_not_taken_for_a_broken_one(work):
+    work.lab.fault(work.lab.hosts[0], "apt-lock")
+    work.sh("touch /var/lib/dpkg/updates/0000")
+    host = work.apply(work.playbook("- apt: {upgrade: yes, lock_timeout: 0}")).expect(1).host
+    work.sh("rm /var/lib/dpkg/updates/0000")
+    work.lab.fault(work.lab.hosts[0], "clear")
+    assert "(unattended-upgr), still after 0 s" in said(host, "apt")
+
+
+def test_an_undo_does_not_remove_what_has_come_to_need_the_new_version(work):
+    work.sh("apt-get update; apt-get install --yes tool=1.0; apt-mark unhold tool")
+    work.apply(work.playbook("- apt: {name: tool=2.0}")).expect(0)
+    work.sh("apt-get install --yes plugin")
+    assert "would also replace or remove: plugin" in work.run("rollback").expect(1).stdout
+    assert version(work, None, "plugin") == "1.0"

@@ -89,6 +89,7 @@ def test_the_packages_of_a_jetpack_4_board(read):
         None,
     ]
     assert all(pins.package_pin("tensorrt", version, installed).met for version in ("8", "8.2.1", "8.2.1.9"))
+    assert installed["nvidia-container-csv-cudnn"] in pins.package_pin("cudnn", "8", installed).members
     assert pins.kernel_pin("4.9.337-tegra", "4.9.337-tegra", installed).met
     assert Bsp(installed, "4.9.337-tegra").vendor_signs == []
 

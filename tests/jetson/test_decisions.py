@@ -6,8 +6,9 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from jetprov.errors import JetprovError
-from jetprov.jetson import apt, move_packages, moves, pins
+from jetprov.board.content import LocalFiles
+from jetprov.errors import InputError, JetprovError
+from jetprov.jetson import apt, apt_guard, move_packages, moves, pins
 from jetprov.jetson.apt import Size, Transaction
 from jetprov.jetson.boot import BootEntry, Firmware
 from jetprov.jetson.bsp import Bsp, disagreements
@@ -15,7 +16,8 @@ from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.packages import Package
 from jetprov.jetson.pins import Declaration
 from jetprov.modules.apt_arguments import AptArguments
-from jetprov.modules.jetson_bsp import BspArguments
+from jetprov.modules.contract import Sources
+from jetprov.modules.jetson_bsp import BspArguments, JetsonBsp
 
 STAMP = "-20250107174145"
 
@@ -101,7 +103,7 @@ SOUND = Bsp(
         ({"installed": installed("36.4.3", "nvidia-l4t-camera=36.4.0-1")}, ["mixed-bsp"], False),
         ({"has_kernel_modules": False}, ["kernel-not-installed"], False),
         ({"kernel_built": date(2024, 9, 12)}, ["kernel-older"], False),
-        ({"boot_files": {}}, ["boot-file-missing"], False),
+        ({"boot_files": {}}, ["boot-file-missing"], True),
         ({"firmware": Firmware("36.4.0", 2, "A", "A")}, ["firmware-behind", "firmware-update-failed"], False),
         ({"firmware": Firmware("36.4.0", 0, "A", "A"), "capsule_staged": True}, ["firmware-staged"], False),
         ({"firmware": Firmware(None, None, "A", "B")}, ["firmware-slot-switch"], False),
@@ -173,6 +175,45 @@ def test_apt_may_not_go_beyond_the_request(planned, reason):
         move_packages.check(
             move_packages.Request(movable=["nvidia-l4t-*"]), planned, SOUND.installed, ["held"]
         )
+
+
+def test_a_move_may_drop_only_what_is_replaced_empty_or_let_go():
+    gone = ["libnvinfer8", "nvidia-jetpack", "nvidia-l4t-ccp-t186ref", "nvidia-l4t-weston"]
+    planned = Transaction({"libnvinfer10": "10.3"}, gone, {})
+    move_packages.check_nothing_is_lost(move_packages.Request(), planned, ["nvidia-l4t-weston"])
+    with pytest.raises(JetprovError, match="remove nvidia-l4t-weston,"):
+        move_packages.check_nothing_is_lost(move_packages.Request(), planned, [])
+
+
+def pin_files(declared):
+    found = declared.pins(SOUND.installed, SOUND.running_kernel)
+    return {pins.path_of(pin.subject): pins.parse_pin_file(pin.preferences()) for pin in found}
+
+
+def test_a_move_does_not_pass_a_pin_that_is_no_longer_declared():
+    files = pin_files(Declaration("36.4.3", "5.15.148-tegra"))
+    planned = Transaction({"nvidia-l4t-kernel": "2"}, [], {"nvidia-l4t-kernel": "1"})
+    move_packages.check_other_pins(planned, files, ["l4t", "kernel"])
+    with pytest.raises(JetprovError, match=r"jetprov-kernel\.pref pins"):
+        move_packages.check_other_pins(planned, files, ["l4t"])
+
+
+def test_apt_may_not_move_a_bsp_package_that_came_after_the_pin_unless_it_is_free():
+    name = "nvidia-l4t-camera"
+    planned = Transaction({name: "36.4.7-1"}, [], {name: "36.4.3-1"})
+    assert name in apt_guard.refusal(planned, pin_files(Declaration("36.4.3")), "36.4.3").message
+    assert not apt_guard.refusal(
+        planned, pin_files(Declaration("36.4.3", None, {name: "unpinned"})), "36.4.3"
+    )
+
+
+def test_two_socs_packages_in_one_supply_are_refused(tmp_path):
+    for soc in ("t186", "t194"):
+        (tmp_path / soc).mkdir()
+        (tmp_path / soc / "nvidia-l4t-bootloader_32.7.4-1_arm64.deb").write_text(soc)
+    sources = Sources(LocalFiles(), [], str, lambda _: None, str, tmp_path)
+    with pytest.raises(InputError, match="same name and differ"):
+        JetsonBsp(BspArguments(debs=str(tmp_path)), sources)
 
 
 def test_the_space_of_a_move_counts_both_downloads_the_growth_and_the_largest_package():

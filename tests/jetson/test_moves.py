@@ -1,7 +1,5 @@
 """Moving a pin on lab boards, with real apt and dpkg. Each apply serves several boards, one case each."""
 
-import base64
-import subprocess
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +9,7 @@ from tests.jetson.boards import (
     ALL_AT_ONCE,
     ALL_PACKAGES,
     boot_id,
+    copy_debs,
     files,
     rules,
     task_of,
@@ -52,8 +51,7 @@ def moved(work):
         jetson_bsp_upgrade=True,
         jetson_bsp_debs="debs",
     )
-    archive = work.sh("cd /srv/jetson && tar c */pool | base64", OFFLINE)
-    unpack(archive, work.folder / "debs")
+    copy_debs(work, OFFLINE)
     work.sh(
         f"""rm -r /srv/jetson
         printf 'LABEL JetsonIO\\n\\tLINUX /boot/Image\\n' >> {EXTLINUX}
@@ -69,12 +67,6 @@ def moved(work):
     boot = boot_id(work, OFFLINE)
     first = work.apply(*limit, *ALL_AT_ONCE).expect(3)
     return SimpleNamespace(plan=plan, untouched=untouched, first=first, boot=boot, limit=limit)
-
-
-def unpack(archive, folder):
-
-    folder.mkdir()
-    subprocess.run(["tar", "x", "-C", folder], input=base64.b64decode(archive), check=True)
 
 
 def test_a_plan_predicts_the_move_and_touches_nothing(moved):
