@@ -1,7 +1,7 @@
 """One board's gates: when they are measured, and what their measurements mean."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.pausing import Pause
@@ -37,6 +37,9 @@ class _Watched:
     report: GateReport | None = None
     # The report keeps the measurement that broke, whatever comes after it.
     broke: bool = False
+    # An optional gate can go unmeasured for a while. Its last verdict then stands, and the suspects add up.
+    passing: bool = False
+    suspects: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -100,10 +103,13 @@ class Gatekeeper:
         suspects, self._suspects = list(dict.fromkeys(self._suspects)), []
         if not suspects:
             return
-        passing = [watched for watched in measured if watched.latest and watched.latest.status == "passed"]
+        passing = [watched for watched in measured if watched.passing]
+        for watched in measured:
+            was_skipped = watched.latest and watched.latest.status == "not_measured"
+            watched.suspects = [*(watched.suspects if was_skipped else ()), *suspects]
         self._measure(measured, after_task=", ".join(suspects))
         if broken := [watched for watched in passing if watched.latest and watched.latest.status == "failed"]:
-            blamed = " or ".join(f"'{suspect}'" for suspect in suspects)
+            blamed = " or ".join(dict.fromkeys(f"'{name}'" for one in broken for name in one.suspects))
             raise self._regression(broken, f"failed after {blamed}")
         self._require_measured(measured)
 
@@ -140,9 +146,7 @@ class Gatekeeper:
         if worse := [watched for watched in failing if watched.is_worse_than_at_first()]:
             raise self._regression(worse, "failed before this run too, and got worse", failed_before=True)
         if failing:
-            message = "; ".join(
-                _described(watched, "fails, and failed before this run too") for watched in failing
-            )
+            message = "; ".join(_described(watched, _still_fails(watched)) for watched in failing)
             raise BoardStops("failed", message, _remedy(failing))
 
     def _regression(self, broken: list[_Watched], what: str, *, failed_before: bool = False) -> Regression:
@@ -169,6 +173,8 @@ class Gatekeeper:
         for watched, latest in zip(gates, self._prober.each([one.gate for one in gates]), strict=True):
             watched.latest = latest
             watched.first = watched.first or latest
+            if latest.status != "not_measured":
+                watched.passing = latest.status == "passed"
             shown = GateMeasurement(
                 status=latest.status,
                 measured=latest.measured,
@@ -190,8 +196,8 @@ class Gatekeeper:
         watched.report.measurements.append(shown)
         if not watched.broke:
             watched.report.limit = limit
-            for field, value in shown:
-                setattr(watched.report, field, value)
+            for name, value in shown:
+                setattr(watched.report, name, value)
         self._board.progress.gate_measured(self._board.name, watched.name, shown)
 
 
@@ -201,6 +207,12 @@ def _same(gate: AnyGate, other: AnyGate | None) -> bool:
 
 def _described(watched: _Watched, what: str) -> str:
     return f"gate '{watched.name}' {what}: {watched.latest.message if watched.latest else ''}"
+
+
+def _still_fails(watched: _Watched) -> str:
+    if watched.first and watched.first.status == "not_measured":
+        return "fails, and could not be measured before this run's changes"
+    return "fails, and failed before this run too"
 
 
 def _remedy(gates: list[_Watched]) -> str:

@@ -36,14 +36,14 @@ class Prober:
     def each(self, gates: Sequence[AnyGate]) -> Iterator[Measurement]:
         """In the order given, although the gates that borrow another's run are measured last."""
         shared: _SharedRuns = defaultdict(dict)
-        units = {unit for gate in gates for unit in gate.arguments.pause_services}
+        # Beside a workload that would not stop, any gate's figure could blame a good change.
+        unpaused = self._stop({unit for gate in gates for unit in gate.arguments.pause_services})
         waiting = sorted(gates, key=lambda gate: gate.borrows)
         taken: dict[AnyGate, Measurement] = {}
         for gate in gates:
             while gate not in taken:
                 due = waiting.pop(0)
-                taken[due] = self._measure(due, units, shared)
-                units = set()
+                taken[due] = unpaused or self._measure(due, shared)
             yield taken[gate]
 
     def keep_baselines(self) -> None:
@@ -52,15 +52,26 @@ class Prober:
             self._save(key, baseline)
         self._provisional = {}
 
-    def _measure(self, gate: AnyGate, units_to_pause: set[str], shared: _SharedRuns) -> Measurement:
+    def _stop(self, units: set[str]) -> Measurement | None:
+        """What stands in for every measurement if that fails."""
+        try:
+            self._pause.stop(units)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            return Measurement("not_measured", None, f"the workload could not be paused: {error.message}")
+        return None
+
+    def _measure(self, gate: AnyGate, shared: _SharedRuns) -> Measurement:
         board, wanted = self._board, gate.arguments
         board.doing(f"gate {wanted.name}")
         user = board.user_for(wanted.become, wanted.become_user)
         key = Key(board.name, wanted.name, subject) if (subject := gate.baseline_subject) else None
         try:
-            baseline = self._prepare(units_to_pause, key)
-        except Skipped as reason:
-            return Measurement("not_measured", None, reason.message, reason.remedy)
+            baseline = self._baseline(key)
+        except JetprovError as error:
+            # That says nothing about the board's last change.
+            return Measurement("not_measured", None, error.message, error.remedy)
         bench = Bench(
             board.connection.reader(user), board.facts.jetson, wanted.timeout, baseline, shared[user]
         )
@@ -72,20 +83,10 @@ class Prober:
             self._propose(key, taken)
         return taken
 
-    def _prepare(self, units_to_pause: set[str], key: Key | None) -> Baseline | None:
-        """What goes wrong here says nothing about the board's last change."""
-        try:
-            self._pause.stop(units_to_pause)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            raise Skipped(f"the workload could not be paused: {error.message}") from None
+    def _baseline(self, key: Key | None) -> Baseline | None:
         if key is None or self._accepting:
             return None
-        try:
-            return self._provisional.get(key) or load_baseline(self._state_dir, key)
-        except JetprovError as error:
-            raise Skipped(error.message, error.remedy) from None
+        return self._provisional.get(key) or load_baseline(self._state_dir, key)
 
     def _propose(self, key: Key, taken: Measurement) -> None:
         if taken.status != "passed":

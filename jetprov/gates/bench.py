@@ -38,6 +38,10 @@ class Bench:
     def output(self) -> str:
         return "\n".join(self._printed)
 
+    @property
+    def seconds_left(self) -> float:
+        return self.timeout - (time.monotonic() - self._started)
+
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
         if key not in self.shared:
             self.shared[key] = work()
@@ -45,8 +49,7 @@ class Bench:
 
     def query(self, argv: Sequence[str], share: float = 1, **settings: Any) -> Query:
         """A program that gets what is left of the gate's time, or a share of that."""
-        left = self.timeout - (time.monotonic() - self._started)
-        return Query(argv, max(left * share, 0.01), **settings)
+        return Query(argv, max(self.seconds_left * share, 0.01), **settings)
 
     def keep(self, outcome: Outcome, program: str) -> Outcome:
         """Notes what a program printed. Raises if it ran out of time."""

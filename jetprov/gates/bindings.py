@@ -3,14 +3,14 @@
 import json
 from collections.abc import Sequence
 from importlib import resources
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from jetprov.argument_types import AnyPath
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.gates.bench import Bench, Skipped
-from jetprov.gates.inference import EngineArguments
+from jetprov.gates.inference import EngineArguments, absolute, findable
 from jetprov.survey.tensorrt_probe import MARK
 from jetprov.tensorrt.trtexec import TensorrtFailed, parse_log
 
@@ -53,7 +53,8 @@ class Cycle(BaseModel):
 
 
 class Switches(BaseModel):
-    patterns: dict[str, Cycle] = Field(min_length=1)
+    # For each pattern, the medians of each profile that it switches to.
+    patterns: dict[str, Annotated[list[Cycle], Field(min_length=1)]] = Field(min_length=1)
 
 
 Answer = TypeVar("Answer", bound=BaseModel)
@@ -65,7 +66,7 @@ def make_contexts(
     """With what TensorRT printed. Errors are to be expected only when it refused a context."""
     request: dict[str, object] = {
         "question": "contexts",
-        "engines": engines,
+        "engines": [(absolute(bench, path), count) for path, count in engines],
         "keep_free_mib": wanted.keep_free_mib,
         "core": core,
     }
@@ -78,7 +79,7 @@ def make_contexts(
 def time_switches(bench: Bench, wanted: BindingsArguments, iterations: int) -> Switches:
     request: dict[str, object] = {
         "question": "switches",
-        "engine": wanted.engine,
+        "engine": absolute(bench, wanted.engine),
         "iterations": iterations,
         "core": None,
     }
@@ -96,7 +97,8 @@ def _ask(
     bench: Bench, wanted: BindingsArguments, request: dict[str, object], model: type[Answer]
 ) -> tuple[Answer, str]:
     source = resources.files("jetprov.survey").joinpath("tensorrt_probe.py").read_text("utf-8")
-    argv = [wanted.python, "-B", "-", json.dumps(request | {"plugins": wanted.plugins})]
+    python, *plugins = findable(bench, wanted.python, *wanted.plugins)
+    argv = [python, "-B", "-", json.dumps(request | {"plugins": plugins})]
     # From the root folder, so that no folder named tensorrt in a home is taken for the bindings.
     outcome = bench.keep(bench.board.get(bench.query(argv, stdin=source, cwd="/")), _PROBE)
     answers = [line.removeprefix(MARK) for line in outcome.stdout.splitlines() if line.startswith(MARK)]

@@ -47,6 +47,8 @@ class CommandGateArguments(GateArguments):
         has_limit = any(limit is not None for limit in (self.max, self.min, self.max_regression))
         if has_limit != (self.figure is not None):
             raise ValueError("'figure' and a limit (max, min or max_regression) need each other")
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("'min' is above 'max', so no figure could pass")
         if self.max_regression and self.higher_is_better is None:
             raise ValueError("with 'max_regression', set 'higher_is_better' to true or false")
         return self

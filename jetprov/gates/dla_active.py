@@ -39,8 +39,10 @@ class DlaActive(BenchGate[DlaActiveArguments]):
         return _LEAST_ACTIVE_PERCENT
 
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
-        before, after = (len(one.details.get("gpu_layers", ())) for one in (earlier, later))
-        return after > before or (earlier.measured or 0) >= self.limit > (later.measured or 0)
+        # An engine that did not run had no layers to count.
+        before, after = (one.details.get("gpu_layers") for one in (earlier, later))
+        more_on_gpu = before is not None and after is not None and len(after) > len(before)
+        return more_on_gpu or (earlier.measured or 0) >= self.limit > (later.measured or 0)
 
     def probe(self, bench: Bench) -> Measurement:
         wanted = self.arguments

@@ -23,6 +23,8 @@ _STEADY_SPREAD = 0.005
 _NOTICEABLY_WORSE = 0.10
 # With this much room, a baseline would hide a real regression.
 _STALE_MARGIN = 0.4
+# Another run is begun only with time for this many of the longest so far.
+_TIME_IN_HAND = 1.5
 
 
 def _percent(value: object) -> float:
@@ -70,13 +72,18 @@ def medians(runs: Sequence[Figures]) -> dict[str, float]:
 
 
 def repeat(
-    take: Callable[[int], Figures], bounds: Sequence[Bound], steady: Sequence[str], most: int
+    bench: Bench, take: Callable[[int], Figures], bounds: Sequence[Bound], steady: Sequence[str], most: int
 ) -> list[Figures]:
-    """As many runs as a verdict needs. The figures named in `steady` are to become a baseline."""
-    runs = [take(0)]
-    while len(runs) < most and _in_doubt(runs, bounds, steady):
+    """As many runs as a verdict needs and time allows. The figures in `steady` are to become a baseline."""
+    runs: list[Figures] = []
+    longest = 0.0
+    while True:
+        left = bench.seconds_left
         runs.append(take(len(runs)))
-    return runs
+        longest = max(longest, left - bench.seconds_left)
+        has_time = bench.seconds_left > longest * _TIME_IN_HAND
+        if not (len(runs) < most and has_time and _in_doubt(runs, bounds, steady)):
+            return runs
 
 
 def _in_doubt(runs: Sequence[Figures], bounds: Sequence[Bound], steady: Sequence[str]) -> bool:
@@ -114,11 +121,13 @@ class FigureGate(BenchGate[ArgumentsT]):
 
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
         before, after = (one.details.get("figures", {}) for one in (earlier, later))
-        watched = {**self.compared, **{bound.figure: bound.at_least for bound in self.bounds}}
-        return bool(before) and any(
-            name not in after or not _relative(name, before[name], higher, _NOTICEABLY_WORSE).holds(after)
-            for name, higher in watched.items()
-            if name in before
+        if not before or not after:
+            return bool(before)
+        # A figure may move as it likes within its limits.
+        broken = [(bound.figure, bound.at_least) for bound in self.bounds if not bound.holds(after)]
+        return any(
+            not _relative(name, before[name], higher, _NOTICEABLY_WORSE).holds(after)
+            for name, higher in (*self.compared.items(), *broken)
         )
 
     def judge(
@@ -135,7 +144,7 @@ class FigureGate(BenchGate[ArgumentsT]):
                 raise Skipped(f"this board does not report {missing[0]}", "Hold another figure to a limit.")
             return figures
 
-        runs = repeat(checked, bounds, [] if baseline else list(compared), repeats)
+        runs = repeat(bench, checked, bounds, [] if baseline else list(compared), repeats)
         figures = medians(runs)
         bench.note(
             {"figures": figures, "runs": runs} | ({"baseline": baseline.model_dump()} if baseline else {})

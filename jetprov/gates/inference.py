@@ -1,12 +1,13 @@
 """Running an engine with trtexec, for the gates that do. Those that ask for the same run share it."""
 
+import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import Field
 
 from jetprov.argument_types import AnyPath
-from jetprov.board.reads import Outcome, Stat
+from jetprov.board.reads import Outcome, Resolve, Stat
 from jetprov.errors import JetprovError
 from jetprov.gates.bench import Bench, Skipped
 from jetprov.gates.contract import GateArguments
@@ -57,10 +58,25 @@ def installed_release(bench: Bench, *engines: str) -> Release:
     found = {path: bench.board.ask(Stat(path, follow=True)) for path in engines}
     release = _tensorrt(bench).release()
     if release is None:
-        raise Skipped("TensorRT is not installed", "Install the package tensorrt.")
+        # A failure: a change that removes TensorRT is to blame, and one that installs it is the cure.
+        raise JetprovError("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
     if missing := [path for path, reply in found.items() if reply.value is None]:
         raise JetprovError(f"{missing[0]} does not exist")
     return release
+
+
+def absolute(bench: Bench, path: str) -> str:
+    """trtexec and the Python probe know no `~`, and start in different folders."""
+    if path.startswith("/"):
+        return path
+    # Only the folder: the Python of a virtual environment is a link, and must stay one.
+    folder, name = posixpath.split(path)
+    return posixpath.join(bench.board.get(Resolve(folder or ".")), name)
+
+
+def findable(bench: Bench, *programs: str) -> tuple[str, ...]:
+    """Programs or libraries. A bare name is left to the search path."""
+    return tuple(absolute(bench, program) if "/" in program else program for program in programs)
 
 
 def require_core(bench: Bench, core: int) -> None:
@@ -79,7 +95,9 @@ class Trtexec:
 
     def __init__(self, bench: Bench, subject: Subject) -> None:
         self._bench = bench
-        self._subject = subject
+        self._subject = replace(
+            subject, engine=absolute(bench, subject.engine), plugins=findable(bench, *subject.plugins)
+        )
         if subject.core is not None:
             require_core(bench, subject.core)
         holding = None if subject.core is None else HolderSurvey(bench.board, subject.core)

@@ -1,6 +1,6 @@
 """The `profile_switch` gate: what does selecting an optimization profile cost?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from pydantic import Field, model_validator
 
@@ -65,12 +65,17 @@ class ProfileSwitch(FigureGate[ProfileSwitchArguments]):
             cool = ThermalSurvey(bench.board)
             patterns = time_switches(bench, wanted, wanted.iterations).patterns
             spans.append((cool.thermal(), ThermalSurvey(bench.board).thermal()))
-            each = {name: _figures(cycle) for name, cycle in patterns.items()}
+            each = {name: _worst(list(map(_figures, cycles))) for name, cycles in patterns.items()}
             bench.note({"patterns": each})
-            return max(each.values(), key=lambda figures: figures["switch_ms"])
+            return _worst(list(each.values()))
 
         taken = self.judge(bench, take, wanted.max_regression, wanted.repeats)
         return under_conditions(taken, bench, spans, is_baseline=bool(self.compared) and not bench.baseline)
+
+
+def _worst(each: Sequence[Figures]) -> Figures:
+    """Figure by figure, since the slowest switch need not have the slowest enqueue."""
+    return {name: max(figures[name] for figures in each) for name in each[0]}
 
 
 def _figures(cycle: Cycle) -> dict[str, float]:

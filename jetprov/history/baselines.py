@@ -26,7 +26,7 @@ class Baseline(BaseModel, frozen=True):
 
 
 def load_baseline(state_dir: Path, key: Key) -> Baseline | None:
-    if not (state_dir / database.FILE).exists():
+    if database.is_absent(state_dir):
         return None
     columns = "figures, conditions, run_id, taken_at"
     with database.transaction(state_dir) as store:

@@ -26,6 +26,14 @@ _MIGRATIONS = (
 _WAIT_SECONDS = 60
 
 
+def is_absent(state_dir: Path) -> bool:
+    """A file that cannot be looked for may be there, and `transaction` tells what is wrong."""
+    try:
+        return not (state_dir / FILE).exists()
+    except OSError:
+        return False
+
+
 @contextmanager
 def transaction(state_dir: Path) -> Iterator[sqlite3.Connection]:
     """Makes the file if need be. Other threads and other runs wait for their turn."""

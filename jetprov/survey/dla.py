@@ -29,6 +29,8 @@ for power in /sys/bus/platform/devices/*.nvdla[0-9]/power; do
         earlier=$count count=$(cat "$power/runtime_active_time")
         [ "$count" = "$earlier" ] && break
     done
+    # Anew: a core that came to rest a moment ago counted until then.
+    count=$(cat "$power/runtime_active_time") || continue
     device=${power%/power}
     echo "${device##*nvdla} $count"
 done

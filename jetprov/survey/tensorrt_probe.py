@@ -220,9 +220,14 @@ def switches(tensorrt: Tensorrt, request: Any) -> Any:
         (enqueue, first), (_, steady) = infer(profile), infer(profile)
         return {"call_ms": call, "enqueue_ms": enqueue, "first_ms": first, "steady_ms": steady}
 
-    def medians(profiles: int) -> "dict[str, float]":
-        cycles = [cycle(turn % profiles) for turn in range(_WARM_UP + request["iterations"])][_WARM_UP:]
-        return {name: statistics.median(one[name] for one in cycles) for name in cycles[0]}
+    def medians(profiles: int) -> "list[dict[str, float]]":
+        """For each profile apart: one median of both would hide the slower."""
+        turns = range(_WARM_UP + max(request["iterations"], profiles))
+        cycles = [cycle(turn % profiles) for turn in turns][_WARM_UP:]
+        return [
+            {name: statistics.median(one[name] for one in cycles[first::profiles]) for name in cycles[0]}
+            for first in range(profiles)
+        ]
 
     patterns = {"same": 1, "alternating": 2} if engine.num_optimization_profiles > 1 else {"same": 1}
     return {"patterns": {name: medians(profiles) for name, profiles in patterns.items()}}

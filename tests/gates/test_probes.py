@@ -122,7 +122,7 @@ def test_two_profiles_are_alternated_and_nsys_gets_its_own_flags(work):
 
 def test_small_slowdowns_add_up_and_an_intended_one_can_ship(work):
     declare(work, {"speed": SPEED})
-    work.plan("--gates", "--limit", ORIN)
+    work.plan("--limit", ORIN).expect(0)
     assert not (work.folder / ".jetprov/history.sqlite").exists()
     first = measure(work, ORIN, speed=SPEED)["speed"]
     assert stat.S_IMODE((work.folder / ".jetprov/history.sqlite").stat().st_mode) == 0o600
@@ -176,6 +176,22 @@ def test_a_number_from_the_users_benchmark(work):
     assert (found["status"], found["limit"]) == ("failed", 90)
 
 
+def test_an_engine_can_be_named_from_the_home_folder(work):
+    work.sh(f"cp {GPU} /root/own.engine", ORIN)
+    home = "~/own.engine"
+    gates = measure(work, ORIN, loads=gate("engine_loads", home), room=gate("gpu_contexts", home, min=1))
+    assert list(map(verdict, gates.values())) == [("passed", 1)] * 2
+
+
+def test_removing_tensorrt_is_blamed_and_undone(work):
+    status = "/var/lib/dpkg/status"
+    work.sh(f"sed -E 's/^Package: (libnvinfer|tensorrt)/Package: no-\\1/' {status} > /tmp/status", ORIN)
+    play = work.playbook(f"- copy: {{src: /tmp/status, remote_src: true, dest: {status}}}")
+    declare(work, {"loads": gate("engine_loads", GPU)})
+    host = work.apply(play, "--limit", ORIN).host
+    assert (host["status"], host["gates"][0]["message"]) == ("rolled_back", "TensorRT is not installed")
+
+
 def test_a_damaged_history_is_never_a_pass(work):
     work.write(".jetprov/history.sqlite", "not a database, but long enough to be taken for one")
     found = measure(work, ORIN, speed=SPEED)["speed"]
@@ -189,6 +205,7 @@ def test_mistakes_are_told_with_their_lines(work):
         "such as 10%": gate("latency", GPU, max_regression=0.1),
         "not a regular expression": gate("command", cmd="true", figure="(", max=1),
         "higher_is_better": gate("command", cmd="true", figure="(.)", max_regression="5%"),
+        "'min' is above 'max'": gate("command", cmd="true", figure="(.)", min=2, max=1),
         "NAME:1x3x224x224": gate("engine_loads", GPU, shapes="1x3"),
     }
     declare(work, {f"gate-{number}": one for number, one in enumerate(mistakes.values())})
