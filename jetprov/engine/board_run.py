@@ -146,7 +146,7 @@ class BoardRun:
             # The changes that stay must not stay unproven or unmeasured.
             self._applier.pay_owed_reboot()
             try:
-                self._gates.judge()
+                self._gates.stop_early()
             except Regression as regression:
                 regression.message = f"{stop.message}\n{regression.message}"
                 raise

@@ -127,6 +127,11 @@ class Gatekeeper:
             raise
         self._prober.keep_baselines()
 
+    def stop_early(self) -> None:
+        """The board goes no further, and its changes stay: they are measured, and their figures kept."""
+        self.judge()
+        self._prober.keep_baselines()
+
     def unrecovered(self) -> list[str]:
         """After an undo: measure again, and describe the gates that are not back to where they began."""
         self._suspects = []

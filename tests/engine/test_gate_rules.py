@@ -269,3 +269,11 @@ def test_a_reader_that_goes_away_does_not_stop_the_undo(work):
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert (process.returncode, len(log(work)), work.sh("cat /opt/app/setting")) == (1, 3, "good")
+
+
+def test_a_first_baseline_is_kept_when_a_later_task_fails_and_its_change_stays(work):
+    timed = command_gate("cat /opt/app/time", figure="([0-9]+)", max_regression="10%")
+    work.declare(jetson_gates=[timed])
+    work.apply(work.playbook(write("time", "'10'") + "- file: {path: /opt/app/no/such}")).expect(1)
+    work.sh("printf 20 > /opt/app/time")
+    assert work.apply("--gates").expect(1).host["gates"][0]["limit"] == pytest.approx(11)
