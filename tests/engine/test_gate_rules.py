@@ -272,7 +272,7 @@ def test_a_reader_that_goes_away_does_not_stop_the_undo(work):
 
 
 def test_a_first_baseline_is_kept_when_a_later_task_fails_and_its_change_stays(work):
-    timed = command_gate("cat /opt/app/time", figure="([0-9]+)", max_regression="10%")
+    timed = command_gate("cat /opt/app/time", figure="([0-9]+)", max_regression="10%", higher_is_better=False)
     work.declare(jetson_gates=[timed])
     work.apply(work.playbook(write("time", "'10'") + "- file: {path: /opt/app/no/such}")).expect(1)
     work.sh("printf 20 > /opt/app/time")
