@@ -131,6 +131,7 @@ def unpack(path: Path, folder: Path, shown: str | None = None) -> None:
     """Into an empty folder. Links are made last, so that nothing is ever written through one."""
     folder = folder.resolve()
     links: dict[Path, Member] = {}
+    budget = _Budget(path.stat().st_size)
     with open_archive(path, shown) as members:
         for member in members:
             place = _inside(folder, member.name)
@@ -142,11 +143,17 @@ def unpack(path: Path, folder: Path, shown: str | None = None) -> None:
                 place.hardlink_to(_inside(folder, member.target))
             else:
                 links[place] = member
+                continue
+            # A hard link is free here, and a whole copy on the board.
+            budget.spend(place.stat().st_size)
         for place, member in links.items():
             place.symlink_to(member.target)
         # Packages do link to system files. Those are the board's, not the controller's, and are left out.
         for place in [place for place in links if not place.resolve().is_relative_to(folder)]:
             place.unlink()
+        # A link into another folder becomes a copy on the board too.
+        copied = [place for place, member in links.items() if "/" in member.target and place.is_file()]
+        budget.spend(sum(place.stat().st_size for place in copied))
 
 
 def _inside(folder: Path, name: str) -> Path:
@@ -184,6 +191,9 @@ def _zip_members(file: IO[bytes], budget: _Budget) -> Iterator[Member | None]:
         # zipfile never gives more than the size that a member states.
         budget.spend(sum(info.file_size for info in archive.infolist()))
         for info in archive.infolist():
+            # With any other method, zipfile expands a whole block in memory, however large it is.
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise Corrupt(f"its member {info.filename!r} is compressed with another method than deflate")
             with archive.open(info) as content:
                 if stat.S_ISLNK(info.external_attr >> 16):
                     yield Member(info.filename, None, content.read(4096).decode())

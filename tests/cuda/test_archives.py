@@ -84,6 +84,21 @@ def test_a_bomb_is_refused_before_it_is_written(tmp_path):
     assert not list((tmp_path / "out").iterdir())
 
 
+def test_a_zip_method_that_cannot_be_bounded_is_refused(tmp_path):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("zeros", bytes(100))
+    with pytest.raises(JetprovError, match="another method"):
+        unpacked(packed.getvalue(), tmp_path)
+
+
+@pytest.mark.parametrize("kind", [tarfile.LNKTYPE, tarfile.SYMTYPE])
+def test_links_that_become_copies_count(tmp_path, kind):
+    members = [("d/a", tarfile.REGTYPE, "a" * (1 << 20)), *((f"l{n}", kind, "d/a") for n in range(80))]
+    with pytest.raises(JetprovError, match="unpacks to more than"):
+        unpacked(tar_of(members, "w:gz"), tmp_path)
+
+
 @given(st.sampled_from(["w", "w:gz", "w:xz"]), st.floats(0, 0.99))
 def test_a_cut_archive_is_an_error(mode, share):
     data = tar_of([(name, tarfile.REGTYPE, name * 600) for name in "abc"], mode)
