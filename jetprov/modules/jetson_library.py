@@ -125,7 +125,7 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
     @property
     def _file_name(self) -> str | None:
         name = posixpath.basename(self.arguments.dest or "")
-        return name if ".so" in name else None
+        return name if re.search(r"\.so\b", name) else None
 
     def _folder(self, build: Build) -> str:
         if not self.arguments.dest:
@@ -156,7 +156,10 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
         fit = best_fit(board, self._builds, around, wanted.allow_jit)
         survey, known = looks[fit.build.release]
         listed = known.value.answer("ldconfig -p").splitlines()
-        unknown = [name for name in fit.build.libraries if self._placed(fit.build, name) not in listed]
+        # Zip files hold copies where a build had links, and the loader lists one file for each soname.
+        build = fit.build
+        found = {build.soname(name) for name in build.libraries if self._placed(build, name) in listed}
+        unknown = [name for name in build.libraries if build.soname(name) not in found]
         names = releases.value.answer("ls").splitlines()
         return _State(fit, survey.seen(), unknown, list(filter(_RELEASE.fullmatch, names)), services)
 
@@ -192,6 +195,10 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
             Restore(folder, with_contents=True) if self._current and step == Restore(folder) else step
             for step in placement.undo
         ]
+        if not self._current:
+            # ldconfig links each soname, and never tidies a folder that it no longer searches.
+            sonames = set(map(build.soname, build.libraries)) - {*build.files, *build.links}
+            undo[:0] = [Restore(self._placed(build, name)) for name in sorted(sonames) if "/" not in name]
         older = sorted(
             (name for name in state.releases if name != build.release), key=lambda name: name != live
         )

@@ -3,11 +3,11 @@
 import hashlib
 import os
 import posixpath
+import re
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 
 from jetprov.board.content import Content
@@ -16,6 +16,10 @@ from jetprov.cuda.binaries import ELF_MAGIC, GpuCode, Linkage, head_of, open_bin
 from jetprov.errors import JetprovError
 from jetprov.modules import downloads
 from jetprov.modules.placing import files_below
+
+# Not libfoo.so.debug, libfoo.so.1.sha256 or libfoo.so.1-gdb.py, which builds leave beside a library.
+_SHARED_OBJECT = re.compile(r"[^/]+\.so(\.\d[\w+~-]*)*")
+_LINKER_SCRIPT = re.compile(rb"\b(INPUT|GROUP)\s*\(|GNU ld script")
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,11 @@ class Build:
 
     @property
     def libraries(self) -> list[str]:
-        return [name for name in self.files if "/" not in name and _is_library(name)]
+        """Those that the loader can find by name."""
+        return [name for name in self.linkage if _is_library(name)]
+
+    def soname(self, name: str) -> str:
+        return self.linkage[name].soname or name
 
     @property
     def release(self) -> str:
@@ -53,6 +61,8 @@ class Recipe:
             return self._build(cache_dir)
         except JetprovError as error:
             return error
+        except OSError as error:
+            return JetprovError(f"cannot use {error.filename or 'the source'}: {error.strerror}")
 
     def _build(self, cache_dir: Path) -> Build:
         if isinstance(self.source, Path):
@@ -75,7 +85,7 @@ class Recipe:
 
 
 def _is_library(name: str) -> bool:
-    return fnmatchcase(name, "lib*.so*")
+    return name.startswith("lib") and bool(_SHARED_OBJECT.fullmatch(name))
 
 
 def _unpacked(archive: Path, label: str, parent: Path) -> Path:
@@ -111,14 +121,16 @@ def _read(source: Path, label: str, file_name: str) -> Build:
             links[name] = os.readlink(path)
         elif path.is_file():
             files[name] = Content.of_file(path)
-            if head_of(path).startswith(ELF_MAGIC) or (_is_library(name) and not source.is_dir()):
+            head = head_of(path)
+            if head.startswith(ELF_MAGIC) or (_is_library(name) and not _LINKER_SCRIPT.search(head)):
                 with open_binary(path, f"{name} in {label}" if source.is_dir() else label) as binary:
                     if loadable := binary.linkage():
                         linkage[name], gpu_code[name] = loadable, binary.gpu_code()
         elif not path.is_dir():
             raise JetprovError(f"{name} in {label} is a broken link or a special file")
-    build = Build(label, not source.is_dir(), files, links, linkage, gpu_code)
-    if not build.libraries:
-        remedy = "The loader only finds files that are named lib*.so or lib*.so.VERSION."
+    if not any(".so" in name and "/" not in name for name in linkage):
+        remedy = (
+            "Give a file named *.so or *.so.VERSION, or the folder that has it, or name that as 'subdir'."
+        )
         raise JetprovError(f"{label} holds no shared library", remedy)
-    return build
+    return Build(label, not source.is_dir(), files, links, linkage, gpu_code)

@@ -53,6 +53,9 @@ def best_fit(board: Reader, builds: Sequence[Build], around: Surroundings, allow
             findings += _gpu(build, target, allow_jit) if target else ()
             for (name, library, _), found in zip(own, reply.value["found"], strict=True):
                 findings += _provided(name, library, build.linkage[name].needs[library], **found)
+        if not build.libraries:
+            message = f"no file of {build.label} is named lib*.so[.VERSION], so it must be opened by its path"
+            findings.append(Finding("library-name", "info", message))
         errors = [finding for finding in findings if finding.severity == "error"]
         refusals += [(build, error) for error in errors]
         fits += [] if errors else [Fit(build, findings)]

@@ -66,6 +66,24 @@ def test_a_file_that_was_changed_or_that_the_loader_forgot_is_mended(work):
     assert work.sh(VERSION) == "5"
 
 
+def test_copies_side_files_and_plugins_of_any_name_are_deployed(work):
+    built = compile_c(work.folder / "wheel/libk.so.1.2", "int f;", "-Wl,-soname,libk.so.1")
+    for name in ("wheel/libk.so", "wheel/libk.so.1", "plugin.so"):
+        shutil.copy(built, work.folder / name)
+    work.write("wheel/libk.so.1.sha256", "0")
+    work.write("wheel/libold.so", "INPUT(libk.so.1)")
+    work.declare(jetson_libraries=[{"name": "k", "src": "wheel"}, {"name": "p", "src": "plugin.so"}])
+    assert "library-name" in rules(work.apply("-t", "libraries", "-l", ORIN).expect(0).host)
+
+
+def test_an_undo_at_dest_takes_the_soname_link_away(work):
+    compile_c(work.folder / "libk.so.1.2", "int f;", "-Wl,-soname,libk.so.1")
+    gates = [command_gate("test ! -e /opt/k.software/libk.so.1.2")]
+    result = deploy(work, src="libk.so.1.2", dest="/opt/k.software", gates=gates).expect(1)
+    assert result.host["status"] == "rolled_back"
+    work.sh("test ! -e /opt/k.software")
+
+
 def test_case_d_a_build_without_sm_87_is_refused_with_the_flag(work):
     gpu_library(work.folder / "jit", "tcnn", cubins=[86], ptx=86, isa=74)
     said = failure(deploy(work, src="jit").expect(1).host)
