@@ -9,7 +9,7 @@ from jetprov.gates.workload import WorkloadArguments
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.language.schema import OneOrMany
 from jetprov.survey.gpu_code import examine
-from jetprov.survey.workloads import Trial, Workload
+from jetprov.survey.workloads import ESCAPED, IF_ESCAPED, Trial, Workload
 
 
 class NoJitArguments(WorkloadArguments):
@@ -53,6 +53,8 @@ class NoJitGate(Gate[NoJitArguments]):
                 "Give a command that uses the GPU itself, and not through another service or a container."
             )
             return Measurement("not_measured", None, "the workload never loaded the CUDA driver", remedy)
+        if trial.escaped:
+            return Measurement("not_measured", None, ESCAPED, IF_ESCAPED)
         if wanted.cmd:
             # A workload may swallow error 223 without a word, and go on without the kernel.
             with workload.trial(board, cache) as trial:

@@ -34,6 +34,9 @@ class StartupTimeGate(Gate[StartupArguments]):
             seconds = round(trial.seconds, 3)
         if failure := workload.failure(trial):
             return Measurement("failed", None, failure, output=trial.output)
+        if trial.jit_refusal:
+            message = f"the workload reported '{trial.jit_refusal}', so it started without some kernels"
+            return Measurement("failed", None, message, output=trial.output)
         message = f"it started in {seconds:.2f} s, and the limit is {self.limit:g} s"
         if seconds <= self.limit:
             return Measurement("passed", seconds, message, output=trial.output)

@@ -19,6 +19,8 @@ from jetprov.survey.services import ServiceSurvey
 
 # For copying a cache, and for stopping the workload.
 _SPARE_SECONDS = 300
+ESCAPED = "the workload changed its user or dropped its environment, so its compiling cannot be seen"
+IF_ESCAPED = "Leave sudo, su and 'env -i' out of the command, and name its user or its service instead."
 
 
 class Trial(BaseModel, frozen=True):
@@ -31,6 +33,8 @@ class Trial(BaseModel, frozen=True):
     # The words in which the workload reported error 223, if it did.
     jit_refusal: str
     loaded: list[str]
+    # It used the driver under another user or environment, where the trial's settings do not reach.
+    escaped: bool
     cache: str
     # Sizes of the files that it added to the cache or rewrote.
     written: dict[str, int]

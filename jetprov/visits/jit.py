@@ -7,7 +7,7 @@ from jetprov.cuda.targets import Target
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.survey.gpu_code import Compilation, examine
-from jetprov.survey.workloads import Trial, Workload
+from jetprov.survey.workloads import ESCAPED, IF_ESCAPED, Trial, Workload
 from jetprov.visits.fleet import Visit
 
 _OR_CACHE = "Or ship a warm cache: 'jetprov cache capture' takes the same command."
@@ -55,6 +55,8 @@ def _findings(found: Compilation, cold: Trial, target: Target) -> Iterator[Findi
     if not cold.used_cuda:
         remedy = "Give a command that uses the GPU itself, and not through another service or a container."
         yield Finding("no-cuda", "warning", "the workload never loaded the CUDA driver", remedy)
+    elif not cold.written and cold.escaped:
+        yield Finding("jit-uncached", "warning", ESCAPED, IF_ESCAPED)
     elif not cold.written and any("libnvidia-ptxjitcompiler" in path for path in cold.loaded):
         suspects = ", ".join(found.suspects(target)) or "none"
         message = f"the JIT compiler was loaded, yet nothing was cached. Libraries with only PTX: {suspects}"

@@ -8,6 +8,7 @@ from tests.driving import Workspace, jetprov
 BOARDS = ["agx-orin-35.4.1:2", "nano-32.7.4"]
 ORIN, TWIN, NANO = "agx-orin-35.4.1-1", "agx-orin-35.4.1-2", "nano-32.7.4-1"
 COMMAND = "/opt/app/run decode tracker overlay"
+LINGERING = 'import ctypes, time; ctypes.CDLL("libtracker.so").launch(); time.sleep(0.5)'
 CACHE = "/home/nvidia/.nv/ComputeCache"
 GATE = {"name": "jit", "type": "no_jit", "cmd": COMMAND, "become_user": "nvidia"}
 
@@ -113,13 +114,15 @@ def test_one_board_warms_for_its_kind_and_a_root_service_gets_the_cache(work):
 
 
 def test_no_jit_is_never_passed_by_accident(work):
-    swallowed, crashed, idle, reported = measure(
+    swallowed, crashed, idle, reported, escaped = measure(
         work,
         {"cmd": f"{COMMAND} 2>/dev/null; true"},
         {"cmd": "/opt/app/run decode; kill -SEGV $$"},
         {"cmd": "true", "optional": True},
         {"cmd": f"{COMMAND}; true"},
+        {"cmd": f"env -i python3 -c '{LINGERING}'", "optional": True},
     )
+    assert "dropped its environment" in escaped["message"]
     assert (swallowed["status"], swallowed["measured"]) == ("failed", 1)
     assert swallowed["details"]["libraries"] == ["/usr/local/lib/libtracker.so"]
     assert "signal 11" in crashed["message"]
@@ -133,7 +136,7 @@ def test_strict_libraries_and_a_root_owned_cache(work):
     gates = measure(
         work,
         {"cmd": f"{COMMAND}; sleep 600", "ready": "is playing"},
-        {"strict": True},
+        {"strict": True, "cmd": f"CUDA_CACHE_PATH={CACHE} {COMMAND}"},
         {"cmd": None, "libraries": "/usr/local/lib/libtr*"},
         {"cmd": None, "libraries": "/usr/local/lib"},
     )
@@ -145,13 +148,14 @@ def test_strict_libraries_and_a_root_owned_cache(work):
 
 def test_startup_time(work):
     timed = {"type": "startup_time", "max_seconds": 200}
-    up, slow, silent = measure(
+    up, slow, silent, refused = measure(
         work,
-        {**timed, "cmd": "sleep 0.2; echo up; sleep 600", "ready": "^up$"},
+        {**timed, "cmd": "sleep 0.2; echo decode: 223, result 223.5; echo up; sleep 600", "ready": "^up$"},
         {**timed, "cmd": "sleep 0.2", "max_seconds": 0.1},
         {**timed, "cmd": "true", "ready": "up"},
+        {**timed, "cmd": "echo status=223"},
     )
-    assert [gate["status"] for gate in (up, slow, silent)] == ["passed", "failed", "failed"]
+    assert [gate["status"] for gate in (up, slow, silent, refused)] == ["passed", *["failed"] * 3]
     assert min(up["measured"], slow["measured"]) >= 0.15
     assert "600" not in work.sh("ps -u nvidia -o args=", check=False)
 

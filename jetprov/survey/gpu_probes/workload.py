@@ -17,8 +17,9 @@ _LARGEST_LIMIT = str(4 << 30)
 _KEPT_OUTPUT = 16 << 10
 _POLL_SECONDS, _MAPS_SECONDS, _GRACE_SECONDS = 0.005, 0.1, 5
 _STARTED = re.compile(rb"(?:calling init|initialize program): (.+)")
+# Not "decode: 223 frames", or "result: 223.5".
 _JIT_REFUSED = re.compile(
-    r"(?i)(?:error|status|code|err|result|returned)\W{0,4}223\b"
+    r"(?i)(?:error|status|(?<!de)(?<!en)code|err|result|returned)\W{0,4}223\b(?!\.\d)"
     r"|JIT_?Compilation_?Disabled|JIT compilation was disabled"
 )
 
@@ -133,8 +134,13 @@ def _run(workload: "dict[str, Any]", environment: "dict[str, str]", trace: bool)
         stack.callback(_stop, process)
         output = stack.enter_context(open(folder + "/output", "rb"))
         result = _watch(process, output, workload["ready"], workload["timeout"], trace)
-        loaded = result["loaded"] | _logged_files(logs, environment, os.getcwd())
-    return dict(result, loaded=sorted({os.path.realpath(path) for path in loaded if os.path.isfile(path)}))
+        logged = _logged_files(logs, environment, os.getcwd())
+    loaded = {os.path.realpath(path) for path in result["loaded"] | logged if os.path.isfile(path)}
+    return dict(result, loaded=sorted(loaded), escaped=_has_driver(loaded) and not _has_driver(logged))
+
+
+def _has_driver(paths: "set[str]") -> bool:
+    return any("/libcuda.so" in path for path in paths)
 
 
 def run(workload: "dict[str, Any]", cache: str, jit: bool, trace: bool) -> "dict[str, Any]":
@@ -157,6 +163,9 @@ def run(workload: "dict[str, Any]", cache: str, jit: bool, trace: bool) -> "dict
         if not (obstacle and not jit and os.path.exists(root)):
             environment.update(CUDA_CACHE_PATH=scratch, CUDA_CACHE_MAXSIZE=_LARGEST_LIMIT)
             environment.pop("CUDA_CACHE_DISABLE", None)
+        if cache == "empty" and not jit:
+            # This holds even where a start script names a cache of its own.
+            environment["CUDA_CACHE_DISABLE"] = "1"
         environment.pop("CUDA_DISABLE_PTX_JIT", None)
         result = _run(workload, environment if jit else dict(environment, CUDA_DISABLE_PTX_JIT="1"), trace)
         after = _listing(scratch)
