@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, ReadBytes, Tree
 from jetprov.cuda import compute_cache
-from jetprov.cuda.compute_cache import HEADER_SIZE, INDEX, Damaged, Index, indexed_size, key_hash
+from jetprov.cuda.compute_cache import (
+    HEADER_SIZE,
+    INDEX,
+    KNOWN_VERSION,
+    Damaged,
+    Index,
+    indexed_size,
+    key_hash,
+)
 from jetprov.errors import JetprovError
 from jetprov.modules.cache_sources import Cargo
 from jetprov.survey.gpu_calls import fetch
@@ -19,7 +27,7 @@ class BoardCache:
     root: str
     contents: Mapping[str, FileInfo]
     index: bytes
-    # How its entries begin. They are read only where the index does not parse.
+    # How its entries begin. Empty where the index is valid for them.
     headers: Mapping[str, bytes]
 
     @classmethod
@@ -33,9 +41,13 @@ class BoardCache:
                 )
         index = index_file.value or b""
         entries = [name for name, found in contents.items() if found.kind == "file" and key_hash(name)]
-        unlisted = [] if _parsed(index) else entries
-        headers = fetch(board, [(f"{root}/{name}", 0, HEADER_SIZE) for name in unlisted])
-        return cls(root, contents, index, dict(zip(unlisted, headers, strict=True)))
+        parsed = _parsed(index)
+        doubted = [] if parsed and parsed.version == KNOWN_VERSION else entries
+        headers = fetch(board, [(f"{root}/{name}", 0, HEADER_SIZE) for name in doubted])
+        # An index with another version word than all of its entries is as invalid as one of garbage.
+        if parsed and parsed.version in map(_version, headers):
+            return cls(root, contents, index, {})
+        return cls(root, contents, index, dict(zip(doubted, headers, strict=True)))
 
     def index_with(self, cargo: Cargo, intact: bool) -> bytes:
         """The board's own bytes where they will do: the driver rewrites them at every miss."""
@@ -47,7 +59,7 @@ class BoardCache:
                     f"Remove {self.root} first.",
                 )
             return self.index or cargo.own_index
-        found = _parsed(self.index)
+        found = None if self.headers else _parsed(self.index)
         versions = {found.version} if found and found.sizes else set(self._versions(cargo))
         if foreign := versions - {version}:
             raise JetprovError(
@@ -64,7 +76,12 @@ class BoardCache:
 
     def _versions(self, cargo: Cargo) -> list[int]:
         whole = [one for name, one in self.headers.items() if name not in cargo.entries and len(one) >= 4]
-        return [int.from_bytes(header[:4], "little") for header in whole]
+        # A power cut leaves files of zeros, which are damaged and not of another format.
+        return [_version(header) for header in whole if any(header)]
+
+
+def _version(header: bytes) -> int:
+    return int.from_bytes(header[:4], "little")
 
 
 def total_of(index: bytes, cargo: Cargo) -> int:

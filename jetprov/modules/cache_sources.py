@@ -1,6 +1,6 @@
 """Where a ComputeCache comes from: a copied folder, or the bundles that fit a board's driver."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,6 +17,8 @@ from jetprov.cuda.compute_cache import (
 )
 from jetprov.cuda.drivers import Driver, spaced
 from jetprov.errors import JetprovError
+from jetprov.findings import Finding
+from jetprov.transport.link import Unreachable
 
 _CAPTURE_AGAIN = "Run 'jetprov cache capture' on a board with this driver, or use 'warm: true'."
 
@@ -30,6 +32,7 @@ class Cargo:
     version: int | None = KNOWN_VERSION
     own_index: bytes = b""
     parsed: Mapping[str, CacheEntry] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
 
 
 def _cargo(entries: Mapping[str, Content], own_index: bytes, source: Path, *, check_hashes: bool) -> Cargo:
@@ -75,35 +78,51 @@ class CacheSource:
         self._source, self._files = source, files
         self._folder = files.once(_read_folder, source) if source.is_dir() else Cargo({})
         self._bundles = {} if self._folder.entries else files.once(_list_bundles, source)
-        if not self._folder.entries and not self._bundles:
+        if not self._folder.entries and not self._bundles and not (source / INDEX).is_file():
             raise JetprovError(
                 f"{source} holds no cache entries and no bundles",
                 "Give the folder that holds 'index' and '0' to 'f', or the output of 'cache capture'.",
             )
 
-    @property
-    def for_any_driver(self) -> Cargo | None:
-        """A folder with no entry that names its driver."""
-        tied = self._bundles or any(entry.ptx_digest for entry in self._folder.parsed.values())
-        return None if tied else self._folder
+    def cargo_for(self, ask_driver: Callable[[], Driver]) -> Cargo:
+        if not self._bundles:
+            return self._copied(ask_driver)
+        driver = ask_driver()
+        fitting = [path for path, maker in self._bundles.items() if maker.key == driver.key]
+        if not fitting:
+            makers = [str(maker) for maker in self._bundles.values()]
+            raise JetprovError(self._staleness(driver, makers), _CAPTURE_AGAIN)
+        return _merged([self._files.once(read_bundle, path) for path in fitting])
 
-    def cargo_for(self, driver: Driver) -> Cargo:
-        if self._bundles:
-            fitting = [path for path, maker in self._bundles.items() if maker.key == driver.key]
-            if not fitting:
-                raise self._stale(driver, [str(maker) for maker in self._bundles.values()])
-            return _merged([self._files.once(read_bundle, path) for path in fitting])
-        stale = {name: entry for name, entry in self._folder.parsed.items() if driver.finds_stale(entry)}
-        if len(stale) == sum(bool(entry.ptx_digest) for entry in self._folder.parsed.values()):
+    def _copied(self, ask_driver: Callable[[], Driver]) -> Cargo:
+        """A folder is placed even for another driver: it does no harm, and a container may bring that one."""
+        folder = self._folder
+        if not folder.entries:
+            message = f"{self._source} holds no entries, so it saves no compiling"
+            remedy = "Copy it after a start that compiled, without CUDA_DISABLE_PTX_JIT."
+            return replace(folder, findings=[Finding("cache-empty", "warning", message, remedy)])
+        tied = {name: entry for name, entry in folder.parsed.items() if entry.ptx_digest}
+        if not tied:
+            return folder
+        try:
+            driver = ask_driver()
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            message = f"the cache may be stale, since jetprov {error.message}"
+            remedy = "Prove that it hits with a no_jit gate."
+            return replace(folder, findings=[Finding("cache-unchecked", "warning", message, remedy)])
+        stale = {name: entry for name, entry in tied.items() if driver.finds_stale(entry)}
+        if stale == tied:
             makers = [f"sm_{one.sm} and a driver built {spaced(one.stamp or '')}" for one in stale.values()]
-            raise self._stale(driver, makers)
-        entries = {name: content for name, content in self._folder.entries.items() if name not in stale}
-        return replace(self._folder, entries=entries)
+            message = f"{self._staleness(driver, makers)}. The workload will compile all the same"
+            return replace(folder, findings=[Finding("cache-stale", "warning", message, _CAPTURE_AGAIN)])
+        entries = {name: content for name, content in folder.entries.items() if name not in stale}
+        return replace(folder, entries=entries)
 
-    def _stale(self, driver: Driver, makers: Sequence[str]) -> JetprovError:
+    def _staleness(self, driver: Driver, makers: Sequence[str]) -> str:
         made_for = "; ".join(dict.fromkeys(makers))
-        message = f"the cache is stale: the board has {driver}, and {self._source} is for {made_for}"
-        return JetprovError(message, _CAPTURE_AGAIN)
+        return f"the cache is stale: the board has {driver}, and {self._source} is for {made_for}"
 
 
 def _merged(cargoes: Sequence[Cargo]) -> Cargo:

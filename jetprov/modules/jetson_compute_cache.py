@@ -16,6 +16,7 @@ from jetprov.board.content import Content
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Account, FileInfo, FindUser, Resolve, Stat
 from jetprov.board.steps import Attributes, Step
+from jetprov.cuda.bundles import is_cache_file
 from jetprov.cuda.compute_cache import DEFAULT_LIMIT, INDEX, key_hash
 from jetprov.errors import InputError, JetprovError
 from jetprov.findings import Finding
@@ -94,6 +95,9 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             self._source = CacheSource(path, sources.files) if path else None
         except JetprovError as error:
             raise InputError(error.message, sources.origin_of("src"), error.remedy) from None
+        except OSError as error:
+            message = f"cannot read {error.filename}: {error.strerror}"
+            raise InputError(message, sources.origin_of("src")) from None
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         wanted, service = self.arguments, self._service(board)
@@ -107,6 +111,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             message = f"{service.name} runs as {service.user or 'root'}, and not as {name}"
             raise JetprovError(message, "Leave 'user' out.")
         own = service.environment.get("CUDA_CACHE_PATH") if service else None
+        own = posixpath.join(service.folder or user.home, own) if service and own else None
         path = posixpath.normpath(wanted.dest or own or f"{user.home}/.nv/ComputeCache")
         root = _safe_root(board, path, user)
 
@@ -116,7 +121,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
         ).searching([*wanted.library_path, *(service.library_path if service else ())])
         warming, cargo = None, None
         if self._source:
-            cargo = self._source.for_any_driver or self._source.cargo_for(workload.driver(board))
+            cargo = self._source.cargo_for(lambda: workload.driver(board))
         else:
             warming = Warming.of(board, workload, workload.driver(board), self._sources.cache_dir)
             cargo = warming.cargo(board, self._sources.files)
@@ -205,12 +210,28 @@ def _safe_root(board: Reader, path: str, user: Account) -> str:
     return root
 
 
+def _check_folder(state: _State, above: list[str]) -> None:
+    """Those `above` are not the cache's to mend, and neither is a folder that serves something else."""
+    user, cache = state.user, state.cache
+    for path in above:
+        found = state.seen[path]
+        if found and user.uid not in (0, found.uid) and not found.mode & (stat.S_IXGRP | stat.S_IXOTH):
+            message = f"{user.name} cannot enter {path}, so the driver would ignore a cache below it"
+            raise JetprovError(message, "Name another folder as 'dest'.")
+    found = state.seen[cache.root]
+    has_files = any(one.kind == "file" for one in cache.contents.values())
+    if found and found.uid != user.uid and has_files and not any(map(is_cache_file, cache.contents)):
+        message = f"{cache.root} holds other files and no cache, so it is not given to {user.name}"
+        raise JetprovError(message, "Name a folder of its own as 'dest'.")
+
+
 def _placement(state: _State, cargo: Cargo, index: bytes) -> Placement:
     user, root = state.user, state.cache.root
     seen = {f"{root}/{name}": found for name, found in state.cache.contents.items()} | dict(state.seen)
     placement = Placement(seen)
     # The driver needs to reach the cache, and to write in all of it.
     owned = [path for path in lineage(root) if path == root or path.startswith(f"{user.home}/")]
+    _check_folder(state, lineage(owned[0])[:-1])
     placement.folder(posixpath.dirname(owned[0]), PUBLIC_FOLDER)
     names = [*cargo.entries, *filter(key_hash, state.cache.contents)]
     below = {f"{root}/{name[:length]}" for name in names for length in (1, 3)}
@@ -227,6 +248,7 @@ def _placement(state: _State, cargo: Cargo, index: bytes) -> Placement:
 
 
 def _findings(cargo: Cargo, total: int) -> Iterator[Finding]:
+    yield from cargo.findings
     if cargo.version is None:
         message = "the cache has an unknown format: it is copied as it is, and its index is not checked"
         yield Finding("cache-format-unknown", "warning", message, "Prove that it hits with a no_jit gate.")

@@ -4,7 +4,7 @@ import pytest
 
 from inventory.lab.make_payload import make_cache
 from jetprov.cuda.compute_cache import entry_files, key_hash, parse_index
-from tests.cuda.payloads import RESET, failure
+from tests.cuda.payloads import RESET, failure, rules
 from tests.driving import command_gate
 
 BOARDS = ["nano-32.7.4"]
@@ -39,6 +39,29 @@ def test_it_merges_and_leaves_a_valid_index_that_the_user_can_write(work):
     assert indexed(work) == first | second
     work.sh(f"runuser -u nvidia -- test -w {CACHE}/index")
     assert work.sh("find /home/nvidia/.nv ! -user nvidia") == ""
+
+
+def test_a_real_cache_of_another_gpu_is_placed_with_a_warning(work, real):
+    for name, rule in (("jit-disabled", "cache-empty"), ("two-drivers", "cache-stale")):
+        work.declare(jetson_compute_cache={"src": str(real / "caches" / name), "user": "nvidia"})
+        assert rule in rules(work.apply("-t", "cache").expect(0).host)
+    wanted = set(map(key_hash, entry_files(real / "caches/two-drivers")))
+    assert indexed(work) == wanted
+    assert work.plan("-t", "cache").host["status"] == "ok"
+
+    # An index with a wrong version word, and an entry as a power cut leaves it.
+    work.sh(f"cd {CACHE}; printf B | dd of=index conv=notrunc; head -c 99 /dev/zero > 5/6/00000000000001")
+    work.apply("-t", "cache").expect(0)
+    assert (indexed(work), work.sh(f"head -c 1 {CACHE}/index")) == (wanted, "A")
+
+
+@pytest.mark.parametrize(
+    ("dest", "said"), [("/opt/models", "other files"), ("/root/c", "cannot enter /root")]
+)
+def test_a_folder_that_will_not_do_is_refused(work, dest, said):
+    make_cache(work.folder / "cache", ["detect"])
+    work.declare(jetson_compute_cache={"src": "cache", "user": "nvidia", "dest": dest})
+    assert said in failure(work.plan("-t", "cache").host)
 
 
 def test_a_broken_gate_takes_it_all_away(work):

@@ -58,9 +58,16 @@ def test_entries_are_traced_to_their_libraries(real):
 
 def test_only_the_boards_drivers_entries_are_deployed(real):
     source = CacheSource(real / "caches" / "two-drivers", LocalFiles())
-    assert list(source.cargo_for(DRIVER.model_copy(update={"stamp": NEW})).entries) == ["6/3/af4c83a5c4cebe"]
-    with pytest.raises(JetprovError, match=r"stale: the board has sm_87.* is for sm_90"):
-        source.cargo_for(DRIVER.model_copy(update={"sm": 87}))
+    cargo = source.cargo_for(lambda: DRIVER.model_copy(update={"stamp": NEW}))
+    assert (list(cargo.entries), cargo.findings) == (["6/3/af4c83a5c4cebe"], ())
+    (stale,) = source.cargo_for(lambda: DRIVER.model_copy(update={"sm": 87})).findings
+    assert "stale: the board has sm_87" in stale.message
+    assert "is for sm_90" in stale.message
+
+    def no_gpu():
+        raise JetprovError("cannot ask the CUDA driver")
+
+    assert [finding.rule for finding in source.cargo_for(no_gpu).findings] == ["cache-unchecked"]
 
 
 def test_damage_and_a_missing_index_are_findings(real, tmp_path):
