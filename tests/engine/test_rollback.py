@@ -101,11 +101,14 @@ def test_a_journal_of_format_1_still_opens(work):
         "user": None,
     }
     record = {"format": 1, "task": "old", "module": "copy", "is_handler": False, "state": "applied"}
-    record |= {"undo": [restore | {"with_contents": False, "intended": None}], "repeat": [run]}
     record |= {"witnesses": [], "left_as": {}, "cursor": {"undo": 0, "repeat": 0}}
-    work.sh(
-        f"mkdir -p {folder}; cd {folder}; printf old > saved-0; echo '{json.dumps(record)}' > record.json"
-    )
+    copy = record | {"undo": [restore | {"with_contents": False, "intended": None}], "repeat": []}
+    restart = record | {"undo": [], "repeat": [run]}
+    work.sh(f"""
+        mkdir -p {folder} && cd {folder} && mkdir ../0002 && printf old > saved-0
+        echo '{json.dumps(copy)}' > record.json
+        echo '{json.dumps(restart)}' > ../0002/record.json
+    """)
     work.run("rollback").expect(0)
     assert work.sh("cat /opt/app/setting /opt/app/ran") == "old"
 

@@ -122,7 +122,7 @@ def test_a_move_is_refused_when_apt_shows_that_it_would_not_end_well(work, pinne
     reasons = refusals(
         work,
         **{
-            PINNED: {"jetson_l4t": "36.4.4"},
+            PINNED: {"jetson_l4t": "36.4.4", "jetson_kernel": "5.15.148-tegra"},
             FROZEN: {"jetson_l4t": "36.4.4", "jetson_apt_lock_timeout": 1},
             XAVIER: {"jetson_l4t": "32.7.4", "jetson_kernel": "4.9.253-tegra"},
         },

@@ -3,6 +3,7 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -59,9 +60,10 @@ def test_only_clock_limits_and_costly_events_are_throttling():
 
 def test_noise_is_no_regression_and_a_slowdown_is():
     draw = random.Random(1).gauss
+    unhurried = SimpleNamespace(seconds_left=300)
 
     def figures(mean, bounds, steady):
-        return medians(repeat(lambda _: {"ms": mean * draw(1, 0.03)}, bounds, steady, 7))
+        return medians(repeat(unhurried, lambda _: {"ms": mean * draw(1, 0.03)}, bounds, steady, 7))
 
     bounds = [Bound("ms", 1.1 * figures(1, [], ["ms"])["ms"]) for _ in range(1000)]
     assert sum(not bound.holds(figures(1, [bound], [])) for bound in bounds) <= 2
