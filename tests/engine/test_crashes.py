@@ -116,7 +116,7 @@ def test_a_wrong_clock_on_the_board_changes_nothing(work, fault):
 def test_a_power_loss_in_a_transfer_leaves_the_old_file_whole_and_the_next_run_tidies_up(work, fault):
     work.sh("printf old > /opt/app/big")
     with (work.folder / "big").open("wb") as big:
-        big.truncate(150 << 20)
+        big.truncate(400 << 20)
     running = work.start(work.playbook("- copy: {src: big, dest: /opt/app/big}"))
     work.wait_for("ls /opt/app/.jetprov-*")
     fault("power-loss")
