@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, List, Optional
 from . import snapshots
 from .accounts import actor, path_of
 from .common import Refusal, Request, portable
-from .writing import delete, sync_folder, write
+from .writing import delete, delete_leftovers, sync_folder, write
 
 FORMAT = 1
 Record = Dict[str, Any]
@@ -129,6 +129,12 @@ def mark_applied(request: Request) -> None:
 
 def forget(request: Request) -> None:
     delete(_folder(request))
+
+
+def sweep(request: Request) -> None:
+    """Remove what a change was building when it was cut short, whether or not it is to be undone."""
+    for step in _entry(request).get("writes", ()):
+        delete_leftovers(os.path.dirname(path_of(step)))
 
 
 def entries(request: Request) -> List[Record]:

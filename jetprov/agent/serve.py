@@ -44,6 +44,7 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "record": journal.record,
     "applied": journal.mark_applied,
     "forget": journal.forget,
+    "sweep": journal.sweep,
     "replay": lambda request: journal.replay(request, perform),
 }
 

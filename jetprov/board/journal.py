@@ -10,7 +10,7 @@ from jetprov.board.connection import Connection
 from jetprov.board.reader import addressed, refusal
 from jetprov.board.reads import SLOW_SECONDS, Read
 from jetprov.board.session import Answer, Request
-from jetprov.board.steps import Restore, Step, Write
+from jetprov.board.steps import Restore, Step, Symlink, Write
 from jetprov.board.writer import Writer
 from jetprov.errors import JetprovError, UnreadableOutput
 
@@ -98,6 +98,11 @@ class Journal:
             "is_handler": record.is_handler,
             "makes_stale": record.makes_stale,
             "mends_stale": record.mends_stale,
+            "writes": [
+                {"path": step.path, "user": record.user}
+                for step in record.steps
+                if isinstance(step, Write | Symlink)
+            ],
             "witnesses": record.witnesses,
             "undo": None if record.undo is None else undo,
             "repeat": [addressed(step.request(), record.user) for step in record.repeat],
@@ -118,6 +123,9 @@ class Journal:
         if always or self._written not in (None, self.status):
             self._written = self.status.model_copy(deep=True)
             self._call(self._status_request())
+
+    def sweep(self, run: str, number: int) -> None:
+        self._call(self._about("sweep", number, run=run))
 
     def runs(self) -> list[str]:
         return _parsed(list[str], self._call({"verb": "runs"}))

@@ -39,6 +39,8 @@ class Recovery:
 
     def undo_half_made(self) -> None:
         for entry in reversed(self._unsettled()):
+            if entry.state == "started":
+                self._board.journal.sweep(self._earlier.run, entry.number)
             if entry.state in ("started", "undoing") and not entry.is_handler:
                 obstacle = _conflict([entry]) or self._undo(entry)
                 self._outcome(f"left '{entry.task}', which was cut short", obstacle)

@@ -113,7 +113,8 @@ def test_a_wrong_clock_on_the_board_changes_nothing(work, fault):
     assert work.sh("cat /opt/app/setting") == "one"
 
 
-def test_a_power_loss_in_a_transfer_leaves_the_old_file_whole_and_the_next_run_tidies_up(work, fault):
+@pytest.mark.parametrize("later", ["old", "someone else's, so the change is not undone"])
+def test_a_power_loss_in_a_transfer_leaves_the_old_file_whole_and_the_next_run_tidies_up(work, fault, later):
     work.sh("printf old > /opt/app/big")
     with (work.folder / "big").open("wb") as big:
         big.truncate(400 << 20)
@@ -122,8 +123,10 @@ def test_a_power_loss_in_a_transfer_leaves_the_old_file_whole_and_the_next_run_t
     fault("power-loss")
     finish(running).expect(4)
     assert work.sh("cat /opt/app/big") == "old"
+    work.sh(f'cd /opt/app; printf "{later}" > edit; mv edit big')
     work.apply(work.playbook(LATER)).expect(0)
     assert work.sh("ls -A /opt/app").split() == ["big", "later"]
+    assert work.sh("cat /opt/app/big") == later
 
 
 def test_a_full_disk_fails_the_task_and_changes_nothing(work, fault):
