@@ -42,7 +42,6 @@ class Session:
 
     def __init__(self, link: Link, silence_limit: float, on_progress: Callable[[str], None]) -> None:
         self._on_progress = on_progress
-        self.round_trips = 0
         self._link = link
         self._silence_limit = silence_limit
         self._in_use = threading.Lock()
@@ -57,7 +56,6 @@ class Session:
         self, requests: Sequence[Request], payload: Iterable[bytes] = (), *, stop_at_error: bool = False
     ) -> list[Answer]:
         """One round trip. With `stop_at_error`, the answers end at the first that is an error."""
-        self.round_trips += 1
         batch = frame({"requests": requests, "stop_at_error": stop_at_error})
         seconds = sum(request["timeout"] for request in requests)
         answers = self._converse([[batch], payload], seconds, _ANSWERS)
