@@ -12,3 +12,9 @@ class Finding:
     severity: Severity
     message: str
     remedy: str = ""
+    # What on the board it is about, where a rule can fire more than once: a path, a unit, a package.
+    subject: str = ""
+    # What was read from the board, in its own words.
+    evidence: str = ""
+    # The reason and the expiry of the waiver that covers it. A waived finding fails nothing.
+    waived: str = ""

@@ -48,6 +48,7 @@ def add_commands(app: typer.Typer) -> None:
     app.add_typer(cache, name="cache")
 
 
+@flags.taking(flags.BOARDS)
 def inspect(
     context: typer.Context,
     files: Annotated[
@@ -55,17 +56,7 @@ def inspect(
     ],
     target: Annotated[str | None, Option(help="sm_87, a module such as 'AGX Orin', or an inventory.")] = None,
     cuda: _Cuda = None,
-    inventory_flag: flags.InventoryFlag = None,
     library_path: _LibraryPath = None,
-    extra_vars: flags.ExtraVars = None,
-    json: flags.Json = False,
-    limit: flags.Limit = None,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Say whether GPU code is native, compiles at start-up or cannot run, on a GPU or on every board."""
     from jetprov.cli import cuda_files
@@ -73,6 +64,7 @@ def inspect(
     raise typer.Exit(cuda_files.inspect(context.params))
 
 
+@flags.taking(flags.BOARDS)
 def jit(
     context: typer.Context,
     inventory: _Inventory = None,
@@ -83,17 +75,6 @@ def jit(
     ready: _Ready = None,
     timeout: _Timeout = 1800,
     library_path: _LibraryPath = None,
-    inventory_flag: flags.InventoryFlag = None,
-    extra_vars: flags.ExtraVars = None,
-    json: flags.Json = False,
-    state_dir: flags.StateDir = None,
-    limit: flags.Limit = None,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Run a workload with a scratch cache, and name the libraries that compile at start-up."""
     from jetprov.cli import cuda_boards
@@ -102,6 +83,7 @@ def jit(
 
 
 @cache.command()
+@flags.taking(flags.BOARDS)
 def capture(
     context: typer.Context,
     inventory: _Inventory = None,
@@ -119,17 +101,6 @@ def capture(
     ready: _Ready = None,
     timeout: _Timeout = 1800,
     library_path: _LibraryPath = None,
-    inventory_flag: flags.InventoryFlag = None,
-    extra_vars: flags.ExtraVars = None,
-    json: flags.Json = False,
-    state_dir: flags.StateDir = None,
-    limit: flags.Limit = None,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Warm an empty cache on one board of each kind, and save it as a bundle."""
     from jetprov.cli import cuda_boards

@@ -45,7 +45,7 @@ def inspect(inventory: Path, found: Mapping[str, Sequence[GpuCode]], flags: Flag
 
 
 def _project(inventory: Path, flags: Flags) -> Project:
-    return load_project(inventory, None, options_from("facts", {"state_dir": None, **flags}))
+    return load_project(inventory, None, options_from("facts", flags))
 
 
 def _subject(flags: Flags) -> tuple[Path, Workload]:

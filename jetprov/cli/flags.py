@@ -1,7 +1,10 @@
 """The flags of the commands that reach boards, spelt as Ansible spells them."""
 
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -78,3 +81,51 @@ AcceptNewHostKeys = Annotated[
         rich_help_panel=_CONNECTION,
     ),
 ]
+
+# A flag's name, and its type and default.
+Group = Mapping[str, tuple[object, object]]
+
+# For every command that reaches boards.
+BOARDS: Group = {
+    "inventory_flag": (InventoryFlag, None),
+    "extra_vars": (ExtraVars, None),
+    "json": (Json, False),
+    "state_dir": (StateDir, None),
+    "limit": (Limit, None),
+    "forks": (Forks, 50),
+    "user": (User, None),
+    "ask_pass": (AskPass, False),
+    "ask_become_pass": (AskBecomePass, False),
+    "private_key": (PrivateKey, None),
+    "accept_new_host_keys": (AcceptNewHostKeys, False),
+}
+# For those that go through the engine.
+RUN: Group = {"verbose": (Verbose, 0), "list_hosts": (ListHosts, False)}
+TASKS: Group = {"tags": (Tags, None), "skip_tags": (SkipTags, None), "list_tasks": (ListTasks, False)}
+ROLLOUT: Group = {
+    "canary": (Canary, None),
+    "no_canary": (NoCanary, False),
+    "soak": (Soak, 0),
+    "max_failures": (MaxFailures, None),
+}
+
+
+def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the groups' flags besides its own. It finds their values in `context.params`."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        own = inspect.signature(command).parameters
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind)
+            for group in groups
+            for name, (kind, default) in group.items()
+        ]
+
+        @functools.wraps(command)
+        def extended(**values: Any) -> None:
+            command(**{name: values[name] for name in own})
+
+        extended.__signature__ = inspect.Signature([*own.values(), *shared])  # type: ignore[attr-defined]
+        return extended
+
+    return decorate

@@ -36,37 +36,18 @@ def _reach_boards(context: typer.Context, command: str) -> None:
 
 
 @app.command()
+@flags.taking(flags.BOARDS, flags.RUN, flags.TASKS, flags.ROLLOUT)
 def apply(
     context: typer.Context,
     inventory: flags.Inventory = None,
     playbook: flags.Playbook = None,
-    inventory_flag: flags.InventoryFlag = None,
     allow_reboot: flags.AllowReboot = False,
     gates: flags.Gates = False,
     skip_gate: flags.SkipGate = None,
     accept_regression: flags.AcceptRegression = False,
     check: flags.Check = False,
-    extra_vars: flags.ExtraVars = None,
     diff: flags.Diff = False,
-    json: flags.Json = False,
-    verbose: flags.Verbose = 0,
-    state_dir: flags.StateDir = None,
-    limit: flags.Limit = None,
-    tags: flags.Tags = None,
-    skip_tags: flags.SkipTags = None,
-    list_hosts: flags.ListHosts = False,
-    list_tasks: flags.ListTasks = False,
-    canary: flags.Canary = None,
-    no_canary: flags.NoCanary = False,
-    soak: flags.Soak = 0,
-    max_failures: flags.MaxFailures = None,
     resume: flags.Resume = False,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Make the boards match, measuring their gates after each change."""
     _reach_boards(context, "plan" if check or context.info_name == "plan" else "apply")
@@ -77,49 +58,25 @@ app.command("plan", help="Show what apply would do, what needs a reboot and what
 
 
 @app.command()
+@flags.taking(flags.BOARDS, flags.RUN)
 def facts(
     context: typer.Context,
     inventory: flags.Inventory = None,
-    inventory_flag: flags.InventoryFlag = None,
-    extra_vars: flags.ExtraVars = None,
-    json: flags.Json = False,
-    verbose: flags.Verbose = 0,
-    state_dir: flags.StateDir = None,
-    limit: flags.Limit = None,
-    list_hosts: flags.ListHosts = False,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Show what each board is: module, releases, power mode and clocks."""
     _reach_boards(context, "facts")
 
 
 @app.command()
+@flags.taking(flags.BOARDS, flags.RUN)
 def rollback(
     context: typer.Context,
     inventory: flags.Inventory = None,
     playbook: flags.Playbook = None,
-    inventory_flag: flags.InventoryFlag = None,
     run: flags.RunId = None,
     force: flags.Force = False,
     allow_reboot: flags.AllowReboot = False,
     skip_gate: flags.SkipGate = None,
-    extra_vars: flags.ExtraVars = None,
-    json: flags.Json = False,
-    verbose: flags.Verbose = 0,
-    state_dir: flags.StateDir = None,
-    limit: flags.Limit = None,
-    list_hosts: flags.ListHosts = False,
-    forks: flags.Forks = 50,
-    user: flags.User = None,
-    ask_pass: flags.AskPass = False,
-    ask_become_pass: flags.AskBecomePass = False,
-    private_key: flags.PrivateKey = None,
-    accept_new_host_keys: flags.AcceptNewHostKeys = False,
 ) -> None:
     """Undo the last apply, or a named one, from the boards' journals."""
     _reach_boards(context, "rollback")

@@ -72,6 +72,30 @@ class GateReport(GateMeasurement):
     measurements: list[GateMeasurement] = []
 
 
+class Difference(BaseModel):
+    """One thing that `drift` or `diff` found to differ, or could not compare."""
+
+    # The same from run to run, such as "package:libnvinfer8" or "task:Lock the clocks".
+    key: str
+    status: Literal["drifted", "not_checkable", "unreadable"] = "drifted"
+    against: Literal["declaration", "last_good", "other"]
+    expected: str | None = None
+    found: str | None = None
+    # A unified diff, where a text file differs.
+    diff: str = ""
+    # Which of the two has changed since the last good state, where that is known.
+    moved: Literal["board", "declaration"] | None = None
+    new: bool = True
+    # Times are UTC, in ISO 8601.
+    first_seen: str | None = None
+    # The command that did it, where apt's log shows that.
+    caused_by: str = ""
+    # Whether an apply would mend it.
+    fixable: bool = False
+    message: str = ""
+    remedy: str = ""
+
+
 class HostReport(BaseModel):
     status: HostStatus = "not_attempted"
     # Why the board has its status, where that is not ok or changed.
@@ -85,6 +109,13 @@ class HostReport(BaseModel):
     remaining: list[str] = []
     reboots: int = 0
     canary: bool = False
+    differences: list[Difference] = []
+    # Under `drift`, of a board that is offline: when it last answered.
+    last_seen: str | None = None
+    # Under `audit`: every rule, so that one that passed can be told from one that was not run.
+    rules: dict[str, Literal["passed", "fired", "not_applicable", "unreadable"]] = {}
+    # Something has happened that no earlier run has reported.
+    news: bool = False
 
     def note(self, finding: Finding) -> None:
         if finding not in self.findings:
