@@ -11,6 +11,15 @@ settings.load_profile("quick")
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Also run the tests that take minutes.")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("takes minutes: run it with --long")
+
+
 @pytest.fixture(scope="session")
 def samples():
     """Output captured on real devices. It belongs to others, so it is kept outside the project."""
