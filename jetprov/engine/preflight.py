@@ -82,6 +82,12 @@ class _BoardCheck:
         self._mistakes = mistakes
         self._variables = Variables(project, host)
         self._variables.registered |= dict.fromkeys(project.playbook.registered_names, UNKNOWN)
+        for task in (task for play in project.playbook.plays for task in play.tasks()):
+            if task.module == "set_fact" and isinstance(names := task.argument_layers[-1], Map):
+                self._variables.registered |= dict.fromkeys(names, UNKNOWN)
+        self._variables.found |= dict.fromkeys(
+            ("packages", "services", "getent_passwd", "getent_group"), UNKNOWN
+        )
 
     def target(self, plays: list[Play]) -> Target:
         first = declaration.connection_of(self._variables.before_connecting(plays[0] if plays else None))

@@ -53,6 +53,8 @@ class TaskRunner:
         except NotKnownYet as unknown:
             passes.append((Item(scope), Pass.not_known(unknown)))
         self._publish(task, report, passes)
+        for _, done in passes:
+            self._variables.take_facts(task, done.result.get("ansible_facts"))
         if task.register:
             self._variables.registered[task.register] = registered(task, passes)
         return report

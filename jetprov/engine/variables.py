@@ -13,6 +13,8 @@ from jetprov.survey.facts import SYSTEM_FACTS, Facts
 class Variables:
     def __init__(self, project: Project, host: str) -> None:
         self.registered: dict[str, object] = {}
+        # What modules such as package_facts have found out.
+        self.found: dict[str, object] = {}
         self._project = project
         self._inventory = project.inventory.variables(host)
         options = project.options
@@ -36,10 +38,15 @@ class Variables:
         self._facts["ansible_env"] = greeting.environment
         self._facts["ansible_facts"] = {**known, "env": greeting.environment}
 
+    def take_facts(self, task: Task, facts: object) -> None:
+        """From the `ansible_facts` of a task's result."""
+        if isinstance(facts, Mapping):
+            (self.registered if task.module == "set_fact" else self.found).update(facts)
+
     def copy(self) -> "Variables":
         """One whose registered results are its own."""
         twin = copy.copy(self)
-        twin.registered = dict(self.registered)
+        twin.registered, twin.found = dict(self.registered), dict(self.found)
         return twin
 
     def before_connecting(self, play: Play | None) -> Scope:
@@ -52,7 +59,11 @@ class Variables:
         yield from (self._fallbacks, play.role_defaults)
         if task:
             yield task.role_defaults
-        yield from (self._inventory, self._facts, play.variables)
+        yield from (self._inventory, self._facts, self.found)
+        if self.found and isinstance(gathered := self._facts["ansible_facts"], Mapping):
+            short = {name.removeprefix("ansible_"): value for name, value in self.found.items()}
+            yield {"ansible_facts": {**gathered, **short}}
+        yield play.variables
         if task:
             # A registered result is never a declaration, whatever its name.
             declares = self._project.is_bundled(task)

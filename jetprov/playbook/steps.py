@@ -22,7 +22,7 @@ from jetprov.playbook.roles import Role, find_role, load_role
 
 MAX_ENTRIES = 20_000
 
-_PREFIX = re.compile(r"^(ansible\.builtin|ansible\.legacy|jetprov)\.")
+_PREFIX = re.compile(r"^(ansible\.(builtin|legacy|posix)|community\.general|jetprov)\.")
 _IMPORTS = ("import_tasks", "include_tasks", "import_role", "include_role")
 _ENTRY_POINTS = ("tasks_from", "defaults_from", "vars_from", "handlers_from")
 _TASK_KEYWORDS = keywords.TASK | keywords.LOOPS
