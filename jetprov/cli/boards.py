@@ -17,6 +17,7 @@ from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
 from jetprov.errors import InputError, Origin
 from jetprov.history.applies import note_apply
+from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import tasks_in
 from jetprov.report.lines import Lines
 from jetprov.report.live import LiveView
@@ -46,7 +47,7 @@ def run_command(command: str, flags: Flags) -> ExitCode:
     if command == "apply":
         # If this process dies, --resume must not go by the run before it.
         _keep(fleet, fleet.report())
-        if not project.plays_by_host:
+        if project.options.resume and not project.plays_by_host:
             _warn("every board has finished, so there is nothing to resume")
     with _halting_on_interrupt(fleet):
         report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
@@ -81,6 +82,7 @@ def options_from(command: Command, flags: Flags) -> Options:
     return Options(
         command=command,
         limit=flags["limit"],
+        shard=None if flags.get("shard") is None else Shard.parse(flags["shard"]),
         extra_vars=flags["extra_vars"] or (),
         tags=_words(flags.get("tags")),
         skip_tags=_words(flags.get("skip_tags")),

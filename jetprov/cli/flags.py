@@ -35,6 +35,10 @@ AcceptRegression = Annotated[
 ]
 
 Limit = Annotated[str | None, Option("-l", "--limit", help="Only these hosts.", rich_help_panel=_SELECTION)]
+Shard = Annotated[
+    str | None,
+    Option(metavar="K/N", help="Only the Kth of N stable parts of the hosts.", rich_help_panel=_SELECTION),
+]
 Tags = Annotated[
     list[str] | None, Option("-t", "--tags", help="Only these tasks.", rich_help_panel=_SELECTION)
 ]
@@ -92,6 +96,7 @@ BOARDS: Group = {
     "json": (Json, False),
     "state_dir": (StateDir, None),
     "limit": (Limit, None),
+    "shard": (Shard, None),
     "forks": (Forks, 50),
     "user": (User, None),
     "ask_pass": (AskPass, False),

@@ -77,6 +77,7 @@ class Fleet:
             accepted_regression=options.accept_regression,
             halted=self.halt.reason,
             interrupted=self.halt.interrupted,
+            shard=self.project.shard,
         )
 
     @property

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from jetprov.engine.batches import Amount
+from jetprov.inventory.shards import Shard
 
 Command = Literal["apply", "plan", "facts", "rollback"]
 
@@ -14,6 +15,7 @@ Command = Literal["apply", "plan", "facts", "rollback"]
 class Options:
     command: Command
     limit: str | None = None
+    shard: Shard | None = None
     extra_vars: Sequence[str] = field(default=(), repr=False)
     tags: Sequence[str] = ()
     skip_tags: Sequence[str] = ()

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -15,12 +15,14 @@ from jetprov.history.applies import load_applies
 from jetprov.inventory.extra_vars import parse_extra_vars
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
+from jetprov.inventory.shards import fingerprint
 from jetprov.language.templating import Scope
 from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
 from jetprov.playbook.loader import load_playbook
 from jetprov.playbook.model import Play, Playbook, Task
 from jetprov.registry import discover
+from jetprov.report.model import ShardReport
 
 _PACKAGE = Path(jetprov.__file__).parent
 # A wheel carries the playbooks and roles inside the package; a checkout has them beside it.
@@ -56,7 +58,20 @@ class Project:
 
     @cached_property
     def plays_by_host(self) -> dict[str, list[Play]]:
-        """Every selected board, in the inventory's order."""
+        """Every selected board of this shard, in the inventory's order."""
+        shard = self.options.shard
+        return {host: plays for host, plays in self._selected.items() if not shard or shard.holds(host)}
+
+    @property
+    def shard(self) -> ShardReport | None:
+        if not (shard := self.options.shard):
+            return None
+        # What --resume leaves out differs from shard to shard.
+        fleet = replace(self, options=replace(self.options, resume=False))._selected
+        return ShardReport(number=shard.number, of=shard.of, fleet_size=len(fleet), fleet=fingerprint(fleet))
+
+    @cached_property
+    def _selected(self) -> dict[str, list[Play]]:
         limit = self.options.limit
         allowed = self.inventory.hosts if limit is None else self.inventory.select(limit, Origin("--limit"))
         plays: dict[str, list[Play]] = {host: [] for host in allowed}

@@ -4,9 +4,10 @@ import json
 from enum import IntEnum
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from jetprov.findings import Finding
+from jetprov.inventory.shards import MOST_SHARDS
 
 HostStatus = Literal[
     "ok", "changed", "drifted", "reboot_pending", "failed", "rolled_back", "unreachable", "not_attempted"
@@ -122,6 +123,16 @@ class HostReport(BaseModel):
             self.findings.append(finding)
 
 
+class ShardReport(BaseModel):
+    """The part of the selected hosts that a run with `--shard` took."""
+
+    number: int = Field(ge=1)
+    of: int = Field(ge=1, le=MOST_SHARDS)
+    # Of the hosts of all shards together: how many, and a hash of their names.
+    fleet_size: int
+    fleet: str
+
+
 class Report(BaseModel):
     format: Literal[1] = 1
     command: str
@@ -134,6 +145,10 @@ class Report(BaseModel):
     interrupted: bool = False
     # Under `rollback`: the run that it undoes.
     undone_run: str | None = None
+    shard: ShardReport | None = None
+    # After `report merge`: the runs that it joined, and the shards that it went without.
+    merged_runs: list[str] = []
+    missing_shards: list[int] = []
 
     def to_json(self) -> str:
         # Not pydantic's own encoder, which refuses the file names that are not UTF-8.
@@ -145,4 +160,5 @@ class Report(BaseModel):
         if self.command == "rollback":
             statuses.discard("rolled_back")
         codes = {_EXIT_CODES[status] for status in statuses if status in _EXIT_CODES}
+        codes |= {ExitCode.UNREACHABLE} if self.missing_shards else set()
         return ExitCode.FAILED if self.interrupted else min(codes, default=ExitCode.OK)

@@ -49,4 +49,4 @@ def visit_all(project: Project, command: str, work: Callable[[Visit], None], *, 
     boards = preflight(project)
     with Connector() as connector, ThreadPoolExecutor(project.options.forks) as pool:
         hosts = dict(zip(boards, pool.map(visit, boards.values()), strict=True))
-    return CudaReport(command=command, run_id=run_id, hosts=hosts)
+    return CudaReport(command=command, run_id=run_id, hosts=hosts, shard=project.shard)
