@@ -52,7 +52,11 @@ class InputErrors(InputError):
         return "\n".join(map(str, self.errors))
 
 
-class UnreadableOutput(JetprovError):
+class Unreadable(JetprovError):
+    """A board did not give what was asked of it, so nothing is known about that."""
+
+
+class UnreadableOutput(Unreadable):
     """A board said something that a parser does not understand."""
 
     def __init__(self, what: str, output: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from jetprov.board.reads import QUICK_SECONDS, Read
 from jetprov.board.session import Answer, Request
-from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.errors import JetprovError, Unreadable, UnreadableOutput
 
 T = TypeVar("T")
 
@@ -22,7 +22,7 @@ def addressed(request: Request, user: str | None) -> Request:
 
 def refusal(answer: Answer) -> JetprovError:
     denied = answer.get("errno") in (errno.EACCES, errno.EPERM)
-    return JetprovError(str(answer["error"]), "If this needs root, add 'become: true'." if denied else "")
+    return Unreadable(str(answer["error"]), "If this needs root, add 'become: true'." if denied else "")
 
 
 class Reply(Generic[T]):

@@ -8,7 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, TypeAdapter
 
 from jetprov.board.session import Request
-from jetprov.errors import JetprovError, excerpt
+from jetprov.errors import Unreadable, excerpt
 
 T = TypeVar("T")
 
@@ -64,7 +64,7 @@ class Outcome(BaseModel, frozen=True):
     def answer(self, program: str, codes: Sequence[int] = (0,)) -> str:
         """Standard output, provided that the exit code is one that counts as an answer."""
         if self.timed_out or self.code not in codes:
-            raise JetprovError(self.summary(program))
+            raise Unreadable(self.summary(program))
         return self.stdout
 
 

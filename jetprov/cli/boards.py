@@ -74,7 +74,7 @@ def _paths(flags: Flags) -> tuple[Path, Path | None]:
 
 
 def options_from(command: Command, flags: Flags) -> Options:
-    if flags.get("gates") and command != "apply":
+    if flags.get("gates") and command == "plan":
         raise InputError("a plan measures no gates", remedy="Use 'jetprov apply --gates'.")
     if flags.get("no_canary") and (flags["canary"] or flags["soak"]):
         raise InputError("--no-canary contradicts --canary and --soak", remedy="Leave one out.")
@@ -104,6 +104,7 @@ def options_from(command: Command, flags: Flags) -> Options:
         resume=flags.get("resume", False),
         run=flags.get("run"),
         force=flags.get("force", False),
+        allow_pause=flags.get("allow_pause", False),
         state_dir=Path(flags["state_dir"]) if flags["state_dir"] else None,
     )
 

@@ -29,6 +29,9 @@ StateDir = Annotated[
 AllowReboot = Annotated[bool, Option("--allow-reboot", help="Reboot a board where a change needs it.")]
 Check = Annotated[bool, Option("-C", "--check", help="Change nothing: the same as 'jetprov plan'.")]
 Gates = Annotated[bool, Option("--gates", help="Measure the gates even where nothing changes.")]
+AllowPause = Annotated[
+    bool, Option("--allow-pause", help="Stop the services in a gate's pause_services while it is measured.")
+]
 SkipGate = Annotated[list[str] | None, Option("--skip-gate", help="Leave out a gate, by name.")]
 AcceptRegression = Annotated[
     bool, Option("--accept-regression", help="Take this run's figures as the gates' new baselines.")

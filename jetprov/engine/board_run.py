@@ -3,7 +3,7 @@
 import time
 
 from jetprov.board.journal import Status
-from jetprov.engine import declaration, recovery
+from jetprov.engine import declaration, inspection, recovery
 from jetprov.engine.applying import Applier, Work
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.changes import Changes
@@ -73,6 +73,8 @@ class BoardRun:
 
     def outcome(self) -> BoardStops:
         """Of a board that nothing stopped."""
+        if self._project.options.inspecting:
+            return inspection.outcome(self._board.report)
         if waiting := self._applier.awaiting_reboot:
             objection = self._board.writer.reboots.objection
             pending = [f"{change.awaits_reboot}: {_how_pending(change, objection)}" for change in waiting]

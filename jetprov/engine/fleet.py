@@ -11,6 +11,7 @@ from jetprov.engine import rollback
 from jetprov.engine.batches import Batching, batching_of
 from jetprov.engine.board import BoardStops
 from jetprov.engine.board_run import BoardRun
+from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.halt import Halt
 from jetprov.engine.member import Member
 from jetprov.engine.preflight import preflight
@@ -42,7 +43,7 @@ class Fleet:
         self._members: list[Member] = []
         self._runs: dict[Member, BoardRun] = {}
 
-    def run(self, progress: Progress | None = None) -> Report:
+    def run(self, progress: Progress | None = None, companions: Companions = no_companion) -> Report:
         project, progress = self.project, progress or Progress()
         progress.run_started(
             {
@@ -56,6 +57,8 @@ class Fleet:
                 Member(host, access, connector, progress, self.halt, self.run_id)
                 for host, access in self._access.items()
             ]
+            for member in self._members:
+                member.companion = companions(member.name)
             if project.options.command == "facts":
                 self._each(self._members, _read_facts)
             elif project.options.command == "rollback":

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.inspection import gate_finding
 from jetprov.engine.pausing import Pause
 from jetprov.engine.probing import Prober
 from jetprov.engine.project import Project
@@ -59,6 +60,7 @@ class Gatekeeper:
         self._board = board
         self._prober = Prober(board, pause, project)
         self._skipped = project.options.skip_gates
+        self._inspecting = project.options.inspecting
         self._watched: dict[str, _Watched] = {}
         self._declares_any = False
         self._after_each_change = True
@@ -86,7 +88,8 @@ class Gatekeeper:
     def measure_once(self) -> bool:
         unmeasured = [watched for watched in self._watched.values() if watched.first is None]
         self._measure(unmeasured)
-        self._require_measured(unmeasured)
+        if not self._inspecting:
+            self._require_measured(unmeasured)
         return bool(unmeasured)
 
     def note_change(self, blamed: str) -> None:
@@ -144,7 +147,7 @@ class Gatekeeper:
         ]
 
     def _settle(self, ending: list[_Watched]) -> None:
-        if not ending:
+        if not ending or self._inspecting:
             return
         self.judge()
         failing = [watched for watched in ending if watched.latest and watched.latest.status == "failed"]
@@ -178,6 +181,8 @@ class Gatekeeper:
         for watched, latest in zip(gates, self._prober.each([one.gate for one in gates]), strict=True):
             watched.latest = latest
             watched.first = watched.first or latest
+            if self._inspecting and (finding := gate_finding(watched.gate, latest)):
+                self._board.report.note(finding)
             if latest.status != "not_measured":
                 watched.passing = latest.status == "passed"
             shown = GateMeasurement(

@@ -8,6 +8,7 @@ from jetprov.board.connection import Connection, NotBack
 from jetprov.board.journal import Journal, ReadStatus, Status
 from jetprov.board.writer import Writer
 from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.companion import Companion
 from jetprov.engine.halt import Halt
 from jetprov.engine.preflight import Access
 from jetprov.errors import JetprovError
@@ -28,6 +29,7 @@ class Member:
         self.ending: BoardStops | None = None
         self.earlier: Status | None = None
         self.wind_up: Callable[[], None] = lambda: None
+        self.companion = Companion()
         self._access = access
         self._connector = connector
         self._progress = progress
@@ -57,6 +59,7 @@ class Member:
         if self._board and self.ending.status != "unreachable":
             with self._contained():
                 self.wind_up()
+                self.companion.finish(self._board, self.ending)
         if self._connection:
             self._connection.close()
         report, ending = self.report, self.ending
@@ -73,6 +76,7 @@ class Member:
         writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
         reader = connection.reader()
         earlier = reader.ask(ReadStatus())
+        self.companion.ask(reader, connection.greeting)
         facts = gather(reader, connection.greeting.is_root)
         journal = Journal(connection, writer, self._run_id)
         board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)

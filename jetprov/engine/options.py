@@ -8,7 +8,7 @@ from typing import Literal
 from jetprov.engine.batches import Amount
 from jetprov.inventory.shards import Shard
 
-Command = Literal["apply", "plan", "facts", "rollback"]
+Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,3 +43,9 @@ class Options:
     # For rollback.
     run: str | None = None
     force: bool = False
+    # For drift and audit, which otherwise stop no service to measure a gate.
+    allow_pause: bool = False
+
+    @property
+    def inspecting(self) -> bool:
+        return self.command in ("drift", "audit")

@@ -24,11 +24,12 @@ class Pass:
     ignored: bool = False
     # A plan does not run commands, and must not pretend to know their results.
     result_unknown: bool = False
+    error: JetprovError | None = None
 
     @classmethod
     def failure(cls, error: JetprovError) -> "Pass":
         place = f"{error.origin}: " if isinstance(error, InputError) and error.origin else ""
-        return cls("failed", message=place + error.message, remedy=error.remedy)
+        return cls("failed", message=place + error.message, remedy=error.remedy, error=error)
 
     @classmethod
     def not_known(cls, unknown: NotKnownYet) -> "Pass":

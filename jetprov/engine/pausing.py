@@ -12,12 +12,14 @@ class Pause:
         self.units: set[str] = set()
         self._board = board
 
-    def stop(self, names: Collection[str]) -> None:
-        """Stops what is running: at first, and again after a reboot or a task has started it."""
+    def running(self, names: Collection[str]) -> list[str]:
         reader = self._board.connection.reader()
         surveys = {name: UnitSurvey(reader, name) for name in sorted(names)}
-        units = {name: survey.unit() for name, survey in surveys.items()}
-        if running := [name for name, unit in units.items() if unit.running]:
+        return [name for name, survey in surveys.items() if survey.unit().running]
+
+    def stop(self, names: Collection[str]) -> None:
+        """Stops what is running: at first, and again after a reboot or a task has started it."""
+        if running := self.running(names):
             self._guard(self.units | set(running))
             self._board.writer.perform([systemctl("stop", "--", *running)])
 

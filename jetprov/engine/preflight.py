@@ -76,7 +76,8 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
 class _BoardCheck:
     def __init__(self, project: Project, host: str, mistakes: Mistakes) -> None:
         self.gate_names: set[str] = set()
-        self.privilege = Privilege.ROOT_IF_POSSIBLE if project.options.command == "facts" else Privilege.USER
+        surveys = project.options.command == "facts" or project.options.inspecting
+        self.privilege = Privilege.ROOT_IF_POSSIBLE if surveys else Privilege.USER
         self._project = project
         self._host = host
         self._mistakes = mistakes

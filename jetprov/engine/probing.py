@@ -8,7 +8,7 @@ from typing import Any
 from jetprov.engine.board import Board
 from jetprov.engine.pausing import Pause
 from jetprov.engine.project import Project
-from jetprov.errors import JetprovError
+from jetprov.errors import JetprovError, Unreadable
 from jetprov.gates.bench import Bench, Skipped
 from jetprov.gates.contract import AnyGate, Measurement
 from jetprov.history.baselines import Baseline, Key, load_baseline, save_baseline
@@ -26,6 +26,7 @@ class Prober:
         self._state_dir = project.state_dir
         self._accepting = project.options.accept_regression
         self._may_write = project.options.command != "plan"
+        self._may_pause = project.options.allow_pause or not project.options.inspecting
         self._changed = False
         # Baselines of a state that may yet be undone.
         self._provisional: dict[Key, Baseline] = {}
@@ -37,13 +38,14 @@ class Prober:
         """In the order given, although the gates that borrow another's run are measured last."""
         shared: _SharedRuns = defaultdict(dict)
         # Beside a workload that would not stop, any gate's figure could blame a good change.
-        unpaused = self._stop({unit for gate in gates for unit in gate.arguments.pause_services})
+        units = {unit for gate in gates for unit in gate.arguments.pause_services}
+        unpaused = self._stop(units) if self._may_pause else None
         waiting = sorted(gates, key=lambda gate: gate.borrows)
         taken: dict[AnyGate, Measurement] = {}
         for gate in gates:
             while gate not in taken:
                 due = waiting.pop(0)
-                taken[due] = unpaused or self._measure(due, shared)
+                taken[due] = unpaused or self._in_the_way(due) or self._measure(due, shared)
             yield taken[gate]
 
     def keep_baselines(self) -> None:
@@ -61,6 +63,17 @@ class Prober:
         except JetprovError as error:
             return Measurement("not_measured", None, f"the workload could not be paused: {error.message}")
         return None
+
+    def _in_the_way(self, gate: AnyGate) -> Measurement | None:
+        """What stands in for the measurement of a gate whose workload runs, and must not be paused."""
+        try:
+            running = [] if self._may_pause else self._pause.running(gate.arguments.pause_services)
+        except Unreadable as error:
+            return Measurement("not_measured", None, error.message, error.remedy)
+        if not running:
+            return None
+        message = f"it would have to pause {', '.join(running)}"
+        return Measurement("not_measured", None, message, "Allow that with --allow-pause.")
 
     def _measure(self, gate: AnyGate, shared: _SharedRuns) -> Measurement:
         board, wanted = self._board, gate.arguments

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from jetprov.engine import inspection
 from jetprov.engine.applying import Applier, Work, judged, situation_of
 from jetprov.engine.binding import Item, bind, items_of, keywords_of
 from jetprov.engine.board import Board
@@ -34,6 +35,7 @@ class TaskRunner:
         self._applier = applier
         self._forecast = forecast
         self._planned_changes = False
+        self._inspecting = project.options.inspecting
 
     def run(self, task: Task, unit: Unit) -> TaskReport:
         scope = self._variables.scope(unit.play, task)
@@ -43,7 +45,7 @@ class TaskRunner:
         try:
             for item in items_of(task, scope):
                 passes.append((item, self._guarded(task, item.scope, unit, report)))
-                if passes[-1][1].status == "failed" and not passes[-1][1].ignored:
+                if passes[-1][1].status == "failed" and not passes[-1][1].ignored and not self._inspecting:
                     break
         except Unreachable as error:
             self._publish(task, report, [*passes, (Item(scope), Pass("failed", message=error.message))])
@@ -61,6 +63,8 @@ class TaskRunner:
 
     def _publish(self, task: Task, report: TaskReport, passes: list[tuple[Item, Pass]]) -> None:
         summarise(task, passes, report)
+        if self._inspecting:
+            inspection.review(passes, report, self._board.report, no_log=bool(task.no_log))
         for _, done in passes:
             for finding in done.change.findings:
                 self._board.report.note(finding)
@@ -104,7 +108,8 @@ class TaskRunner:
         if not self._forecast:
             situation = replace(situation, may_reboot=True)
         _, change = work.look(self._board, situation)
-        if work.task.check_mode is False and not change.predictable and not self._forecast:
+        may_run = work.is_question(change) if self._inspecting else not change.predictable
+        if work.task.check_mode is False and may_run and not self._forecast:
             outcomes = self._board.writer.perform(change.steps, work.user).outcomes
             return judged(work, change, work.module.conclude(outcomes))
         self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._applier is None

@@ -21,7 +21,7 @@ class Variables:
         # `jetson` is short for `ansible_facts.jetson`, unless the user has a variable of that name.
         self._fallbacks: dict[str, object] = {
             "jetson": UNKNOWN,
-            "ansible_check_mode": options.command == "plan",
+            "ansible_check_mode": options.command == "plan" or options.inspecting,
             "ansible_run_tags": list(options.tags or ["all"]),
             "ansible_user": options.user or UNKNOWN,
         }

@@ -48,6 +48,9 @@ class TaskReport(BaseModel):
     ignored: bool = False
     # A unified diff of the text files that it changes, with --diff.
     diff: str = ""
+    # Under `drift` and `audit`: an apply would mend what has drifted; something could not be read.
+    fixable: bool = False
+    unreadable: bool = False
 
 
 class GateMeasurement(BaseModel):

@@ -1,0 +1,25 @@
+"""Extra work on a board's open connection, for commands that need more than the plays."""
+
+from collections.abc import Callable
+
+from jetprov.board.reader import Reader
+from jetprov.board.session import Greeting
+from jetprov.engine.board import Board, BoardStops
+
+
+class Companion:
+    """One for each board, called from that board's thread. This one does nothing."""
+
+    def ask(self, reader: Reader, greeting: Greeting) -> None:
+        """What is asked here, and looked at only later, shares the round trip of the board's facts."""
+
+    def finish(self, board: Board, ending: BoardStops) -> None:
+        """After the plays, however they ended, unless the link is lost. `board.report` may be added to."""
+
+
+# Gives the companion of a host, by its name.
+Companions = Callable[[str], Companion]
+
+
+def no_companion(host: str) -> Companion:
+    return Companion()
