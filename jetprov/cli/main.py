@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jetprov.cli import cuda, flags, lab
+from jetprov.cli.starting import run as run_app
 from jetprov.errors import JetprovError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -87,7 +88,7 @@ cuda.add_commands(app)
 
 def main() -> None:
     try:
-        app()
+        run_app(app)
     except JetprovError as error:
         from jetprov.cli.errors import print_error
 

@@ -21,7 +21,7 @@ from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
 from jetprov.playbook.loader import load_playbook
 from jetprov.playbook.model import Play, Playbook, Task
-from jetprov.registry import discover
+from jetprov.registry import Lazy, on_demand
 from jetprov.report.model import ShardReport
 
 _PACKAGE = Path(jetprov.__file__).parent
@@ -105,17 +105,17 @@ class Project:
 
 
 def load_project(inventory_path: Path, playbook_path: Path | None, options: Options) -> Project:
-    modules = discover("jetprov.modules", Module)
+    modules = on_demand("jetprov.modules", Module)
     inventory = load_inventory(inventory_path, playbook_path.parent if playbook_path else None)
     if options.command == "facts":
         playbook = Playbook(SITE_PLAYBOOK, [])
     else:
-        models = {name: module.Arguments for name, module in modules.items()}
+        models = Lazy(modules, lambda name: modules[name].Arguments)
         role_paths = [inventory.path.parent / "roles"] if playbook_path else []
         playbook = load_playbook(playbook_path or SITE_PLAYBOOK, models, [*role_paths, BUNDLED / "roles"])
     _check_tags(playbook, options)
     extra_vars = parse_extra_vars(options.extra_vars)
-    return Project(options, inventory, playbook, extra_vars, modules, discover("jetprov.gates", Gate))
+    return Project(options, inventory, playbook, extra_vars, modules, on_demand("jetprov.gates", Gate))
 
 
 def _check_tags(playbook: Playbook, options: Options) -> None:

@@ -30,7 +30,7 @@ _EXPECTED = {
 
 
 class Arguments(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     # The field that takes a task's free text, as in `command: ls -l`.
     free_form: ClassVar[str | None] = None
