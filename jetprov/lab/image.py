@@ -13,6 +13,7 @@ from jetprov.lab.host import SYSTEM_PATH, run_tool, write_file
 from jetprov.lab.onboard import state
 from jetprov.lab.onboard.model_files import MODELS, Engine, engine_bytes, onnx_bytes
 from jetprov.lab.profiles import Profile, Release
+from jetprov.lab.programs import programs_layer
 from jetprov.lab.pythons import python_layer
 from jetprov.lab.sdk_packages import sdk_packages
 from jetprov.lab.sysfs import Sysfs
@@ -59,7 +60,7 @@ WantedBy=multi-user.target
 def board_layers(profile: Profile) -> list[Path]:
     """The read-only layers of a board's root, top first."""
     base = base_layer()
-    below = [python_layer(profile.release.python), base]
+    below = [python_layer(profile.release.python), programs_layer(base), base]
     recipe = "\n".join([profile.model_dump_json(), *(layer.name for layer in below), _lab_source()])
     return [cached_layer(profile.name, recipe, partial(_build, profile, below)), *below]
 
