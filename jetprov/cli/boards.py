@@ -37,8 +37,7 @@ class _Console(Console):
 
 def run_command(command: str, flags: Flags) -> ExitCode:
     console = _Console(highlight=False)
-    inventory, playbook = _paths(flags)
-    project = load_project(inventory, playbook, options_from(cast(Command, command), flags))
+    project = project_from(cast(Command, command), flags)
     if flags["list_hosts"] or flags.get("list_tasks"):
         for line in _listing(project, flags):
             console.print(plain(line), soft_wrap=True)
@@ -58,6 +57,10 @@ def run_command(command: str, flags: Flags) -> ExitCode:
     else:
         print_recap(console, report)
     return report.exit_code
+
+
+def project_from(command: Command, flags: Flags) -> Project:
+    return load_project(*_paths(flags), options_from(command, flags))
 
 
 def _paths(flags: Flags) -> tuple[Path, Path | None]:

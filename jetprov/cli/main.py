@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jetprov.cli import cuda, flags, lab
+from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
 from jetprov.errors import JetprovError
 
@@ -84,6 +85,7 @@ def rollback(
 
 
 cuda.add_commands(app)
+app.command()(selftest)
 
 
 def main() -> None:

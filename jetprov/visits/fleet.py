@@ -17,7 +17,7 @@ from jetprov.report.cuda_model import CudaHostReport, CudaReport
 from jetprov.survey.facts import gather
 from jetprov.transport.connector import Connector
 from jetprov.transport.link import Unreachable
-from jetprov.transport.target import Privilege
+from jetprov.transport.target import Privilege, Target
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Visit:
     login: str
     jetson: JetsonFacts | None
     report: CudaHostReport
+    connection: Connection
+    target: Target
 
 
 def visit_all(project: Project, command: str, work: Callable[[Visit], None], *, as_root: bool) -> CudaReport:
@@ -39,7 +41,8 @@ def visit_all(project: Project, command: str, work: Callable[[Visit], None], *, 
             with closing(Connection(connector, access.target, privilege)) as connection:
                 facts = gather(connection.reader(), connection.greeting.is_root)
                 report.facts = facts.as_dict()
-                work(Visit(connection.reader(), connection.greeting.login, facts.jetson, report))
+                login = connection.greeting.login
+                work(Visit(connection.reader(), login, facts.jetson, report, connection, access.target))
             report.status = "drifted" if any(one.severity != "info" for one in report.findings) else "ok"
         except JetprovError as error:
             report.status = "unreachable" if isinstance(error, Unreachable) else "failed"

@@ -1,0 +1,248 @@
+"""What jetprov takes for granted about a Jetson, each put to the board through the product's own parsers.
+
+An assumption's docstring states it. It returns what it saw, or raises: `NotApplicable` where the board lacks
+the part, and any other error where it does not hold.
+"""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from jetprov.board.reader import Reader
+from jetprov.board.reads import NOT_FOUND, Glob, Query, ReadText
+from jetprov.cuda.targets import dotted, driver_of_l4t
+from jetprov.errors import JetprovError
+from jetprov.jetson import apt, power_conf, tegrastats
+from jetprov.jetson.facts import JetsonFacts
+from jetprov.modules.apt_running import simulation
+from jetprov.modules.custom_power_conf import USUAL_CONF
+from jetprov.modules.fan_profile import observe_daemon
+from jetprov.survey.bsp import BspSurvey
+from jetprov.survey.conditions import ThermalSurvey
+from jetprov.survey.dla import ActivitySurvey
+from jetprov.survey.facts import Facts
+from jetprov.survey.gpu_driver import ask_driver
+from jetprov.survey.packages import DpkgSurvey
+from jetprov.survey.power import PowerSurvey
+from jetprov.survey.tensorrt import TensorrtSurvey
+from jetprov.survey.units import UnitSurvey
+from jetprov.tensorrt import commands, nsys, releases
+
+_PROGRAMS = "apt-mark awk dpkg-deb flock ldconfig md5sum mktemp od sha256sum stdbuf systemctl timeout"
+_MISSING_PROGRAMS = (
+    'PATH=$PATH:/usr/sbin:/sbin; for name; do command -v "$name" >/dev/null || echo "$name"; done'
+)
+_ONE_SAMPLE = f"stdbuf -oL {tegrastats.PROGRAM} --interval 100 2>&1 | head -n 1"
+_BINDINGS = "import tensorrt; print(tensorrt.__version__, *dir(tensorrt), *dir(tensorrt.Runtime))"
+
+
+class NotApplicable(Exception):
+    pass
+
+
+class NeedsRoot(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Subject:
+    reader: Reader
+    facts: Facts
+    jetson: JetsonFacts
+    is_root: bool
+
+    def require_root(self) -> None:
+        if not self.is_root:
+            raise NeedsRoot
+
+
+ASSUMPTIONS: dict[str, Callable[[Subject], str]] = {}
+
+
+def _assumption(check: Callable[[Subject], str]) -> Callable[[Subject], str]:
+    ASSUMPTIONS[check.__name__.replace("_", "-")] = check
+    return check
+
+
+def _expect(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise JetprovError(otherwise)
+
+
+def _expect_none(wrong: Iterable[str], heading: str) -> None:
+    listed = "; ".join(wrong)
+    _expect(not listed, f"{heading}: {listed}")
+
+
+@_assumption
+def facts(board: Subject) -> str:
+    """The release file, the version files and dpkg's listing are in the formats that jetprov reads."""
+    _expect_none((one.message for one in board.facts.findings if one.severity == "error"), "unreadable")
+    return f"CUDA {board.jetson.cuda or 'absent'}, TensorRT {board.jetson.tensorrt or 'absent'}"
+
+
+@_assumption
+def module(board: Subject) -> str:
+    """The device tree names a module and a SoC that are in the catalogue."""
+    jetson = board.jetson
+    _expect(jetson.module and jetson.sm, f"unknown: part {jetson.part_number} on {jetson.soc}")
+    return f"{jetson.module} ({jetson.part_number})"
+
+
+@_assumption
+def release(board: Subject) -> str:
+    """The L4T release can be read, and its JetPack is known."""
+    _expect(board.jetson.jetpack, f"no JetPack is known for L4T {board.jetson.l4t}")
+    return f"L4T {board.jetson.l4t}, JetPack {board.jetson.jetpack}"
+
+
+@_assumption
+def programs(board: Subject) -> str:
+    """The ordinary programs that jetprov's scripts call are installed."""
+    query = Query(["sh", "-c", _MISSING_PROGRAMS, "sh", *_PROGRAMS.split()])
+    _expect_none(board.reader.get(query).answer("sh").split(), "missing")
+    return _PROGRAMS
+
+
+@_assumption
+def boot(board: Subject) -> str:
+    """extlinux.conf, the kernel's build date, nvbootctrl and NVIDIA's apt source can be read."""
+    board.require_root()
+    bsp = BspSurvey(board.reader).bsp()
+    _expect_none(bsp.unreadable, "unreadable")
+    _expect(bsp.entry, "extlinux.conf selects no kernel")
+    return f"kernel {bsp.running_kernel}, built {bsp.kernel_built}"
+
+
+@_assumption
+def packages(board: Subject) -> str:
+    """dpkg's states and apt's simulation of an upgrade can be read."""
+    dpkg, upgrade = DpkgSurvey(board.reader), board.reader.ask(simulation(["dist-upgrade"]))
+    planned = apt.parse_simulation(upgrade.value.answer("apt-get --simulate"))
+    return f"{len(dpkg.held())} held, {len(dpkg.broken())} broken, {len(planned.install)} to upgrade"
+
+
+@_assumption
+def power_modes(board: Subject) -> str:
+    """nvpmodel's conf can be read, and has the mode that nvpmodel reports."""
+    saved = PowerSurvey(board.reader).mode().saved
+    path = (saved and saved.conf_file) or USUAL_CONF
+    conf = power_conf.parse_conf(board.reader.get(ReadText(path)) or "")
+    if saved:
+        _expect(conf.find(saved.name).id == saved.id, f"{path} gives {saved.name} another id than {saved.id}")
+    return ", ".join(mode.name for mode in conf.modes.values())
+
+
+@_assumption
+def power_mode_is_live(board: Subject) -> str:
+    """The cores and ceilings in `nvpmodel -q --verbose` agree with the saved mode, within a clock step."""
+    board.require_root()
+    state = PowerSurvey(board.reader).mode()
+    _expect_none(state.doubts, "unless the board really is out of its mode, jetprov misjudges this")
+    _expect(state.saved and state.saved.caps, "nvpmodel -q --verbose shows no ceilings")
+    return str(state.live_name)
+
+
+@_assumption
+def power_service(board: Subject) -> str:
+    """nvpmodel.service sets the mode at boot. The unit that locks the clocks is ordered after it."""
+    unit = UnitSurvey(board.reader, "nvpmodel.service").unit()
+    _expect(unit.exists, "there is no nvpmodel.service")
+    return f"{unit.file_state}, {unit.active_state}"
+
+
+@_assumption
+def clocks(board: Subject) -> str:
+    """`jetson_clocks --show` gives the floor and ceiling of every CPU core, the GPU and the memory."""
+    board.require_root()
+    shown = PowerSurvey(board.reader).clocks()
+    return f"{len(shown.cpus)} cores, {'locked' if shown.locked else 'not locked'}"
+
+
+@_assumption
+def fan(board: Subject) -> str:
+    """nvfancontrol's conf lists its profiles, and `nvfancontrol -q` names the one in use."""
+    board.require_root()
+    daemon = observe_daemon(board.reader)
+    if daemon is None:
+        raise NotApplicable("there is no nvfancontrol.conf")
+    _expect_none(set(daemon.in_use or ()) - set(daemon.conf.profiles), "in use, but not in the conf")
+    return ", ".join(daemon.conf.profiles)
+
+
+@_assumption
+def thermal(board: Subject) -> str:
+    """sysfs gives temperatures in millidegrees."""
+    degrees = ThermalSurvey(board.reader).thermal().temperatures
+    _expect(degrees, "no thermal zone has a temperature")
+    _expect_none((f"{name} {value}" for name, value in degrees.items() if not -60 < value < 150), "unlikely")
+    return ", ".join(degrees)
+
+
+@_assumption
+def tegrastats_line(board: Subject) -> str:
+    """tegrastats prints a line that jetprov reads, and ends when its output is closed."""
+    line = board.reader.get(Query(["sh", "-c", _ONE_SAMPLE], timeout=20)).answer("tegrastats")
+    return f"{tegrastats.parse_tegrastats(line)[0].ram_free_mib} MiB free"
+
+
+@_assumption
+def dla(board: Subject) -> str:
+    """Each DLA core of the catalogue has a device node and a counter of its active time."""
+    nodes, activity = board.reader.ask(Glob("/dev/nvhost-ctrl-nvdla[0-9]")), ActivitySurvey(board.reader)
+    cores = {"the catalogue": board.jetson.dla_cores, "/dev": len(nodes.value)}
+    cores["sysfs"] = len(activity.active_ms())
+    counts = ", ".join(f"{count} in {where}" for where, count in cores.items())
+    _expect(len(set(cores.values())) == 1, f"the counts of cores differ: {counts}")
+    if not board.jetson.dla_cores:
+        raise NotApplicable("this module has no DLA")
+    return counts
+
+
+@_assumption
+def trtexec(board: Subject) -> str:
+    """trtexec's help lists every flag that jetprov gives to this version."""
+    survey = TensorrtSurvey(board.reader)
+    program, version = survey.trtexec(), survey.release()
+    if not program or not version:
+        raise NotApplicable("trtexec is not installed")
+    offered = set(re.findall(r"--\w+", board.reader.get(Query([program, "--help"])).output))
+    shape, core = "x:1", 0 if board.jetson.dla_cores else None
+    settings = commands.BuildSettings("int8", core, True, shape, shape, shape, workspace_mib=1, plugins=["x"])
+    run = commands.inference(commands.Subject("x", core, shape), commands.Pace(contexts=2), version)
+    used = {flag.partition("=")[0] for flag in (*run, *commands.build_flags(settings, version))}
+    _expect_none(sorted(used - offered), "not in its help")
+    return f"{len(used)} flags of TensorRT {releases.dotted(version)}"
+
+
+@_assumption
+def tensorrt_bindings(board: Subject) -> str:
+    """TensorRT's Python bindings load, are of the packaged version, and have the calls that probes start with."""
+    outcome = board.reader.get(Query(["python3", "-B", "-c", _BINDINGS]))
+    if outcome.code == NOT_FOUND or "No module named 'tensorrt'" in outcome.stderr:
+        raise NotApplicable("they are not installed")
+    version, _, names = outcome.answer("importing tensorrt").partition(" ")
+    _expect(version.startswith(board.jetson.tensorrt or ""), f"{version}, beside {board.jetson.tensorrt}")
+    needed = {"Logger", "init_libnvinfer_plugins", "deserialize_cuda_engine"}
+    _expect_none(sorted(needed - set(names.split())), "missing")
+    return version
+
+
+@_assumption
+def cuda_driver(board: Subject) -> str:
+    """The driver has the catalogue's GPU and CUDA version, and writes ComputeCache entries in the known format."""
+    driver, expected = ask_driver(board.reader), driver_of_l4t(board.jetson.l4t)
+    _expect(driver.sm == board.jetson.sm, f"the driver says sm_{driver.sm}, the catalogue {board.jetson.sm}")
+    _expect(driver.cuda == expected, f"the driver is CUDA {dotted(driver.cuda)}, the catalogue's {expected}")
+    _expect(driver.stamp, "the format of its ComputeCache entries is not recognised")
+    return str(driver)
+
+
+@_assumption
+def nsight_systems(board: Subject) -> str:
+    """`nsys profile --help` offers a trace of the DLA."""
+    found = [path for pattern in nsys.PATTERNS for path in board.reader.get(Glob(pattern))]
+    if not found or not board.jetson.dla_cores:
+        raise NotApplicable("there is no nsys, or no DLA")
+    offered = board.reader.get(Query([nsys.newest(found), "profile", "--help"])).output
+    return " ".join(nsys.trace_flags(offered))

@@ -1,0 +1,111 @@
+"""A board's answers as a file that a person can read before sharing it, and that can stand in for the board."""
+
+import base64
+import json
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ValidationError
+
+from jetprov.board.reader import Exchange, Reader
+from jetprov.board.session import Answer, Request
+from jetprov.errors import InputError, Origin, excerpt
+from jetprov.selftest.examination import NOT_RECORDED, Check, examine
+
+LARGEST = 16 << 20
+# What makes a question the same one. A program's input is left out: it is the source of a probe.
+_ASKED = ("verb", "path", "pattern", "name", "argv", "follow", "digest")
+
+
+class Entry(BaseModel):
+    question: dict[str, Any]
+    # A file's content is text here, with one character for each byte.
+    answer: dict[str, Any]
+
+
+class Bundle(BaseModel):
+    format: Literal[1] = 1
+    jetprov: str
+    is_root: bool
+    # What the entries showed to the jetprov that saved them.
+    checks: list[Check] = []
+    entries: list[Entry]
+
+    def replay(self) -> list[Check]:
+        answers = {_key(entry.question): entry.answer for entry in self.entries}
+
+        def answer(request: Request) -> Answer:
+            key = _key(_question(request))
+            return _recoded(request, answers.get(key, {"error": f"{NOT_RECORDED} {excerpt(key)}"}), _encoded)
+
+        return examine(Reader(lambda requests: list(map(answer, requests)), None), self.is_root)
+
+
+class Recorder:
+    def __init__(self, exchange: Exchange) -> None:
+        self._exchange = exchange
+        self._entries: dict[str, Entry] = {}
+
+    def __call__(self, requests: Sequence[Request]) -> list[Answer]:
+        answers = self._exchange(requests)
+        for request, answer in zip(requests, answers, strict=True):
+            entry = Entry(question=_question(request), answer=_recoded(request, answer, _decoded))
+            self._entries[_key(entry.question)] = entry
+        return answers
+
+    def bundle(self, scrub: Callable[[str], str], is_root: bool) -> Bundle:
+        entries = [
+            Entry(question=_scrubbed_question(entry.question, scrub), answer=_scrubbed(entry.answer, scrub))
+            for entry in self._entries.values()
+        ]
+        bundle = Bundle(jetprov=version("jetprov"), is_root=is_root, entries=entries)
+        return bundle.model_copy(update={"checks": bundle.replay()})
+
+
+def load_bundle(path: Path) -> Bundle:
+    origin = Origin(str(path))
+    try:
+        if path.stat().st_size > LARGEST:
+            raise InputError(f"a bundle has at most {LARGEST >> 20} MiB", origin)
+        return Bundle.model_validate(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}", origin) from None
+    except (ValueError, ValidationError, RecursionError):
+        remedy = "Give a file that 'jetprov selftest' saved. If a newer jetprov saved it, upgrade."
+        raise InputError("this is not a bundle that this jetprov can read", origin, remedy) from None
+
+
+def _question(request: Request) -> dict[str, Any]:
+    return {key: request[key] for key in _ASKED if key in request}
+
+
+def _key(question: dict[str, Any]) -> str:
+    return json.dumps(question, sort_keys=True)
+
+
+def _decoded(value: str) -> str:
+    return base64.b64decode(value).decode("latin-1")
+
+
+def _encoded(text: str) -> str:
+    return base64.b64encode(text.encode("latin-1", "replace")).decode("ascii")
+
+
+def _recoded(request: Request, answer: Answer, recode: Callable[[str], str]) -> Answer:
+    has_content = request["verb"] == "read" and isinstance(answer.get("value"), str)
+    return {**answer, "value": recode(answer["value"])} if has_content else answer
+
+
+def _scrubbed_question(question: dict[str, Any], scrub: Callable[[str], str]) -> dict[str, Any]:
+    """Only a path can have come from the board. The rest is jetprov's own, and must match at a replay."""
+    return {**question, "path": scrub(question["path"])} if "path" in question else question
+
+
+def _scrubbed(value: Any, scrub: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _scrubbed(inner, scrub) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_scrubbed(inner, scrub) for inner in value]
+    return scrub(value) if isinstance(value, str) else value

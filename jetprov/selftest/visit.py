@@ -1,0 +1,80 @@
+"""`selftest` on a fleet: each board is examined, and its answers are saved under a name that is not its own."""
+
+import json
+import re
+from pathlib import Path
+
+from jetprov.board.reader import Reader
+from jetprov.engine.project import Project
+from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.findings import Finding
+from jetprov.report.cuda_model import LocalReport
+from jetprov.report.model import HostReport, Report
+from jetprov.selftest.bundle import Bundle, Recorder, load_bundle
+from jetprov.selftest.examination import Check, examine
+from jetprov.selftest.scrubbing import Scrubber
+from jetprov.visits.fleet import Visit, visit_all
+
+
+class SelftestHost(HostReport):
+    assumptions: list[Check] = []
+    bundle: str | None = None
+
+
+class SelftestReport(Report):
+    hosts: dict[str, SelftestHost]  # type: ignore[assignment]
+
+
+class ReplayReport(LocalReport):
+    command: str = "selftest"
+    assumptions: list[Check]
+
+
+def selftest(project: Project, folder: Path) -> SelftestReport:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make {folder}: {error.strerror}", Origin("--output")) from None
+    numbers = {host: number for number, host in enumerate(project.inventory.hosts, 1)}
+    results: dict[str, dict[str, object]] = {}
+
+    def work(visit: Visit) -> None:
+        recorder, is_root = Recorder(visit.connection.exchange), visit.connection.greeting.is_root
+        checks = examine(Reader(recorder, None), is_root)
+        scrub = Scrubber.for_board(visit.reader, (visit.target.name, visit.target.host), visit.login)
+        bundle = recorder.bundle(scrub, is_root)
+        kind = f"{visit.jetson.module}-{visit.jetson.l4t}" if visit.jetson else ""
+        path = folder / f"{re.sub(r'[^a-z0-9.]+', '-', kind.lower())}-{numbers[visit.target.name]}.json"
+        _save(bundle, path)
+        results[visit.target.name] = {"assumptions": checks, "bundle": str(path)}
+        visit.report.findings += [finding for check in checks for finding in check.findings()]
+        visit.report.findings += _spoilt_by_scrubbing(checks, bundle)
+
+    visited = visit_all(project, "selftest", work, as_root=False)
+    hosts = {
+        name: SelftestHost.model_validate(
+            {key: getattr(host, key) for key in HostReport.model_fields} | results.get(name, {})
+        )
+        for name, host in visited.hosts.items()
+    }
+    return SelftestReport.model_validate({**dict(visited), "hosts": hosts})
+
+
+def replay(path: Path) -> ReplayReport:
+    checks = load_bundle(path).replay()
+    return ReplayReport(assumptions=checks, findings=[one for check in checks for one in check.findings()])
+
+
+def _save(bundle: Bundle, path: Path) -> None:
+    try:
+        path.write_text(json.dumps(bundle.model_dump(), indent=1) + "\n")
+    except OSError as error:
+        raise JetprovError(f"cannot write {path}: {error.strerror}", "Give another --output.") from None
+
+
+def _spoilt_by_scrubbing(live: list[Check], bundle: Bundle) -> list[Finding]:
+    """A board that is called `gpu` loses that word everywhere."""
+    pairs = zip(live, bundle.checks, strict=True)
+    spoilt = ", ".join(check.assumption for check, again in pairs if check.status != again.status)
+    message = f"once scrubbed of names, the bundle gives another result for: {spoilt}"
+    return [Finding("bundle-differs", "info", message, "Say so when you share it.")] if spoilt else []
