@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -22,6 +23,36 @@ _MIGRATIONS = (
         taken_at TEXT NOT NULL,
         PRIMARY KEY (host, gate, subject)
     )""",
+    """CREATE TABLE runs (
+        number INTEGER PRIMARY KEY,
+        run_id TEXT NOT NULL,
+        command TEXT NOT NULL,
+        at TEXT NOT NULL,
+        exit_code INTEGER NOT NULL,
+        statuses TEXT NOT NULL,
+        news INTEGER NOT NULL,
+        head TEXT NOT NULL
+    )""",
+    """CREATE TABLE visits (
+        run INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        report INTEGER NOT NULL,
+        facts INTEGER NOT NULL,
+        state INTEGER,
+        PRIMARY KEY (run, place)
+    ) WITHOUT ROWID""",
+    """CREATE TABLE figures (
+        run INTEGER NOT NULL,
+        host TEXT NOT NULL,
+        gate TEXT NOT NULL,
+        status TEXT NOT NULL,
+        measured NUMERIC,
+        bound NUMERIC
+    )""",
+    "CREATE TABLE blobs (id INTEGER PRIMARY KEY, last_run INTEGER NOT NULL, data BLOB NOT NULL)",
+    "CREATE TABLE boards (host TEXT PRIMARY KEY, notes TEXT NOT NULL, seen INTEGER, good INTEGER)",
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL)",
 )
 _WAIT_SECONDS = 60
 
@@ -32,6 +63,11 @@ def is_absent(state_dir: Path) -> bool:
         return not (state_dir / FILE).exists()
     except OSError:
         return False
+
+
+def text(name: str) -> str:
+    """SQLite takes only what UTF-8 can hold, which a name from a file or a command line need not be."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 @contextmanager
@@ -52,6 +88,6 @@ def transaction(state_dir: Path) -> Iterator[sqlite3.Connection]:
                     database.execute(statement)
             yield database
             database.execute("COMMIT")
-    except (OSError, sqlite3.Error) as error:
+    except (OSError, sqlite3.Error, zlib.error, ValueError) as error:
         remedy = "Mend it, move it away to start afresh, or give another --state-dir."
         raise JetprovError(f"cannot use {path}: {error}", remedy) from None
