@@ -1,0 +1,88 @@
+"""Runs the rules over readings. For pasted text: `judge(Readings({topics.l4t: "34.1.1"})).findings`."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Literal
+
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding
+from jetprov.registry import discover
+from jetprov.rules import topics
+from jetprov.rules.contract import FleetRule, Rule
+from jetprov.rules.readings import NotApplicable, Readings, Unread
+
+Outcome = Literal["passed", "fired", "not_applicable", "unreadable"]
+
+
+@dataclass
+class Verdict:
+    findings: list[Finding] = field(default_factory=list)
+    outcomes: dict[str, Outcome] = field(default_factory=dict)
+    # Why each rule that is `unreadable` is.
+    unread: dict[str, Unread] = field(default_factory=dict)
+
+    def add(self, finding: Finding) -> None:
+        self.findings.append(finding)
+        self.outcomes[finding.rule] = "fired"
+
+    @contextmanager
+    def trying(self, rule: Rule) -> Iterator[None]:
+        self.outcomes[rule.name] = "passed"
+        try:
+            yield
+        except NotApplicable:
+            if self.outcomes[rule.name] == "passed":
+                self.outcomes[rule.name] = "not_applicable"
+        except JetprovError as error:
+            self.unread[rule.name] = (
+                error if isinstance(error, Unread) else Unread(error.message, error.remedy)
+            )
+            if self.outcomes[rule.name] == "passed":
+                self.outcomes[rule.name] = "unreadable"
+
+
+@functools.cache
+def all_rules() -> dict[str, Rule]:
+    return {name: kind() for name, kind in sorted(discover("jetprov.rules", Rule).items())}
+
+
+def judge(board: Readings) -> Verdict:
+    return judge_fleet({"": board})[""]
+
+
+def judge_fleet(boards: Mapping[str, Readings]) -> dict[str, Verdict]:
+    verdicts = {name: Verdict() for name in boards}
+    # The rules about what could not be read come last.
+    for rule in sorted(all_rules().values(), key=lambda rule: topics.unread in rule.needs):
+        if isinstance(rule, FleetRule):
+            _compare(rule, boards, verdicts)
+            continue
+        for name, verdict in verdicts.items():
+            with verdict.trying(rule):
+                for finding in rule.judge(_needed(rule, boards[name], verdict)):
+                    verdict.add(finding)
+    return verdicts
+
+
+def _needed(rule: Rule, board: Readings, verdict: Verdict) -> Readings:
+    """No more than it asked for, so that a rule cannot work only by the grace of another."""
+    known = {topic: board.values[topic] for topic in rule.needs if topic in board.values}
+    if topics.unread in rule.needs:
+        known[topics.unread] = dict(verdict.unread)
+    return Readings(known)
+
+
+def _compare(rule: FleetRule, boards: Mapping[str, Readings], verdicts: Mapping[str, Verdict]) -> None:
+    comparable: dict[str, Readings] = {}
+    for name, board in boards.items():
+        with verdicts[name].trying(rule):
+            comparable[name] = Readings({topic: board[topic] for topic in rule.needs})
+    if len(comparable) < 2:
+        for name in comparable:
+            verdicts[name].outcomes[rule.name] = "not_applicable"
+        return
+    for names, finding in rule.compare(comparable):
+        for name in names:
+            verdicts[name].add(finding)

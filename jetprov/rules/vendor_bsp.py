@@ -1,0 +1,16 @@
+from jetprov.jetson.bsp import Bsp
+from jetprov.rules.disagreement import Disagreement
+
+
+class VendorBsp(Disagreement):
+    """The board has a carrier vendor's kernel, device tree or flash configuration.
+
+    Having no such sign does not prove a developer kit, since vendors reuse NVIDIA's names.
+    """
+
+    name = "vendor-bsp"
+    severity = "info"
+    remedy = "Take upgrades from the vendor."
+
+    def evidence(self, bsp: Bsp) -> str:
+        return f"kernel {bsp.running_kernel or 'unknown'}, flashed as {bsp.board_name or 'unknown'}"
