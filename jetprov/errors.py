@@ -4,14 +4,16 @@ import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from jetprov.redaction import redact
+
 _QUOTE_LIMIT = 600
 
 
 class JetprovError(Exception):
     def __init__(self, message: str, remedy: str = "") -> None:
-        super().__init__(message)
-        self.message = message
-        self.remedy = remedy
+        self.message = redact(message)
+        self.remedy = redact(remedy)
+        super().__init__(self.message)
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.remedy}" if self.remedy else self.message
@@ -69,7 +71,8 @@ def each_error(error: InputError) -> list[InputError]:
 
 def excerpt(text: str) -> str:
     """Both ends of a long text, since programs put their verdict at either."""
-    text = text.strip()
+    # Before the cut, which could leave half of a secret.
+    text = redact(text).strip()
     if len(text) <= _QUOTE_LIMIT:
         return text
     return f"{text[: _QUOTE_LIMIT // 2]} [...] {text[-_QUOTE_LIMIT // 2 :]}"

@@ -1,60 +1,108 @@
-"""`lookup(...)` and `query(...)`: values from the controller's environment and files."""
+"""`lookup(...)`, `query(...)` and `with_*`: values from the controller, and lists made of others."""
 
+import inspect
 import os
+import re
+import subprocess
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from jetprov.errors import InputError
-from jetprov.language.markers import defined
-from jetprov.language.mistakes import not_supported
-from jetprov.language.source import read_text
+from jetprov.errors import InputError, excerpt
+from jetprov.language import file_lookups, list_lookups
+from jetprov.language.lookup_context import Caller
+from jetprov.language.markers import Missing, rebuilt, settled
+from jetprov.language.mistakes import not_supported, suggest
+
+_PREFIX = re.compile(r"ansible\.(builtin|legacy)\.|community\.general\.")
 
 
-def _environment(name: str, _folders: Sequence[Path], default: Any = "") -> Any:
-    return os.environ.get(name, default)
+def _environment(_: Caller, terms: list[Any], default: Any = "") -> list[Any]:
+    return [os.environ.get(str(term), default) for term in terms]
 
 
-def _file(name: str, folders: Sequence[Path], lstrip: bool = False, rstrip: bool = True) -> str:
-    path = Path(os.path.expanduser(name))
-    candidates = dict.fromkeys(base / path for folder in folders for base in (folder / "files", folder))
-    for candidate in candidates:
-        if os.path.isfile(candidate):
-            text = read_text(candidate)
-            text = text.lstrip() if lstrip else text
-            return text.rstrip() if rstrip else text
-    raise InputError(
-        f"lookup cannot find the file '{name}'", None, f"Tried {', '.join(map(str, candidates))}."
-    )
+def _variables(caller: Caller, terms: list[Any], **options: Any) -> list[Any]:
+    scope = caller.scope
+    return [
+        scope.get(name) if name in scope else options.get("default", Missing(name=name)) for name in terms
+    ]
 
 
-_LOOKUPS: dict[str, Callable[..., Any]] = {"env": _environment, "file": _file}
+def _variable_names(caller: Caller, terms: list[Any]) -> list[str]:
+    names = dict.fromkeys(str(name) for layer in caller.scope.layers for name in layer)
+    return [name for pattern in terms for name in names if re.search(pattern, name)]
 
 
-def find_lookup(name: str) -> Callable[..., Any]:
+def _pipe(caller: Caller, terms: list[Any]) -> list[str]:
+    outputs = []
+    for command in map(str, terms):
+        done = subprocess.run(
+            ["sh", "-c", 'eval "$JETPROV_COMMAND"'],
+            # Others can read a command line, and this one may hold a secret.
+            env={**os.environ, "JETPROV_COMMAND": command},
+            cwd=caller.folders[-1],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            check=False,
+        )
+        if done.returncode:
+            said = excerpt(done.stderr.decode(errors="replace"))
+            raise InputError(f"the lookup's command exited with {done.returncode}: {said}".rstrip(": "))
+        outputs.append(done.stdout.decode(errors="surrogateescape").rstrip())
+    return outputs
+
+
+LOOKUPS: dict[str, Callable[..., list[Any]]] = {
+    **file_lookups.LOOKUPS,
+    **list_lookups.LOOKUPS,
+    "env": _environment,
+    "lines": lambda caller, terms: [line for output in _pipe(caller, terms) for line in output.splitlines()],
+    "pipe": _pipe,
+    "varnames": _variable_names,
+    "vars": _variables,
+}
+
+
+def find_lookup(name: str) -> Callable[..., list[Any]]:
     try:
-        return _LOOKUPS[str(name).removeprefix("ansible.builtin.")]
+        return LOOKUPS[_PREFIX.sub("", str(name))]
     except KeyError:
-        raise not_supported(f"the lookup '{name}'", None, f"There are: {', '.join(_LOOKUPS)}.") from None
+        remedy = suggest(str(name), LOOKUPS, f"There are: {', '.join(sorted(LOOKUPS))}.")
+        raise not_supported(f"the lookup '{name}'", None, remedy) from None
 
 
 def query(
-    folders: Sequence[Path], name: str, *terms: Any, errors: str = "strict", **options: Any
+    caller: Caller | Sequence[Path], name: str, *terms: Any, errors: str = "strict", **options: Any
 ) -> list[Any]:
+    """`caller` may be just the folders where relative paths start, for lookups that read no variables."""
     read = find_lookup(name)
-    names = [str(defined(term)) for term in terms]
+    caller = caller if isinstance(caller, Caller) else Caller(caller)
+    options.pop("wantlist", None)
     try:
-        return [read(term, folders, **options) for term in names]
-    except InputError:
-        if errors == "ignore":
+        inspect.signature(read).bind(caller, terms, **options)
+    except TypeError as error:
+        raise InputError(f"the lookup '{name}' {error}") from None
+    if read is LOOKUPS["first_found"]:
+        # A name that cannot be made is one that is not found.
+        terms, options = rebuilt([terms, options], lambda one: None if isinstance(one, Missing) else one)
+    try:
+        return read(caller, settled(terms), **options)
+    except (InputError, OSError) as error:
+        if errors in ("ignore", "warn"):
             return []
+        if isinstance(error, OSError):
+            raise InputError(f"the lookup '{name}' cannot use {error.filename}: {error.strerror}") from None
         raise
 
 
-def lookup(folders: Sequence[Path], name: str, *terms: Any, wantlist: bool = False, **options: Any) -> Any:
-    found = query(folders, name, *terms, **options)
+def lookup(
+    caller: Caller | Sequence[Path], name: str, *terms: Any, wantlist: bool = False, **options: Any
+) -> Any:
+    found = query(caller, name, *terms, **options)
     if wantlist:
         return found
-    if len(found) > 1:
-        return ",".join(map(str, found))
-    return found[0] if found else None
+    if not found:
+        return [] if options.get("errors", "strict") == "strict" else None
+    if len(found) == 1:
+        return found[0]
+    return ",".join(found) if all(isinstance(item, str) for item in found) else found

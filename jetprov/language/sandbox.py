@@ -1,8 +1,9 @@
 """Jinja as jetprov runs it: sandboxed, strict, lazy in its variables, and giving native values."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, wraps
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,26 @@ from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
-from jetprov.errors import InputError
+from jetprov.errors import InputError, did_you_mean
 from jetprov.language.filters import FILTERS
 from jetprov.language.lookups import find_lookup
 from jetprov.language.markers import OMIT, Missing, known, settled
 from jetprov.language.mistakes import suggest
 from jetprov.language.predicates import PREDICATES
 from jetprov.language.source import read_text
+from jetprov.language.text_filters import now
 from jetprov.language.values import Located, Map
+from jetprov.redaction import hide_derived, hide_joined
 
 _PLAIN_TYPES = (dict, list, str, int, float)
+_HEADER = re.compile(r"#jinja2:(.*)\r?\n?")
+_SYNTAX = (
+    *(f"{part}_{edge}_string" for part in ("block", "variable", "comment") for edge in ("start", "end")),
+    *("trim_blocks", "lstrip_blocks", "newline_sequence", "keep_trailing_newline"),
+)
+
+# Jinja's settings that a file departs from, by name.
+Syntax = tuple[tuple[str, Any], ...]
 
 
 class Deferred:
@@ -40,7 +51,32 @@ def as_text(pieces: Iterable[Any]) -> str:
     values = list(pieces)
     if any(value is OMIT for value in values):
         raise jinja2.TemplateRuntimeError("`omit` stands for a whole value, not for part of a text")
-    return "".join("" if value is None else str(value) for value in values)
+    texts = ["" if value is None else str(value) for value in values]
+    hide_joined(texts)
+    return "".join(texts)
+
+
+def _watched(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A filter whose result is a list where Jinja's would be lazy, and a secret where its input is."""
+
+    @wraps(function)
+    def watched(*arguments: Any, **options: Any) -> Any:
+        result = function(*arguments, **options)
+        result = list(result) if isinstance(result, Iterator) else result
+        hide_derived((arguments, options), result)
+        return result
+
+    return watched
+
+
+def _joined(*pieces: Any) -> str:
+    hide_joined(texts := [str(piece) for piece in pieces])
+    return "".join(texts)
+
+
+def _sliced(value: Any, *bounds: Any) -> Any:
+    hide_derived(value, result := value[slice(*bounds)])
+    return result
 
 
 # Taking the context stops Jinja from turning `{{ 1 }}` into text as it compiles.
@@ -74,6 +110,23 @@ class _Generator(NativeCodeGenerator):
             ):
                 find_lookup(name)
 
+    def visit_Getitem(self, node: nodes.Getitem, frame: Frame) -> None:
+        if isinstance(part := node.arg, nodes.Slice):
+            bounds = (bound or nodes.Const(None) for bound in (part.start, part.stop, part.step))
+            self._call("sliced", [node.node, *bounds], frame)
+        else:
+            super().visit_Getitem(node, frame)
+
+    def visit_Concat(self, node: nodes.Concat, frame: Frame) -> None:
+        self._call("joined", node.nodes, frame)
+
+    def _call(self, helper: str, arguments: Iterable[nodes.Expr], frame: Frame) -> None:
+        self.write(f"environment.{helper}(")
+        for argument in arguments:
+            self.visit(argument, frame)
+            self.write(", ")
+        self.write(")")
+
     def visit_Name(self, node: nodes.Name, frame: Frame) -> None:
         self.write("environment.value_of(" if node.ctx == "load" else "")
         super().visit_Name(node, frame)
@@ -81,20 +134,25 @@ class _Generator(NativeCodeGenerator):
 
 
 def _remedy(name: str, choices: Iterable[str]) -> str:
-    return suggest(name, choices, "The manual's page on playbooks lists the filters and tests.")
+    return suggest(name, choices, "The manual's page on templates lists the filters and tests.")
 
 
 class _Sandbox(SandboxedEnvironment):
     code_generator_class = _Generator
     concat = staticmethod(as_text)
+    joined = staticmethod(_joined)
+    sliced = staticmethod(_sliced)
+    intercepted_binops = frozenset("+%")
 
-    def __init__(self, loader: jinja2.BaseLoader | None = None) -> None:
-        super().__init__(loader=loader, undefined=Missing, trim_blocks=True, finalize=_output)
+    def __init__(self, loader: jinja2.BaseLoader | None = None, syntax: Syntax = ()) -> None:
+        settings: dict[str, Any] = {"trim_blocks": True, **dict(syntax)}
+        super().__init__(loader=loader, undefined=Missing, finalize=_output, **settings)
+        filters = {name: _watched(function) for name, function in (self.filters | FILTERS).items()}
+        tests = self.tests | PREDICATES
         for prefix in ("", "ansible.builtin."):
-            self.filters.update({prefix + name: function for name, function in FILTERS.items()})
-            self.tests.update({prefix + name: function for name, function in PREDICATES.items()})
-        self.filters["ansible.builtin.default"] = self.filters["default"]
-        self.globals["omit"] = OMIT
+            self.filters.update({prefix + name: function for name, function in filters.items()})
+            self.tests.update({prefix + name: function for name, function in tests.items()})
+        self.globals |= {"omit": OMIT, "now": now, "undef": lambda hint="this must be defined": Missing(hint)}
 
     @staticmethod
     def value_of(value: Any) -> Any:
@@ -115,7 +173,18 @@ class _Sandbox(SandboxedEnvironment):
         return known(super().getitem(obj, argument))
 
     def call(self, context: Any, function: Any, /, *arguments: Any, **options: Any) -> Any:
-        return known(super().call(context, function, *arguments, **options))
+        result = known(super().call(context, function, *arguments, **options))
+        # A method of text, such as upper() or the sandbox's stand-in for format().
+        owner = getattr(getattr(function, "__wrapped__", function), "__self__", None)
+        if isinstance(owner, str | bytes):
+            hide_derived((owner, arguments, options), result)
+        return result
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        result = super().call_binop(context, operator, left, right)
+        if isinstance(result, str):
+            hide_derived((left, right), result)
+        return result
 
 
 def _is_bookkeeping(value: object, attribute: str) -> bool:
@@ -134,7 +203,11 @@ class _Files(jinja2.BaseLoader):
         if path is None:
             raise jinja2.TemplateNotFound(template)
         source = read_text(path)
-        return source, str(path), lambda: read_text(path) == source
+        # A comment in place of the header keeps the numbers of the lines.
+        comment = f"{environment.comment_start_string}\n{environment.comment_end_string}"
+        header = _HEADER.match(source)
+        body = comment + source[header.end() :] if header else source
+        return body, str(path), lambda: read_text(path) == source
 
 
 _INLINE = _Sandbox()
@@ -157,13 +230,25 @@ def compile_expression(source: str) -> jinja2.Template:
     return _INLINE.from_string(template)
 
 
-def compile_file(path: Path, include_folders: tuple[Path, ...]) -> jinja2.Template:
-    return _file_sandbox((path.parent, *include_folders)).get_template(path.name)
+def compile_file(path: Path, include_folders: tuple[Path, ...], syntax: Syntax = ()) -> jinja2.Template:
+    return _file_sandbox((path.parent, *include_folders), syntax).get_template(path.name)
 
 
 @lru_cache(maxsize=256)
-def _file_sandbox(folders: tuple[Path, ...]) -> _Sandbox:
-    return _Sandbox(_Files(folders))
+def _file_sandbox(folders: tuple[Path, ...], syntax: Syntax) -> _Sandbox:
+    return _Sandbox(_Files(folders), syntax)
+
+
+def syntax_of(source: str, asked: Mapping[str, Any]) -> Syntax:
+    """What a `#jinja2:` line at the top of a file sets wins over what the task asks for."""
+    settings = dict(asked)
+    if header := _HEADER.match(source):
+        for name, _, written in (pair.partition(":") for pair in header[1].split(",")):
+            value = written.strip().strip("\"'").replace("\\r", "\r").replace("\\n", "\n")
+            settings[name.strip()] = {"true": True, "false": False}.get(value.lower(), value)
+    for name in settings.keys() - _SYNTAX:
+        raise InputError(f"a template has no setting '{name}'", None, did_you_mean(name, _SYNTAX))
+    return tuple(sorted(settings.items()))
 
 
 def _with_literal_backslashes(source: str) -> Iterator[str]:

@@ -7,8 +7,22 @@ from typing import Any, NamedTuple
 import yaml
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import not_supported
-from jetprov.language.values import Float, Integer, Map, Seq, Text, merged, origin_of, source_text
+from jetprov.language.keyring import decrypt
+from jetprov.language.values import (
+    Float,
+    Integer,
+    Located,
+    Map,
+    Sealed,
+    Seq,
+    Text,
+    merged,
+    origin_of,
+    plain,
+    source_text,
+)
+from jetprov.language.vault import WrongPassword, is_encrypted
+from jetprov.redaction import hide
 
 __all__ = [
     "Float",
@@ -36,10 +50,18 @@ _TAGS = {None, "!", "!unsafe"} | {
 }
 _NO_BREAK_SPACE = re.compile(r"(^ *-?|:) ?\xa0")
 _QUOTE_TEMPLATES = 'Put quotes around a value that starts with a template: "{{ name }}".'
-_VAULT_REMEDY = "Pass the secret with -e @FILE, or read it with lookup('env', 'NAME')."
 
 
 def read_text(path: Path) -> str:
+    """Each line of an encrypted file becomes a secret."""
+    text, was_encrypted = read_source(path)
+    if was_encrypted:
+        hide(text)
+    return text
+
+
+def read_source(path: Path) -> tuple[str, bool]:
+    """A file's text, and whether it was encrypted. If so, the caller hides the values in it."""
     origin = Origin(str(path))
     try:
         with open(path, "rb") as file:
@@ -48,20 +70,43 @@ def read_text(path: Path) -> str:
         raise InputError(f"cannot read the file: {error.strerror}", origin, "Check the path.") from None
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB", origin, "Split it up.")
+    if was_encrypted := is_encrypted(data):
+        data = decrypt(data, Origin(str(path), 1))
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-8-sig"), was_encrypted
     except UnicodeDecodeError as error:
         origin = Origin(str(path), error.object.count(b"\n", 0, error.start) + 1)
         raise InputError("the file is not UTF-8 text", origin, "Save it as UTF-8.") from None
 
 
 def load_yaml(path: Path) -> object:
-    return parse_yaml(read_text(path), str(path))
+    text, was_encrypted = read_source(path)
+    document = parse_yaml(text, str(path))
+    if was_encrypted:
+        hide(document)
+    return document
+
+
+def parse_data(text: str) -> object:
+    """YAML that a template was given, perhaps by a board: held to the same limits, and never a template."""
+    try:
+        return plain(parse_yaml(text, ""))
+    except InputError as error:
+        line = error.origin.line if error.origin else 0
+        raise InputError(f"cannot read line {line} of the text as YAML: {error.message}") from None
+
+
+def open_value(encrypted: str, origin: Origin | None) -> Located:
+    """An inline secret, which is never a template. One that no password opens fails where it is used."""
+    try:
+        text = decrypt(encrypted.encode(), origin).decode(errors="surrogateescape")
+    except WrongPassword as error:
+        return Sealed(error)
+    hide(text)
+    return Located(text, origin)
 
 
 def parse_yaml(text: str, source_name: str) -> object:
-    if text.startswith("$ANSIBLE_VAULT;"):
-        raise not_supported("a file encrypted with Ansible Vault", Origin(source_name, 1), _VAULT_REMEDY)
     lines = [line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))]
     text = "\n".join(lines)
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
@@ -140,9 +185,7 @@ class _Builder:
     def _value(self, event: Any, origin: Origin, depth: int, unsafe: bool) -> object:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(str(event.anchor), origin, depth)
-        if event.tag == "!vault":
-            raise not_supported("a value encrypted with Ansible Vault", origin, _VAULT_REMEDY)
-        if event.tag not in _TAGS:
+        if event.tag not in _TAGS and not (event.tag == "!vault" and isinstance(event, yaml.ScalarEvent)):
             raise InputError("unknown YAML tag", origin, "Put quotes around a value that starts with '!'.")
         unsafe = unsafe or event.tag == "!unsafe"
         size_before, deepest_before, self._deepest = self._size, self._deepest, 0
@@ -215,6 +258,8 @@ class _Builder:
 
 def _scalar(event: Any, origin: Origin, unsafe: bool) -> object:
     written: str = event.value
+    if event.tag == "!vault":
+        return open_value(written, origin)
     if not event.style and _NO_BREAK_SPACE.search(written):
         raise _no_break_space(origin)
     tag = event.tag or _RESOLVER.resolve(yaml.ScalarNode, written, event.implicit)

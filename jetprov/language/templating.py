@@ -12,6 +12,7 @@ from jetprov.errors import InputError, Origin
 from jetprov.language import lookups, sandbox
 from jetprov.language.filters import parse_boolean
 from jetprov.language.key_values import is_only_template
+from jetprov.language.lookup_context import Caller
 from jetprov.language.markers import (
     OMIT,
     UNKNOWN,
@@ -24,10 +25,11 @@ from jetprov.language.markers import (
     settled,
     unlocated,
 )
-from jetprov.language.mistakes import Mistakes, not_supported
-from jetprov.language.source import read_text
+from jetprov.language.mistakes import Mistakes
+from jetprov.language.source import read_source
 from jetprov.language.template_errors import explained
-from jetprov.language.values import Integer, Located, Text, is_number, kind_of, origin_of
+from jetprov.language.values import Integer, Located, Sealed, Text, is_number, kind_of, origin_of
+from jetprov.redaction import hide, hide_derived
 
 __all__ = [
     "UNKNOWN",
@@ -94,16 +96,38 @@ class Scope:
                 return False
         return True
 
-    def render_file(self, path: Path) -> str:
-        source = read_text(path)
-        if source.startswith("#jinja2:"):
-            remedy = "Remove it, and control white space with {%- and -%}."
-            raise not_supported("a `#jinja2:` header", Origin(str(path), 1), remedy)
-        evaluation = _Evaluation(Scope(_FILE_DEFAULTS, {"template_path": str(path)}, *self.layers))
+    def loop(self, lookup_name: str, terms: object, subfolder: str = "files") -> list[Any]:
+        """The items of `with_NAME: terms`. `subfolder` is where `first_found` looks for the task's module."""
+        evaluation = _Evaluation(self)
+        try:
+            rendered = settled(evaluation.render(terms, "a loop"))
+        except UndefinedVariable:
+            if not (lookup_name.endswith("first_found") and isinstance(terms, list)):
+                raise
+            rendered = rebuilt(terms, self._rendered_if_defined)
+        with explained(origin_of(terms) or Origin(f"with_{lookup_name}"), evaluation):
+            caller = Caller(evaluation.folders(), self, subfolder)
+            listed = rendered if isinstance(rendered, list) else [rendered]
+            return list(settled(lookups.query(caller, lookup_name, *listed)))
+
+    def _rendered_if_defined(self, value: object) -> object:
+        try:
+            return self.render(value)
+        except UndefinedVariable:
+            return OMIT
+
+    def render_file(self, path: Path, **syntax: Any) -> str:
+        """`syntax` holds Jinja's settings, such as `lstrip_blocks`."""
+        source, was_encrypted = read_source(path)
+        about = {"template_path": str(path), "template_fullpath": str(path.absolute())}
+        evaluation = _Evaluation(Scope(_FILE_DEFAULTS, about, *self.layers))
         folders = tuple(base for folder in evaluation.folders() for base in (folder / "templates", folder))
         with explained(Origin(str(path)), evaluation):
-            text = sandbox.as_text(evaluation.run(sandbox.compile_file(path, folders)))
-        return _with_final_newlines(text, source.replace("\r\n", "\n"))
+            template = sandbox.compile_file(path, folders, sandbox.syntax_of(source, syntax))
+            text = sandbox.as_text(evaluation.run(template))
+        if was_encrypted:
+            hide(text)
+        return _with_final_newlines(text, source.replace("\r\n", "\n"), template.environment.newline_sequence)
 
 
 class _Evaluation(Mapping[str, Any]):
@@ -118,7 +142,8 @@ class _Evaluation(Mapping[str, Any]):
         if name in self._scope:
             return sandbox.Deferred(partial(self._variable_or_missing, name))
         if name in _LOOKUP_FUNCTIONS:
-            return lambda *terms, **options: _LOOKUP_FUNCTIONS[name](self.folders(), *terms, **options)
+            caller = Caller(self.folders(), self._scope)
+            return lambda *terms, **options: _LOOKUP_FUNCTIONS[name](caller, *terms, **options)
         return sandbox.GLOBALS[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -166,6 +191,8 @@ class _Evaluation(Mapping[str, Any]):
     def _scalar(self, name: str, value: object) -> object:
         if value is UNKNOWN:
             return Pending(name)
+        if isinstance(value, Sealed):
+            raise InputError(value.error.message, value.origin, value.error.remedy)
         if is_template(value):
             return self._template(value)
         return Located(value, value.origin) if isinstance(value, Text) else value
@@ -174,6 +201,9 @@ class _Evaluation(Mapping[str, Any]):
         with explained(text, self):
             pieces = self.run(sandbox.compile_template(str(text)))
             value = pieces[0] if len(pieces) == 1 else sandbox.as_text(pieces)
+        if len(pieces) > 1:
+            # The template itself may come from an encrypted file.
+            hide_derived(text, value)
         if isinstance(value, str) or (is_number(value) and text.endswith("\n")):
             return Located(_with_final_newlines(str(value), text), origin_of(value) or text.origin)
         # A computed number has only a decimal form, which matters to a file mode.
@@ -184,7 +214,7 @@ class _Evaluation(Mapping[str, Any]):
 
 
 def is_template(value: object) -> TypeGuard[Text]:
-    return isinstance(value, Text) and _TEMPLATE_START.search(value) is not None
+    return isinstance(value, Sealed) or (isinstance(value, Text) and bool(_TEMPLATE_START.search(value)))
 
 
 def templates_in(value: object) -> Iterator[Text]:
@@ -228,7 +258,7 @@ def _not_boolean(result: object, origin: Origin | None) -> InputError:
     return InputError(f"the condition gives {kind_of(result)}, not true or false", origin, remedy)
 
 
-def _with_final_newlines(text: str, source: str) -> str:
+def _with_final_newlines(text: str, source: str, newline: str = "\n") -> str:
     """Jinja drops newlines at the end; a result has at least as many as its template."""
     wanted, present = (len(each) - len(each.rstrip("\n")) for each in (source, text))
-    return text + "\n" * (wanted - present)
+    return text + newline * (wanted - present)

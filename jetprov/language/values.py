@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from jetprov.errors import Origin
+from jetprov.errors import InputError, Origin
 
 
 class Located(str):
@@ -26,6 +26,17 @@ class Text(Located):
     def __new__(cls, value: str, origin: Origin | None = None) -> "Text":
         self = str.__new__(cls, value)
         self.origin = origin
+        return self
+
+
+class Sealed(Text):
+    """A vault value that no password opens. Like a template, it gets its value, or its error, when used."""
+
+    error: InputError
+
+    def __new__(cls, error: InputError) -> "Sealed":
+        self = str.__new__(cls, "(encrypted)")
+        self.error, self.origin = error, error.origin
         return self
 
 

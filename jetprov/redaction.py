@@ -1,0 +1,87 @@
+"""The secrets that this process knows, and text without them.
+
+Whatever opens a secret calls `hide`. Reports, progress and errors call `redact`, so nothing that renders or
+stores them has to. The list is the process's own, since a secret stays one whichever run opened it.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+
+MASK = "********"
+# Anything shorter would match by chance, and the masks would spell it out.
+SHORTEST = 4
+# A shorter secret is hidden only where it stands alone: the password `nvidia` leaves /opt/nvidia readable.
+_ANYWHERE = 8
+_WORD = r"[\w/-]"
+
+# A list, because other threads read it while it grows.
+_secrets: list[str] = []
+_known: set[str] = set()
+
+
+def hide(value: object) -> None:
+    """Makes a secret of a text, of each of its lines, and of every such value in a list or mapping."""
+    for text in texts_in(value):
+        for part in (text.strip(), *map(str.strip, text.splitlines())):
+            if len(part) >= SHORTEST and part not in _known:
+                # As messages, JSON and shells would quote it.
+                quoted = {repr(part)[1:-1], json.dumps(part)[1:-1], part.replace("'", "'\"'\"'")}
+                _known.add(part)
+                _secrets.extend({part, *quoted})
+
+
+def hide_derived(inputs: object, result: object) -> None:
+    """What was computed from a secret is one too, unless it shows the secret as it is and so gets masked."""
+    if not _secrets or not isinstance(result, str | bytes | list | tuple | dict):
+        return
+    given = set(texts_in(inputs))
+    if used := {secret for text in given for secret, _ in _found(text)}:
+        made = [text for text in texts_in(result) if text not in given]
+        if not used <= {secret for text in made for secret, _ in _found(text)}:
+            hide(made)
+
+
+def hide_joined(pieces: list[str]) -> None:
+    """A short secret no longer stands alone in `-p{{ password }}`, so that whole word becomes one."""
+    for piece in pieces:
+        if len(piece) < _ANYWHERE and piece in _known:
+            hide([word for word in "".join(pieces).split() if piece in word and not holds_secret(word)])
+
+
+def holds_secret(text: str) -> bool:
+    return next(_found(text), None) is not None
+
+
+def redact(text: str) -> str:
+    kept, position = [], 0
+    # By position, so that secrets that overlap leave no part of either.
+    for start, end in sorted((start, start + len(secret)) for secret, start in _found(text)):
+        if start >= position:
+            kept += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join([*kept, text[position:]]) if kept else text
+
+
+def forget_all() -> None:
+    _secrets.clear()
+    _known.clear()
+
+
+def texts_in(value: object) -> Iterator[str]:
+    if isinstance(value, bytes):
+        yield value.decode(errors="replace")
+    elif isinstance(value, str | int | float) and not isinstance(value, bool):
+        yield str(value)
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
+
+
+def _found(text: str) -> Iterator[tuple[str, int]]:
+    for secret in _secrets:
+        if secret in text:
+            pattern = re.escape(secret)
+            if len(secret) < _ANYWHERE:
+                pattern = rf"(?:(?<!{_WORD})(?<!\w\.)|(?<=\\[nrt])){pattern}(?!{_WORD}|\.\w)"
+            yield from ((secret, match.start()) for match in re.finditer(pattern, text))
