@@ -11,6 +11,7 @@ from typing import Any, cast
 
 from rich.console import Console
 
+from jetprov.cli.outputs import check_outputs, publish
 from jetprov.engine.batches import Amount
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
@@ -52,11 +53,12 @@ def run_command(command: str, flags: Flags) -> ExitCode:
         report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
     if command == "apply":
         _keep(fleet, report)
+    code = publish(report, flags, project.state_dir)
     if flags["json"]:
         print(report.to_json())
     else:
         print_recap(console, report)
-    return report.exit_code
+    return code
 
 
 def project_from(command: Command, flags: Flags) -> Project:
@@ -81,6 +83,7 @@ def options_from(command: Command, flags: Flags) -> Options:
         raise InputError("a plan measures no gates", remedy="Use 'jetprov apply --gates'.")
     if flags.get("no_canary") and (flags["canary"] or flags["soak"]):
         raise InputError("--no-canary contradicts --canary and --soak", remedy="Leave one out.")
+    check_outputs(flags)
     password = _ask("SSH password: ") if flags["ask_pass"] else None
     return Options(
         command=command,

@@ -10,9 +10,11 @@ from rich.console import Console
 
 from jetprov.cli.boards import options_from
 from jetprov.cli.cuda_files import Flags, show, verdicts
+from jetprov.cli.outputs import publish
 from jetprov.cuda.binaries import GpuCode
 from jetprov.engine.project import Project, load_project
 from jetprov.errors import InputError, Origin
+from jetprov.report.cuda_model import CudaReport
 from jetprov.report.model import ExitCode
 from jetprov.survey.gpu_driver import ask_target
 from jetprov.survey.workloads import Workload
@@ -41,7 +43,14 @@ def inspect(inventory: Path, found: Mapping[str, Sequence[GpuCode]], flags: Flag
         target = ask_target(visit.reader, visit.jetson, flags["library_path"] or ())
         visit.report.files, visit.report.findings = verdicts(found, target)
 
-    return show(visit_all(_project(inventory, flags), "inspect", work, as_root=False), flags)
+    project = _project(inventory, flags)
+    return _finish(visit_all(project, "inspect", work, as_root=False), project, flags)
+
+
+def _finish(report: CudaReport, project: Project, flags: Flags) -> ExitCode:
+    code = publish(report, flags, project.state_dir)
+    show(report, flags)
+    return code
 
 
 def _project(inventory: Path, flags: Flags) -> Project:
@@ -90,4 +99,4 @@ def _run(
     if console.is_terminal:
         console.print("Running the workload. Compiling can take minutes.", style="dim")
     report = visit_all(project, command, work, as_root=bool(service or user))
-    return show(report, flags)
+    return _finish(report, project, flags)

@@ -12,7 +12,7 @@ from jetprov.cuda.cache_reading import read_cache
 from jetprov.cuda.scanning import scan
 from jetprov.cuda.targets import Target, parse_target
 from jetprov.cuda.verdicts import judge
-from jetprov.errors import InputError
+from jetprov.errors import InputError, Origin
 from jetprov.findings import Finding
 from jetprov.report.cuda_model import CacheReport, CudaReport, InspectReport
 from jetprov.report.cuda_text import lines_of
@@ -51,6 +51,8 @@ def inspect(flags: Flags) -> ExitCode:
         from jetprov.cli import cuda_boards
 
         return cuda_boards.inspect(Path(inventory or named), scan(map(Path, flags["files"])), flags)
+    if flags["report"]:
+        raise InputError("a report file is about boards", Origin("--report"), "Use --json, or -i INVENTORY.")
     target = parse_target(named, flags["cuda"])
     files, findings = verdicts(scan(map(Path, flags["files"])), target)
     return show(InspectReport(target=f"sm_{target.sm}", files=files, findings=findings), flags)

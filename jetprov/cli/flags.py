@@ -21,6 +21,11 @@ InventoryFlag = Annotated[
 ]
 ExtraVars = Annotated[list[str] | None, Option("-e", "--extra-vars", help="Variables: k=v, JSON or @file.")]
 Json = Annotated[bool, Option("--json", help="Print only the report, as JSON.")]
+REPORT_HELP = "Write the report to a file: .html, .json, .md, .prom or .xml (JUnit). Repeatable."
+ReportFiles = Annotated[list[Path] | None, Option("--report", metavar="FILE", help=REPORT_HELP)]
+WebhookFile = Annotated[
+    Path | None, Option(help="A file with the address to post news to. By default, $JETPROV_WEBHOOK.")
+]
 Diff = Annotated[bool, Option("-D", "--diff", help="Show how the text of files changes.")]
 Verbose = Annotated[int, Option("-v", "--verbose", count=True, help="Also show tasks that change nothing.")]
 StateDir = Annotated[
@@ -97,6 +102,8 @@ BOARDS: Group = {
     "inventory_flag": (InventoryFlag, None),
     "extra_vars": (ExtraVars, None),
     "json": (Json, False),
+    "report": (ReportFiles, None),
+    "webhook_file": (WebhookFile, None),
     "state_dir": (StateDir, None),
     "limit": (Limit, None),
     "shard": (Shard, None),

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jetprov.cli import cuda, flags, lab
+from jetprov.cli.report import report
 from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
 from jetprov.errors import JetprovError
@@ -85,6 +86,7 @@ def rollback(
 
 
 cuda.add_commands(app)
+app.command()(report)
 app.command()(selftest)
 
 

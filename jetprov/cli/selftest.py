@@ -32,16 +32,24 @@ def selftest(
     from rich.console import Console
 
     from jetprov.cli.boards import project_from
+    from jetprov.cli.outputs import publish
     from jetprov.selftest import visit
 
-    report = visit.replay(replay) if replay else visit.selftest(project_from("facts", context.params), output)
+    report: visit.ReplayReport | visit.SelftestReport
+    if replay:
+        report = visit.replay(replay)
+        code = report.exit_code
+    else:
+        project = project_from("facts", context.params)
+        report = visit.selftest(project, output)
+        code = publish(report, context.params, project.state_dir)
     if context.params["json"]:
         print(report.to_json())
     else:
         console = Console(highlight=False, soft_wrap=True)
         for line in _checks(report.assumptions) if isinstance(report, visit.ReplayReport) else _hosts(report):
             console.print(line)
-    raise typer.Exit(report.exit_code)
+    raise typer.Exit(code)
 
 
 def _hosts(report: "SelftestReport") -> Iterator["Text"]:

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from jetprov.report.model import GateMeasurement, TaskReport
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _HASH = re.compile(r"[0-9a-f]{64}")
 _STYLES = {
     "green": ("ok", "passed"),
@@ -19,8 +19,13 @@ _STYLES = {
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
+def visible(value: object) -> str:
+    """With an escape in place of each character that would steer a terminal, or that XML or UTF-8 refuse."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], str(value))
+
+
 def plain(value: object, style: str = "") -> Text:
-    return Text(_CONTROLS.sub(lambda control: ascii(control[0])[1:-1], str(value)), style)
+    return Text(visible(value), style)
 
 
 def status_word(status: str) -> Text:
@@ -46,7 +51,7 @@ def task_lines(host: str, task: TaskReport, planning: bool) -> Iterator[Text]:
     status = status_word("would change" if changed and planning else task.status)
     yield _headline(host, status, task.name + (f" ({', '.join(notes)})" if notes else ""))
     if changed:
-        for difference in _differences(task.before, task.after):
+        for difference in changes(task.before, task.after):
             yield from indented(difference)
     for line in task.diff.splitlines():
         yield from indented(line, _DIFF_STYLES.get(line[:1], ""))
@@ -69,13 +74,13 @@ def _headline(host: str, status: Text, subject: str) -> Text:
     return Text.assemble(plain(host, "bold"), "  ", status, "  ", plain(subject))
 
 
-def _differences(before: Mapping[str, object], after: Mapping[str, object], under: str = "") -> Iterator[str]:
+def changes(before: Mapping[str, object], after: Mapping[str, object], under: str = "") -> Iterator[str]:
     subject = before.get("path") or before.get("unit")
     under = f"{subject} " if isinstance(subject, str) else under
     for key in {**before, **after}:
         old, new = before.get(key), after.get(key)
         if isinstance(old or {}, Mapping) and isinstance(new, Mapping):
-            yield from _differences(old if isinstance(old, Mapping) else {}, new, f"{under}{key} ")
+            yield from changes(old if isinstance(old, Mapping) else {}, new, f"{under}{key} ")
         elif old != new:
             yield f"{under}{key}: {_shown(old)} -> {_shown(new)}"
 

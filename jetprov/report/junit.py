@@ -1,0 +1,48 @@
+"""JUnit XML: a suite a board, and a case a check."""
+
+from itertools import groupby
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from jetprov.report.checks import OUTCOMES, Check, caveats, checks_of, started
+from jetprov.report.model import Report
+from jetprov.report.text import visible
+
+_TAGS = {
+    "failed": "failure",
+    "unknown": "error",
+    "skipped": "skipped",
+    "known": "skipped",
+    "waived": "skipped",
+}
+_COUNTS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(report: Report) -> str:
+    root = Element("testsuites", name=visible(f"jetprov {report.command}"))
+    suites = {name: checks_of(report, host) for name, host in report.hosts.items()}
+    if report.missing_shards or report.interrupted:
+        suites["the run"] = [Check("board", "complete", "unknown", "incomplete", " ".join(caveats(report)))]
+    for name, checks in suites.items():
+        suite = SubElement(
+            root, "testsuite", name=visible(name), timestamp=f"{started(report):%Y-%m-%dT%H:%M:%S}"
+        )
+        # Readers keep one case of each name.
+        for _, alike in groupby(sorted(checks, key=lambda one: one[:2]), key=lambda one: one[:2]):
+            _add_case(suite, sorted(alike, key=lambda one: OUTCOMES.index(one.outcome)))
+    for element in (root, *root):
+        element.attrib |= {key: str(len(list(element.iter(tag)))) for key, tag in _COUNTS.items()}
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add_case(suite: Element, checks: list[Check]) -> None:
+    worst = checks[0]
+    name = visible(f"{worst.kind}: {worst.name}")
+    case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time="0")
+    parts = (part for one in checks for part in (one.message, one.evidence, one.diff, one.remedy))
+    text = visible("\n".join(filter(None, parts)))
+    if tag := _TAGS.get(worst.outcome):
+        headline = visible(": ".join(filter(None, [worst.word, worst.message.partition("\n")[0]])))
+        SubElement(case, tag, message=headline).text = text
+    elif text:
+        SubElement(case, "system-out").text = f"{worst.word}: {text}"

@@ -1,0 +1,165 @@
+"""Tells a webhook what is new. News waits in the state folder until a server has taken it.
+
+The address is a secret, so no message here quotes it, or an error that might.
+"""
+
+import base64
+import fcntl
+import http.client
+import json
+import re
+import urllib.request
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import unquote, urlsplit
+
+from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.report.checks import caveats, tally, troubles
+from jetprov.report.files import write_whole
+from jetprov.report.model import HostReport, Report
+from jetprov.report.text import visible
+
+OUTBOX = "outbox"
+_TIMEOUT_SECONDS = 20
+_MOST_LINES = 20
+_MOST_NAMES = 5
+_MOST_BOARDS = 200
+_WIDEST = 200
+_LONGEST_ADDRESS = 65536
+
+
+@dataclass(frozen=True)
+class Webhook:
+    url: str = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str, origin: Origin) -> "Webhook":
+        url = text.strip()
+        with suppress(ValueError):
+            parts = urlsplit(url)
+            is_one_word = re.fullmatch(r"[!-~]+", url)
+            if is_one_word and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+                return cls(url)
+        raise InputError("this is not one http or https address", origin)
+
+    @classmethod
+    def from_file(cls, path: Path, origin: Origin) -> "Webhook":
+        try:
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                return cls.parse(file.read(_LONGEST_ADDRESS), origin)
+        except OSError as error:
+            remedy = "Give the name of a file that holds the address, and not the address itself."
+            raise InputError(f"cannot read the file: {error.strerror}", origin, remedy) from None
+
+    def tell(self, report: Report, state_dir: Path) -> None:
+        """Sends what earlier runs could not, oldest first, and then this run's news, if it has any."""
+        outbox, message = state_dir / OUTBOX, message_of(report)
+        try:
+            if message:
+                state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+                outbox.mkdir(mode=0o700, exist_ok=True)
+                name = re.sub(r"[^\w.-]", "_", report.run_id)[:100]
+                write_whole(outbox / f"{name}.json", json.dumps(message))
+            problems = list(self._empty(outbox)) if outbox.exists() else []
+        except (OSError, JetprovError) as error:
+            # With nowhere to keep the news, sending it now is its only chance.
+            problem = message and self._post(json.dumps(message).encode())
+            outcome = f"the webhook did not get the news ({problem}), and " if problem else ""
+            raise JetprovError(f"{outcome}{outbox} cannot be used: {error}") from None
+        if problems:
+            remedy = f"It waits in {outbox}, and the next run sends it again."
+            raise JetprovError(f"the webhook did not get the news: {problems[-1]}", remedy)
+
+    def _empty(self, outbox: Path) -> Iterator[str]:
+        with (outbox / "lock").open("w") as lock:
+            # Or two runs at once would both send it.
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            for waiting in sorted(outbox.glob("*.json")):
+                problem = self._post(waiting.read_bytes())
+                if not problem:
+                    waiting.unlink()
+                    continue
+                yield problem
+                # A server that refuses one message may take the next; one that is silent will not.
+                if not problem.startswith("HTTP"):
+                    return
+
+    def _post(self, body: bytes) -> str | None:
+        """Returns what went wrong."""
+        parts = urlsplit(self.url)
+        login, _, place = parts.netloc.rpartition("@")
+        headers = {"Content-Type": "application/json", "User-Agent": "jetprov"}
+        if login:
+            headers["Authorization"] = f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
+        request = urllib.request.Request(parts._replace(netloc=place).geturl(), body, headers)
+        try:
+            urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
+        except HTTPError as error:
+            return f"HTTP {error.code}"
+        except (OSError, ValueError, http.client.HTTPException) as error:
+            cause = getattr(error, "reason", error)
+            # The system's words for a number are safe; a certificate error names the server.
+            return cause.strerror if _is_plain_system_error(cause) else type(cause).__name__
+        return None
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_: object, **__: object) -> None:
+        """A redirected POST arrives as a GET with no body, and looks delivered."""
+
+
+def message_of(report: Report) -> dict[str, Any] | None:
+    """`text` is what Slack and its likes show. Diffs and probes' output stay out: it leaves the site."""
+    news = {name: host for name, host in report.hosts.items() if host.news}
+    if not news:
+        return None
+    headline = f"jetprov {report.command}: news on {len(news)} of {tally(report)}"
+    lines = [headline, *caveats(report), *_lines(report.model_copy(update={"hosts": news}))]
+    return {
+        "text": "\n".join(map(_inert, lines)),
+        "mrkdwn": False,
+        "unfurl_links": False,
+        "jetprov": {
+            **report.model_dump(include={"format", "command", "run_id", "shard", "missing_shards"}),
+            "boards": len(report.hosts),
+            "boards_with_news": len(news),
+            "hosts": {name: _data(host) for name, host in list(news.items())[:_MOST_BOARDS]},
+        },
+    }
+
+
+def _lines(report: Report) -> Iterator[str]:
+    found = [one for one in troubles(report) if one[0].outcome not in ("known", "waived", "info")]
+    for check, names in found[:_MOST_LINES]:
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        what = check.word if check.kind == "board" else f"{check.word} {check.kind} {check.name}"
+        yield f"• {', '.join(names[:_MOST_NAMES])}{more}: {what[:_WIDEST]}: {check.message[:_WIDEST]}".rstrip(
+            ": "
+        )
+    if len(found) > _MOST_LINES:
+        yield f"and {len(found) - _MOST_LINES} more"
+    told = {name for _, names in found for name in names}
+    if others := [f"{name} ({host.status})" for name, host in report.hosts.items() if name not in told]:
+        yield f"• {', '.join(others[:_MOST_LINES])}" + (" and more" if len(others) > _MOST_LINES else "")
+
+
+def _data(host: HostReport) -> dict[str, Any]:
+    return {
+        **host.model_dump(include={"status", "message", "remedy", "last_seen"}),
+        "differences": [one.model_dump(exclude={"diff"}) for one in host.differences if one.new],
+        "gates": [one.model_dump(include={"name", "status", "measured", "limit"}) for one in host.gates],
+    }
+
+
+def _inert(line: str) -> str:
+    """Slack reads <...> as a link or a mention. Others do so with a bare @name, and with [...](...)."""
+    text = visible(line).replace("\n", "; ").replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return text.replace("@", "@\u200b").replace("](", "]\u200b(")
+
+
+def _is_plain_system_error(cause: Any) -> bool:
+    return isinstance(cause, OSError) and bool(cause.strerror) and type(cause).__module__ != "ssl"
