@@ -3,6 +3,7 @@
 A record holds plain requests, so replaying it needs nothing from the controller.
 """
 
+import contextlib
 import errno
 import json
 import os
@@ -11,6 +12,7 @@ from typing import Any, Callable, Dict, List, Optional
 from . import snapshots
 from .accounts import actor, path_of
 from .common import Refusal, Request, portable
+from .paths import UnsafeLink, pinned
 from .writing import delete, delete_leftovers, sync_folder, write
 
 FORMAT = 1
@@ -134,7 +136,8 @@ def forget(request: Request) -> None:
 def sweep(request: Request) -> None:
     """Remove what a change was building when it was cut short, whether or not it is to be undone."""
     for step in _entry(request).get("writes", ()):
-        delete_leftovers(os.path.dirname(path_of(step)))
+        with contextlib.suppress(FileNotFoundError, UnsafeLink), pinned(path_of(step)) as place:
+            delete_leftovers(os.path.dirname(place))
 
 
 def entries(request: Request) -> List[Record]:
@@ -185,9 +188,13 @@ def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
     elif part == "repeat":
         cursor[part] = 0
     entry.update({"state": "undoing"} if part == "undo" else {"owes_repeat": True})
+    last_verb = None
     while cursor[part] < len(steps):
-        _note_progress(request, entry)
         step = steps[cursor[part]]
+        # Restores can be run again, and an archive's undo has too many to write the record out for each.
+        if not last_verb == step["verb"] == "restore":
+            _note_progress(request, entry)
+        last_verb = step["verb"]
         try:
             if step["verb"] == "restore":
                 notes.append(snapshots.restore(step))

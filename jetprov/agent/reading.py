@@ -7,11 +7,12 @@ import os
 import stat
 from typing import Any, Dict, Iterator, Optional
 
+from . import digests, paths
 from .accounts import path_of
 from .common import Refusal, Request, portable
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link"}
-_ABSENT = (FileNotFoundError, NotADirectoryError)
+ABSENT = (FileNotFoundError, NotADirectoryError)
 
 
 def chunks_of(path: str) -> Iterator[bytes]:
@@ -19,17 +20,19 @@ def chunks_of(path: str) -> Iterator[bytes]:
         yield from iter(lambda: file.read(1 << 20), b"")
 
 
-def _sha256(path: str) -> str:
-    digest = hashlib.sha256()
+def checksum(path: str, algorithm: str = "sha256") -> str:
+    if algorithm == "sha256":
+        return digests.sha256(path)
+    digest = hashlib.new(algorithm)
     for chunk in chunks_of(path):
         digest.update(chunk)
     return digest.hexdigest()
 
 
-def _describe(path: str, follow: bool = False, digest: bool = False) -> Optional[Dict[str, Any]]:
+def describe(path: str, follow: bool = False, digest: bool = False) -> Optional[Dict[str, Any]]:
     try:
         status = os.stat(path, follow_symlinks=follow)
-    except _ABSENT:
+    except ABSENT:
         return None
     kind = _KINDS.get(stat.S_IFMT(status.st_mode), "special")
     return {
@@ -39,27 +42,34 @@ def _describe(path: str, follow: bool = False, digest: bool = False) -> Optional
         "gid": status.st_gid,
         "size": status.st_size,
         "target": portable(os.readlink(path)) if kind == "link" else None,
-        "sha256": _sha256(path) if digest and kind == "file" else None,
+        "sha256": checksum(path) if digest and kind == "file" else None,
     }
 
 
 def stat_path(request: Request) -> Optional[Dict[str, Any]]:
-    return _describe(path_of(request), request["follow"], request["digest"])
+    return describe(path_of(request), request["follow"], request["digest"])
 
 
 def resolve(request: Request) -> str:
-    return portable(os.path.realpath(path_of(request)))
+    path = path_of(request)
+    return portable(paths.real(path) if request.get("to_write") else os.path.realpath(path))
 
 
 def read(request: Request) -> Optional[str]:
     try:
         with open(path_of(request), "rb") as file:
             content = file.read(request["limit"] + 1)
-    except _ABSENT:
+    except ABSENT:
         return None
     if len(content) > request["limit"]:
         raise Refusal(f"{request['path']} is larger than {request['limit']} bytes")
     return base64.b64encode(content).decode("ascii")
+
+
+def read_piece(request: Request) -> str:
+    with open(path_of(request), "rb") as file:
+        file.seek(request["offset"])
+        return base64.b64encode(file.read(request["length"])).decode("ascii")
 
 
 def tree(request: Request) -> Dict[str, Any]:
@@ -71,7 +81,7 @@ def tree(request: Request) -> Dict[str, Any]:
         folder = folders.pop()
         for name in os.listdir(folder):
             path = os.path.join(folder, name)
-            description = _describe(path)
+            description = describe(path)
             if description:
                 found[portable(os.path.relpath(path, root))] = description
                 if description["kind"] == "directory":

@@ -1,16 +1,23 @@
 """The agent's loop: take a batch of requests, answer each, and show signs of life meanwhile."""
 
 import contextlib
+import itertools
 import os
 import signal
 import sys
 import threading
 import time
-from typing import Any, Callable, Dict, Iterable, List
+from typing import Any, Callable, Dict, Iterable
 
-from . import accounts, journal, lock, processes, reading, writing
+from . import accounts, examining, incoming, journal, lock, processes, reading, writing
 from .common import Refusal, Request, portable
-from .wire import HEARTBEAT, Channel, ControllerGone, Payload, frame
+from .wire import HEARTBEAT, Channel, ControllerGone, Payload, encoded, frame
+
+# Guesses must neither keep real work waiting for long nor push a reply past its limit.
+_SECONDS_FOR_GUESSES = 20
+_BYTES_FOR_GUESSES = 4 << 20
+_NOT_WORTH_IT = encoded({"error": "this guess was left out"})
+_PROGRAMS_AT_ONCE = 4
 
 
 def _ask_for_reboot(_: Request) -> None:
@@ -22,6 +29,10 @@ _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
     "stat": reading.stat_path,
     "resolve": reading.resolve,
     "read": reading.read,
+    "piece": reading.read_piece,
+    "status": examining.status,
+    "locate": examining.locate,
+    "identity": examining.identity,
     "tree": reading.tree,
     "glob": reading.match,
     "mkdir": writing.make_folder,
@@ -35,6 +46,7 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "on_exit": processes.on_exit,
     "user": accounts.find_user,
     "group": accounts.find_group,
+    "incoming": incoming.held,
     "reboot": _ask_for_reboot,
     "lock": lock.acquire,
     "read_status": journal.read_status,
@@ -55,7 +67,7 @@ def perform(request: Request, payload: Iterable[bytes] = ()) -> Any:
         return _AS_THE_AGENT[verb](request)
     with accounts.acting_as(accounts.actor(request)):
         if verb == "write":
-            return writing.write(request, payload)
+            return (incoming if "resume_at" in request else writing).write(request, payload)
         return _AS_THE_REQUESTS_USER[verb](request)
 
 
@@ -81,16 +93,32 @@ def _answer(request: Request, payload: Payload) -> Dict[str, Any]:
         return {"error": f"the agent failed on '{request['verb']}': {error!r}"}
 
 
-def _answer_batch(channel: Channel, batch: Dict[str, Any]) -> List[Dict[str, Any]]:
-    answers = []
+def _answer_batch(channel: Channel, batch: Dict[str, Any]) -> bytes:
+    requests, answers = batch["requests"], []
     stopped = False
-    for request in batch["requests"]:
-        payload = Payload(channel, request.get("size", 0))
-        if not stopped:
-            answers.append(_answer(request, payload))
-            stopped = batch["stop_at_error"] and "error" in answers[-1]
+    room, guessing_since = _BYTES_FOR_GUESSES, None
+    for index, request in enumerate(requests):
+        payload = Payload(channel, request.get("size", 0) if request["verb"] == "write" else 0)
+        is_guess = request.get("guess")
+        if is_guess:
+            guessing_since = guessing_since or time.monotonic()
+        if guessing_since and (room < 0 or time.monotonic() > guessing_since + _SECONDS_FOR_GUESSES):
+            processes.abandon(request)
+            answers += [] if stopped else [_NOT_WORTH_IT]
+        elif not stopped:
+            if request.get("overlap") and request["verb"] == "run":
+                programs = (later for later in requests[index:] if later["verb"] == "run")
+                for program in itertools.islice(programs, _PROGRAMS_AT_ONCE):
+                    processes.start_early(program)
+            answer = _answer(request, payload)
+            stopped = batch["stop_at_error"] and "error" in answer and not is_guess
+            answers.append(encoded(answer))
+            if is_guess:
+                room -= len(answers[-1])
+                answers[-1] = answers[-1] if room >= 0 else _NOT_WORTH_IT
         payload.discard()
-    return answers
+    incoming.release()
+    return b"[" + b",".join(answers) + b"]"
 
 
 def _beat(channel: Channel, busy: threading.Event, interval: float) -> None:
@@ -126,10 +154,10 @@ def main(silence_limit: float) -> None:
     busy = threading.Event()
     threading.Thread(target=_beat, args=(channel, busy, min(silence_limit / 4, 2)), daemon=True).start()
     with contextlib.suppress(ControllerGone):
-        channel.send(frame(_greeting()))
+        channel.send(channel.packer.frame(encoded(_greeting())))
         while True:
             batch = channel.receive()
             busy.set()
             answers = _answer_batch(channel, batch)
             busy.clear()
-            channel.send(frame(answers))
+            channel.send(channel.packer.frame(answers))

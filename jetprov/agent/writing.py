@@ -6,14 +6,12 @@ import hashlib
 import os
 import shutil
 import stat
-from typing import Iterable, Iterator
+from typing import Callable, Iterable, Iterator
 
 from .accounts import path_of
 from .common import Refusal, Request, native
+from .paths import O_PATH, by_descriptor, pinned
 from .reading import chunks_of
-
-# Some builds of Python 3.6 lack os.O_PATH. Linux has this value on Arm and x86 alike.
-_O_PATH = 0o10000000
 
 
 def sync_folder(path: str) -> None:
@@ -41,27 +39,28 @@ def delete_leftovers(folder: str) -> None:
         delete(path)
 
 
+def beside(path: str) -> str:
+    """A name that nobody can guess."""
+    return os.path.join(os.path.dirname(path), ".jetprov-" + os.urandom(8).hex())
+
+
 @contextlib.contextmanager
 def replacing(path: str) -> Iterator[str]:
     """A free name beside `path`. Whatever is built there takes the place of `path` in one step."""
-    folder = os.path.dirname(path)
-    aside = os.path.join(folder, ".jetprov-" + os.urandom(8).hex())
-    try:
-        yield aside
-        os.rename(aside, path)
-        sync_folder(folder)
-    except OSError as error:
-        if error.filename in (aside, None):
-            error.filename = path
-        raise
-    finally:
-        delete(aside)
+    with pinned(path) as place:
+        aside = beside(place)
+        try:
+            yield aside
+            os.rename(aside, place)
+            sync_folder(os.path.dirname(place))
+        finally:
+            delete(aside)
 
 
 def _set_attributes(descriptor: int, request: Request) -> None:
-    status, opened = os.fstat(descriptor), f"/proc/self/fd/{descriptor}"
-    if stat.S_ISLNK(status.st_mode):
-        raise Refusal(f"{request['path']} has been replaced by a link")
+    status, opened = os.fstat(descriptor), by_descriptor(descriptor)
+    if stat.S_ISLNK(status.st_mode) != request.get("of_link", False):
+        raise Refusal(f"{request['path']} has been replaced by a link, or its link by something else")
     uid, gid = (-1 if request.get(key) is None else request[key] for key in ("uid", "gid"))
     if uid not in (-1, status.st_uid) or gid not in (-1, status.st_gid):
         os.chown(opened, uid, gid)
@@ -70,7 +69,18 @@ def _set_attributes(descriptor: int, request: Request) -> None:
         os.chmod(opened, request["mode"])
 
 
-def write(request: Request, chunks: Iterable[bytes]) -> None:
+@contextlib.contextmanager
+def _held(request: Request) -> Iterator[int]:
+    with pinned(path_of(request)) as place:
+        # O_PATH, since really opening a serial port or a watchdog sets it going.
+        descriptor = os.open(place, O_PATH | os.O_NOFOLLOW)
+        try:
+            yield descriptor
+        finally:
+            os.close(descriptor)
+
+
+def write(request: Request, chunks: Iterable[bytes], on_open: Callable[[int], None] = lambda _: None) -> None:
     path = path_of(request)
     if "source" in request:
         chunks = chunks_of(path_of(request, "source"))
@@ -80,6 +90,7 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
     with replacing(path) as aside:
         descriptor = os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, initial_mode)
         with open(descriptor, "wb") as file:
+            on_open(descriptor)
             for chunk in chunks:
                 digest.update(chunk)
                 file.write(chunk)
@@ -91,19 +102,15 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
 
 
 def set_attributes(request: Request) -> None:
-    # O_PATH, since really opening a serial port or a watchdog sets it going.
-    descriptor = os.open(path_of(request), _O_PATH | os.O_NOFOLLOW)
-    try:
+    with _held(request) as descriptor:
         _set_attributes(descriptor, request)
-    finally:
-        os.close(descriptor)
 
 
 def make_folder(request: Request) -> None:
-    path = path_of(request)
-    os.mkdir(path, 0o777 if request.get("mode") is None else stat.S_IRWXU)
-    set_attributes(request)
-    sync_folder(os.path.dirname(path))
+    with pinned(path_of(request)) as place:
+        os.mkdir(place, 0o777 if request.get("mode") is None else stat.S_IRWXU)
+        set_attributes(request)
+        sync_folder(os.path.dirname(place))
 
 
 def link(request: Request) -> None:
@@ -114,9 +121,12 @@ def link(request: Request) -> None:
 def remove(request: Request) -> None:
     path = path_of(request)
     if os.path.lexists(path):
-        delete(path)
-        sync_folder(os.path.dirname(path))
+        with pinned(path) as place:
+            delete(place)
+            sync_folder(os.path.dirname(place))
 
 
 def touch(request: Request) -> None:
-    os.utime(path_of(request))
+    times = request.get("times")
+    with pinned(path_of(request)) as place:
+        os.utime(place, times and tuple(times), follow_symlinks=False)

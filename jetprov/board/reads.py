@@ -101,9 +101,11 @@ class Resolve(Read[str]):
     """The absolute path with `~` and every link resolved."""
 
     path: str
+    # Refuses a link that root must not follow when it writes.
+    to_write: bool = False
 
     def request(self) -> Request:
-        return {"verb": "resolve", "path": self.path}
+        return {"verb": "resolve", **vars(self)}
 
     def parse(self, value: Any) -> str:
         return _NAMES.validate_python([value])[0]
@@ -193,6 +195,9 @@ class Program:
 @dataclass(frozen=True)
 class Query(Program, Read[Outcome]):
     """A program that changes nothing."""
+
+    # For one that waits, measures or runs the user's own code: it is never run ahead of its turn.
+    live: bool = False
 
     def request(self) -> Request:
         return {"verb": "run", **vars(self), "check": False}

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 
 from jetprov.board.content import Content, OnBoard
-from jetprov.board.reads import QUICK_SECONDS, SLOW_SECONDS, Program
+from jetprov.board.reads import QUICK_SECONDS, SLOW_SECONDS, Program, Query
 from jetprov.board.session import Request
 
 # Below this rate a transfer counts as hung.
@@ -56,13 +56,14 @@ class MakeFolder(Step):
 
 @dataclass(frozen=True)
 class SetAttributes(Step):
-    """Never follows a link."""
+    """Never follows a link. `of_link` is for the owner of a link itself."""
 
     path: str
     attributes: Attributes
+    of_link: bool = False
 
     def request(self) -> Request:
-        return {"verb": "attributes", "path": self.path, **vars(self.attributes)}
+        return {"verb": "attributes", "path": self.path, "of_link": self.of_link, **vars(self.attributes)}
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,14 @@ class Symlink(Step):
 
 @dataclass(frozen=True)
 class Touch(Step):
+    """Never follows a link."""
+
     path: str
+    # Of access and modification. By default, now.
+    times: tuple[float, float] | None = None
 
     def request(self) -> Request:
-        return {"verb": "touch", "path": self.path}
+        return {"verb": "touch", **vars(self)}
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,17 @@ class Run(Program, Step):
 
     def request(self) -> Request:
         return {"verb": "run", **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Unless(Step):
+    """In a module's preparation: a step that is left out where `needless` succeeds, which can be read ahead."""
+
+    step: Run
+    needless: Query
+
+    def request(self) -> Request:
+        return self.step.request()
 
 
 @dataclass(frozen=True)

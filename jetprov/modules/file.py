@@ -66,7 +66,7 @@ class File(Module[FileArguments, _State]):
             target = arguments.src
         owners = OwnerSurvey(board, arguments)
         survey = PathSurvey(board, links=[path])
-        real_path, real = board.ask(Resolve(target)), board.ask(Stat(target, follow=True))
+        real_path, real = board.ask(Resolve(target, to_write=True)), board.ask(Stat(target, follow=True))
         tree = board.ask(Tree(path)) if arguments.recurse else None
         below = tree.value.items() if tree else ()
         contents = {posixpath.join(real_path.value, name): found for name, found in below}
@@ -91,7 +91,7 @@ class File(Module[FileArguments, _State]):
             raise MissingPrerequisite(f"{state.path} does not exist", "Give a 'state' that makes it.")
         change = replace(placement.change(state.path), result={"path": state.path})
         if wanted == "touch":
-            return replace(change, steps=[*change.steps, Touch(state.path)], converges=False)
+            return replace(change, steps=[*change.steps, Touch(state.real_path)], converges=False)
         return change
 
     def _existing(self, state: _State, wanted: str | None, placement: Placement) -> None:
