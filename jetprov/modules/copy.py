@@ -104,7 +104,7 @@ class Copy(Module[CopyArguments, _OneFile | _Folder]):
             return deliver(state.content, self.arguments, state.destination, situation)
         placement = Placement(state.seen)
         for folder in self._folders:
-            placement.folder(folder, replace(state.attributes, mode=None))
+            placement.folder(folder, Attributes(None, state.attributes.uid, state.attributes.gid))
         for path, content in self._files.items():
             if self.arguments.force or not state.seen[path]:
                 placement.file(path, content, state.attributes)

@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from jetprov.argument_types import AbsolutePath, AnyPath, UnitName
 from jetprov.board.content import Content
 from jetprov.board.reader import Reader
-from jetprov.board.reads import Account, FileInfo, FindUser, Resolve, Stat
+from jetprov.board.reads import Account, FileInfo, FindUser, Resolve
 from jetprov.board.steps import Attributes, Step
 from jetprov.cuda.bundles import is_cache_file
 from jetprov.cuda.compute_cache import DEFAULT_LIMIT, INDEX, key_hash
@@ -113,7 +113,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
         own = service.environment.get("CUDA_CACHE_PATH") if service else None
         own = posixpath.join(service.folder or user.home, own) if service and own else None
         path = posixpath.normpath(wanted.dest or own or f"{user.home}/.nv/ComputeCache")
-        root = _safe_root(board, path, user)
+        root = _safe_root(board, path)
 
         workload = replace(
             Workload.loading(wanted.libraries or [DEPLOYED_LIBRARIES], WARMING_SECONDS, user.name),
@@ -191,20 +191,9 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
         check_none_failed(board, sorted(self._seen_running))
 
 
-def _safe_root(board: Reader, path: str, user: Account) -> str:
-    """Root is about to hand files to this user, so the user must not be able to choose which."""
-    links = {part: (board.ask(Stat(part)), board.ask(Stat(part, follow=True))) for part in lineage(path)}
-    root = board.get(Resolve(path))
-    for part, (link, end) in links.items():
-        if (
-            link.value
-            and link.value.target
-            and link.value.uid
-            and (not end.value or end.value.uid != user.uid)
-        ):
-            raise JetprovError(
-                f"{part} is a link to something that {user.name} does not own", "Remove the link."
-            )
+def _safe_root(board: Reader, path: str) -> str:
+    """Root is about to hand files to a user, so the user must not be able to choose which."""
+    root = board.get(Resolve(path, to_write=True))
     if root == "/":
         raise JetprovError("the cache needs a folder of its own", "Name one as 'dest'.")
     return root

@@ -8,12 +8,14 @@ from pathlib import Path, PurePosixPath
 from pydantic import Field
 
 from jetprov.board.content import Content
+from jetprov.board.file_reads import WhoAmI
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, FindGroup, FindUser, Stat
 from jetprov.board.steps import Attributes, MakeFolder, Remove, Restore, SetAttributes, Step, Symlink, Write
 from jetprov.errors import JetprovError
-from jetprov.language.schema import Arguments, FileMode, Word
+from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, MissingPrerequisite
+from jetprov.modules.modes import PRESERVE, Adjustment, Mode, settled
 from jetprov.survey.units import systemctl
 
 Seen = Mapping[str, FileInfo | None]
@@ -24,7 +26,7 @@ PROGRAM_FILE = Attributes(0o755)
 
 
 class OwnedArguments(Arguments):
-    mode: FileMode | None = Field(None, description="Permissions, in octal.")
+    mode: Mode | None = Field(None, description="Permissions, in octal or as in `u+x,go-w`.")
     owner: Word | None = Field(None, description="A user's name or id.")
     group: Word | None = Field(None, description="A group's name or id.")
 
@@ -37,8 +39,14 @@ class OwnerSurvey:
         owner, group = arguments.owner, arguments.group
         self._user = board.ask(FindUser(owner)) if owner and not owner.isdecimal() else None
         self._group = board.ask(FindGroup(group)) if group and not group.isdecimal() else None
+        self._board = board
+        is_symbolic = isinstance(arguments.mode, str) and arguments.mode != PRESERVE
+        self._identity = board.ask(WhoAmI()) if is_symbolic else None
 
     def attributes(self) -> Attributes:
+        return self.with_mode(self._arguments.mode)
+
+    def with_mode(self, mode: int | str | None) -> Attributes:
         owner, group = self._arguments.owner, self._arguments.group
         if self._user and self._user.value is None:
             raise MissingPrerequisite(f"the board has no user '{owner}'")
@@ -46,7 +54,10 @@ class OwnerSurvey:
             raise MissingPrerequisite(f"the board has no group '{group}'")
         uid = self._user.value.uid if self._user and self._user.value else int(owner) if owner else None
         gid = self._group.value if self._group else int(group) if group else None
-        return Attributes(self._arguments.mode, uid, gid)
+        if isinstance(mode, str) and mode != PRESERVE:
+            self._identity = self._identity or self._board.ask(WhoAmI())
+            return Adjustment(None, uid, gid, mode, self._identity.value.umask)
+        return Attributes(mode if isinstance(mode, int) else None, uid, gid)
 
 
 def lineage(path: str) -> list[str]:
@@ -62,8 +73,8 @@ class PathSurvey:
         self, board: Reader, files: Iterable[str] = (), links: Iterable[str] = (), folders: Iterable[str] = ()
     ) -> None:
         reads = {path: Stat(path, digest=True) for path in files} | {path: Stat(path) for path in links}
-        for folder in (*folders, *map(posixpath.dirname, list(reads))):
-            reads = {path: Stat(path, follow=True) for path in lineage(folder)} | reads
+        above = dict.fromkeys((*folders, *map(posixpath.dirname, reads)))
+        reads = {path: Stat(path, follow=True) for folder in above for path in lineage(folder)} | reads
         self._replies = {path: board.ask(read) for path, read in reads.items()}
 
     def seen(self) -> dict[str, FileInfo | None]:
@@ -105,15 +116,20 @@ class Placement:
             if part in self.after:
                 continue
             if found is None:
-                after = {"state": "directory", **_shown(attributes, vars(attributes))}
-                self._add(MakeFolder(part, attributes, self._user), Restore(part), {"state": "absent"}, after)
+                self.new_folder(part, attributes)
             elif found.kind != "directory":
                 raise JetprovError(f"{part} is a {found.kind}, where a folder is needed", "Remove it first.")
             elif enforce and part == path:
                 self.attributes(part, attributes)
 
+    def new_folder(self, path: str, attributes: Attributes) -> None:
+        attributes = settled(attributes, None, is_folder=True)
+        after = {"state": "directory", **_shown(attributes, vars(attributes))}
+        self._add(MakeFolder(path, attributes, self._user), Restore(path), {"state": "absent"}, after)
+
     def file(self, path: str, content: Content, attributes: Attributes) -> None:
         found = self._seen[path]
+        attributes = settled(attributes, found, is_folder=False)
         if found and found.kind in ("directory", "special"):
             raise JetprovError(f"{path} is a {found.kind}, where a file is to go", "Remove it first.")
         if found and found.sha256 == content.sha256:
@@ -135,9 +151,12 @@ class Placement:
     def attributes(self, path: str, wanted: Attributes) -> None:
         found = self._seen[path]
         assert found
+        wanted = settled(wanted, found, is_folder=found.kind == "directory")
+        old, of_link = Attributes(found.mode, found.uid, found.gid), found.kind == "link"
+        if of_link:
+            wanted, old = replace(wanted, mode=None), replace(old, mode=None)
         if differing := _differing(found, wanted):
-            old = Attributes(found.mode, found.uid, found.gid)
-            step, undo = SetAttributes(path, wanted), SetAttributes(path, old)
+            step, undo = SetAttributes(path, wanted, of_link), SetAttributes(path, old, of_link)
             self._add(step, undo, _shown(found, differing), _shown(wanted, differing))
 
     def link(self, path: str, target: str) -> None:
