@@ -63,6 +63,19 @@ def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
     )
 
 
+def start_early(request: Request) -> None:
+    """For a program that may overlap with those before it. If it cannot start, `run` will say why."""
+    if request["verb"] == "run" and request.get("overlap") and "started" not in request:
+        request["started"] = None
+        with contextlib.suppress(Exception):
+            request["started"] = _start(request, subprocess.PIPE)
+
+
+def abandon(request: Request) -> None:
+    if request.get("started"):
+        _end_group(request.pop("started"))
+
+
 def _expanded(word: str, environment: Dict[str, str]) -> str:
     """`~` and `$NAME` as the program's own environment has them."""
     own = dict(os.environ)
@@ -141,7 +154,7 @@ def _outcome(request: Request) -> Dict[str, Any]:
     log = path_of(request, "log") if request.get("log") else None
     output = _open_log(log) if log else subprocess.PIPE
     try:
-        process = _start(request, output)
+        process = request.pop("started", None) or _start(request, output)
     except (FileNotFoundError, PermissionError) as error:
         # The codes that a shell gives.
         code = 127 if isinstance(error, FileNotFoundError) else 126

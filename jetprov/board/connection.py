@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
 
+from jetprov.board.foreseen import Foreseen
 from jetprov.board.program import agent_program
 from jetprov.board.reader import Reader, addressed, refusal
 from jetprov.board.reads import Query
@@ -35,6 +36,7 @@ class Connection:
         privilege: Privilege,
         on_progress: Callable[[str], None] = lambda _: None,
     ) -> None:
+        self.foreseen = Foreseen()
         self._on_progress = on_progress
         self._connector = connector
         self._target = target
@@ -47,9 +49,30 @@ class Connection:
         return self._session.greeting
 
     def exchange(
-        self, requests: Sequence[Request], payload: Iterable[bytes] = (), *, stop_at_error: bool = False
+        self,
+        requests: Sequence[Request],
+        payload: Iterable[bytes] = (),
+        *,
+        stop_at_error: bool = False,
+        then_read: Sequence[Request] = (),
     ) -> list[Answer]:
-        return self._session.exchange(requests, payload, stop_at_error=stop_at_error)
+        """Anything may change the board, so all that was foreseen is dropped. `then_read` takes its place."""
+        self.foreseen.clear()
+        guesses = [{**request, "guess": True} for request in then_read]
+        answers = self._session.exchange([*requests, *guesses], payload, stop_at_error=stop_at_error)
+        self.foreseen.keep(then_read, answers[len(requests) :])
+        return answers[: len(requests)]
+
+    def read_with(self, reads: Sequence[Request], guesses: Sequence[Request]) -> list[Answer]:
+        """The answers to `reads`. They and those to the guesses are added to what is foreseen."""
+        answers = self._session.exchange(
+            [
+                *({**read, "overlap": True} for read in reads),
+                *({**guess, "overlap": True, "guess": True} for guess in guesses),
+            ]
+        )
+        self.foreseen.keep([*reads, *guesses], answers)
+        return answers[: len(reads)]
 
     def call(self, request: Request) -> None:
         """One request, as the agent's own user."""
@@ -59,6 +82,10 @@ class Connection:
 
     def reader(self, user: str | None = None) -> Reader:
         return Reader(self.exchange, user)
+
+    def overlapping_reader(self) -> Reader:
+        """For reads that do not depend on each other's timing. The board runs a few programs at once."""
+        return Reader(lambda reads: self.exchange([{**read, "overlap": True} for read in reads]), None)
 
     def lock(self, holder: str, patience: float = _LOCK_PATIENCE_SECONDS) -> None:
         if self._lock_holder is None:
@@ -93,11 +120,13 @@ class Connection:
             self.lock(holder, patience)
 
     def close(self) -> None:
-        self._session.close()
+        # The next run must find the lock free.
+        self._session.close(wait=self._lock_holder is not None)
 
     def _open(self) -> Session:
+        self.foreseen.clear()
         link = self._connector.start(self._target, agent_program(self._target.timeout), self._privilege)
-        return Session(link, self._target.timeout, self._on_progress)
+        return Session(link, self._target.timeout, self._on_progress, self._target.bandwidth)
 
     def _pull(self, trigger: Request, lock_first: bool = False) -> str:
         """What the program said, if the board answered. The shutdown may end it or the link at any moment."""

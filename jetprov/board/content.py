@@ -37,23 +37,24 @@ class Content:
                 digest.update(chunk)
             return cls(digest.hexdigest(), file.tell(), path)
 
-    def chunks(self) -> Iterator[bytes]:
-        """What to send: always `size` bytes. If a file has changed meanwhile, the board refuses its hash."""
+    def chunks(self, start: int = 0) -> Iterator[bytes]:
+        """What to send: always up to `size`. If a file has changed meanwhile, the board refuses its hash."""
         if isinstance(self.source, OnBoard):
             return
         if isinstance(self.source, bytes):
-            yield self.source
+            yield self.source[start:]
             return
-        left = self.size
+        left = self.size - start
         try:
             with self.source.open("rb") as file:
+                file.seek(start)
                 while chunk := file.read(min(left, _CHUNK)):
                     left -= len(chunk)
                     yield chunk
         except OSError:
             pass
-        for start in range(0, left, _CHUNK):
-            yield bytes(min(_CHUNK, left - start))
+        for done in range(0, left, _CHUNK):
+            yield bytes(min(_CHUNK, left - done))
 
 
 class LocalFiles:

@@ -85,6 +85,12 @@ class Journal:
 
     def record(self, record: Record) -> int:
         """Returns the change's number."""
+        number, requests = self.recording(record)
+        self._call(*requests)
+        return number
+
+    def recording(self, record: Record) -> tuple[int, list[Request]]:
+        """The change's number, and the requests that must be sent before its steps."""
         self.last_number += 1
         intended = {step.path: step.content.sha256 for step in record.steps if isinstance(step, Write)}
         undo = [
@@ -108,11 +114,11 @@ class Journal:
             "repeat": [addressed(step.request(), record.user) for step in record.repeat],
         }
         self._written = self.status.model_copy(deep=True)
-        self._call(self._status_request(), self._about("record", self.last_number, record=fields))
-        return self.last_number
+        requests = self._status_request(), self._about("record", self.last_number, record=fields)
+        return self.last_number, [addressed(request, None) for request in requests]
 
-    def mark_applied(self, number: int) -> None:
-        self._call(self._about("applied", number))
+    def mark_applied(self, number: int, then_read: Sequence[Request] = ()) -> None:
+        self._call(self._about("applied", number), then_read=then_read)
 
     def forget(self, number: int) -> None:
         self._call(self._about("forget", number))
@@ -152,8 +158,10 @@ class Journal:
     def _about(self, verb: str, number: int, **more: object) -> Request:
         return {"verb": verb, "run": self.status.run, "entry": number, "timeout": 4 * SLOW_SECONDS, **more}
 
-    def _call(self, *requests: Request) -> Answer:
-        *_, last = self._connection.exchange([addressed(one, None) for one in requests], stop_at_error=True)
+    def _call(self, *requests: Request, then_read: Sequence[Request] = ()) -> Answer:
+        *_, last = self._connection.exchange(
+            [addressed(one, None) for one in requests], stop_at_error=True, then_read=then_read
+        )
         if "error" in last:
             raise refusal(last)
         return last

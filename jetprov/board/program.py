@@ -1,6 +1,7 @@
 """Packs the agent's modules into one program, which loads them from memory."""
 
 import functools
+import re
 from importlib import resources
 
 _LOADER = """\
@@ -16,6 +17,13 @@ class Loader:
 sys.dont_write_bytecode = True
 sys.meta_path.insert(0, Loader())
 """
+# Docstrings and lines of comment, which would cross the link at every login. A test holds that no code goes.
+_DOCSTRING = re.compile(r'(\A|:\n +)""".*?"""', re.DOTALL)
+_COMMENT = re.compile(r"^ *(#.*)?\n", re.MULTILINE)
+
+
+def without_prose(source: str) -> str:
+    return _COMMENT.sub("", _DOCSTRING.sub(r"\1pass", source))
 
 
 @functools.cache
@@ -30,9 +38,11 @@ def revert_program(orders: str) -> bytes:
 
 def _program(module: str, argument: object) -> bytes:
     sources = {
-        f"jetprov_agent.{file.name}".removesuffix(".py").removesuffix(".__init__"): file.read_text("utf-8")
+        f"jetprov_agent.{file.name}".removesuffix(".py").removesuffix(".__init__"): without_prose(
+            file.read_text("utf-8")
+        )
         for file in resources.files("jetprov.agent").iterdir()
-        if file.name.endswith(".py")
+        if file.name.endswith(".py") and (file.name != "revert.py" or module == "revert")
     }
     start = f"importlib.import_module('jetprov_agent.{module}').main({argument!a})\n"
     return f"SOURCES = {sources!a}\n{_LOADER}{start}".encode("ascii")

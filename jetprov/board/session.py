@@ -3,13 +3,14 @@
 import json
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from jetprov.agent.wire import HEARTBEAT, LENGTH, frame
+from jetprov.agent.wire import HEARTBEAT, LENGTH, Packer, encoded
 from jetprov.errors import excerpt
 from jetprov.transport.link import Link, LinkLost
 
@@ -40,7 +41,15 @@ class _Progress(BaseModel):
 class Session:
     """Both ends send empty frames while the other waits, so silence means a dead link, even behind jumps."""
 
-    def __init__(self, link: Link, silence_limit: float, on_progress: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        link: Link,
+        silence_limit: float,
+        on_progress: Callable[[str], None],
+        bandwidth: float | None = None,
+    ) -> None:
+        self._bandwidth = bandwidth
+        self._packer: Packer | None = Packer()
         self._on_progress = on_progress
         self._link = link
         self._silence_limit = silence_limit
@@ -56,7 +65,10 @@ class Session:
         self, requests: Sequence[Request], payload: Iterable[bytes] = (), *, stop_at_error: bool = False
     ) -> list[Answer]:
         """One round trip. With `stop_at_error`, the answers end at the first that is an error."""
-        batch = frame({"requests": requests, "stop_at_error": stop_at_error})
+        # Once closed, the link says that it is lost.
+        batch = (self._packer or Packer()).frame(
+            encoded({"requests": requests, "stop_at_error": stop_at_error})
+        )
         seconds = sum(request["timeout"] for request in requests)
         answers = self._converse([[batch], payload], seconds, _ANSWERS)
         stopped = stop_at_error and 0 < len(answers) < len(requests) and "error" in answers[-1]
@@ -64,10 +76,13 @@ class Session:
             raise self._broken(f"{len(answers)} answers came for {len(requests)} requests")
         return answers
 
-    def close(self) -> None:
+    def close(self, *, wait: bool = True) -> None:
+        """Waiting for the agent to end costs a round trip."""
         if not self._closed.is_set():
             self._closed.set()
-            self._link.close()
+            # Its buffers would add up over a fleet.
+            self._packer = None
+            self._link.close() if wait else self._link.abort()
 
     def _converse(self, outgoing: list[Iterable[bytes]], seconds: float, reply: TypeAdapter[T]) -> T:
         self._last_progress = time.monotonic()
@@ -92,8 +107,13 @@ class Session:
             raise self._broken(f"the board's reply cannot be understood: {text!r}") from None
 
     def _write(self, data: bytes) -> None:
-        for start in range(0, len(data), _PIECE):
-            self._link.write(data[start : start + _PIECE])
+        rate = self._bandwidth
+        size = min(_PIECE, int(rate / 10)) if rate else _PIECE
+        for start in range(0, len(data), size):
+            piece, began = data[start : start + size], time.monotonic()
+            self._link.write(piece)
+            if rate:
+                time.sleep(max(began + len(piece) / rate - time.monotonic(), 0))
             self._last_progress = time.monotonic()
 
     def _read(self, size: int) -> bytes:
@@ -109,7 +129,13 @@ class Session:
             (size,) = LENGTH.unpack(self._read(LENGTH.size))
         if size > _LARGEST_REPLY:
             raise self._broken(f"the board announced a reply of {size} bytes; the limit is {_LARGEST_REPLY}")
-        return self._read(size)
+        try:
+            body = (self._packer or Packer()).unpack(self._read(size), _LARGEST_REPLY + 1)
+        except zlib.error as error:
+            raise self._broken(f"the board's reply cannot be understood: {error}") from None
+        if len(body) > _LARGEST_REPLY:
+            raise self._broken(f"the board's reply unpacks to too much; the limit is {_LARGEST_REPLY} bytes")
+        return body
 
     def _broken(self, cause: str) -> LinkLost:
         self._link.abort()

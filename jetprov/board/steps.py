@@ -133,7 +133,7 @@ class Run(Program, Step):
 
 @dataclass(frozen=True)
 class Unless(Step):
-    """In a module's preparation: a step that is left out where `needless` succeeds, which can be read ahead."""
+    """In a preparation: a step that is left out where `needless` succeeds, which can be read ahead."""
 
     step: Run
     needless: Query

@@ -1,17 +1,24 @@
 """The handle that changes a board: runs steps, and reboots when one asks for it and that is allowed."""
 
 import shlex
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from jetprov.board.connection import Connection
 from jetprov.board.reader import addressed, refusal
 from jetprov.board.reads import Outcome, Query
+from jetprov.board.resuming import resume_points, sent_contents
 from jetprov.board.session import Answer, Request
 from jetprov.board.steps import Run, Step, Write
 from jetprov.errors import JetprovError
 
 _PLAIN_REBOOT = Run(["systemctl", "reboot"])
+# More than this is not sent on the chance that its record can be written.
+_MOST_BYTES_WITH_A_RECORD = 1 << 20
+
+
+class NotBegun(JetprovError):
+    """What had to come before the steps failed, so none of them ran."""
 
 
 @dataclass
@@ -47,13 +54,31 @@ class Writer:
         self._on_transfer = on_transfer
         self._on_reboot = on_reboot
 
-    def perform(self, steps: Sequence[Step], user: str | None = None) -> Performed:
-        """Run the steps in order, in one round trip unless one of them wants a reboot."""
+    def perform(
+        self,
+        steps: Sequence[Step],
+        user: str | None = None,
+        *,
+        first: Sequence[Request] = (),
+        then_read: Sequence[Request] = (),
+    ) -> Performed:
+        """Run the steps in order, in one round trip unless one of them wants a reboot.
+
+        The requests of `first` go before them, and the reads of `then_read` after, in the same round trip.
+        """
         outcomes: list[Outcome] = []
         withheld = False
+        if first and (not steps or sum(one.size for one in sent_contents(steps)) > _MOST_BYTES_WITH_A_RECORD):
+            _require_done(self._connection.exchange(first, stop_at_error=True))
+            first = ()
         while steps:
-            requests = [addressed(step.request(), user) for step in steps]
-            answers = self._connection.exchange(requests, self._payload(steps), stop_at_error=True)
+            starts = resume_points(self._connection.reader(), steps)
+            requests = [addressed(_resumed(step, starts), user) for step in steps]
+            answers = self._connection.exchange(
+                [*first, *requests], self._payload(steps, starts), stop_at_error=True, then_read=then_read
+            )
+            _require_done(answers[: len(first)])
+            answers, first = answers[len(first) :], ()
             for step, request, answer in zip(steps, requests, answers, strict=False):
                 if "error" in answer:
                     withheld |= not self.reboot_for(request, answer)
@@ -87,11 +112,25 @@ class Writer:
         self._connection.reboot(trigger, request.get("wait") or self.reboots.timeout)
         return True
 
-    def _payload(self, steps: Sequence[Step]) -> Iterator[bytes]:
+    def _payload(self, steps: Sequence[Step], starts: Mapping[str, int]) -> Iterator[bytes]:
         for step in steps:
             if isinstance(step, Write):
-                sent = 0
-                for chunk in step.content.chunks():
+                sent = starts.get(step.content.sha256, 0)
+                for chunk in step.content.chunks(sent):
                     yield chunk
                     sent += len(chunk)
                     self._on_transfer(step.path, sent, step.content.size)
+
+
+def _resumed(step: Step, starts: Mapping[str, int]) -> Request:
+    request = step.request()
+    if isinstance(step, Write) and "size" in request and step.content.sha256 in starts:
+        start = starts[step.content.sha256]
+        return {**request, "resume_at": start, "size": step.content.size - start}
+    return request
+
+
+def _require_done(answers: Sequence[Answer]) -> None:
+    if answers and "error" in answers[-1]:
+        error = refusal(answers[-1])
+        raise NotBegun(error.message, error.remedy)

@@ -62,7 +62,9 @@ class Call(Read[Any]):
     def request(self) -> Request:
         # Python 3.6 takes the encoding of paths from the locale.
         environment = {**self.environment, "LC_ALL": "C.UTF-8"}
-        return {**Query(PROGRAM, self.timeout, self.stdin, "/", environment).request(), "user": self.user}
+        live = self.function.startswith("workload.")
+        query = Query(PROGRAM, self.timeout, self.stdin, "/", environment, live=live)
+        return {**query.request(), "user": self.user}
 
     def parse(self, value: Any) -> Any:
         outcome = Outcome.model_validate(value)

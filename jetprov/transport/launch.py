@@ -1,5 +1,6 @@
 """Starts a Python program on a machine, through sudo if asked, with nothing written to its disk."""
 
+import functools
 import os
 import secrets
 import shlex
@@ -32,8 +33,13 @@ class _SudoUnavailable(StartFailed):
     """Root is out of reach, through no mistake in the settings."""
 
 
+@functools.lru_cache(maxsize=4)
+def _packed(program: bytes) -> bytes:
+    return zlib.compress(program)
+
+
 def launch(machine: Machine, target: Target, program: bytes, privilege: Privilege) -> Pipe:
-    payload = zlib.compress(program)
+    payload = _packed(program)
     try:
         return _Launch(machine, target, payload, as_root=privilege is not Privilege.USER).run()
     except _SudoUnavailable:

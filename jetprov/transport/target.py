@@ -19,6 +19,7 @@ class Target:
     python: str = "python3"
     timeout: float = 30.0  # for each step of connecting, and how long a link may stay silent
     accept_new_host_keys: bool = False
+    bandwidth: float | None = None  # bytes a second towards the board
 
 
 class Privilege(Enum):

@@ -1,0 +1,84 @@
+"""Large files that go on from where a lost link left them.
+
+While one arrives it has a second name, its hash, in a folder of the agent's. That name outlasts a cut and
+the undo of the half-made change, and goes when a batch of writes has come to its end.
+"""
+
+import contextlib
+import os
+from typing import Any, BinaryIO, Dict, Iterable, Iterator, List
+
+from . import digests, writing
+from .common import Request
+from .journal import home
+from .paths import O_PATH, by_descriptor
+
+# The files of the batch in hand.
+_arrivals: List[int] = []
+
+
+def _folder() -> str:
+    return os.path.join(home(), "incoming")
+
+
+@contextlib.contextmanager
+def _as_the_agent() -> Iterator[None]:
+    actor = os.geteuid()
+    os.seteuid(os.getuid())
+    try:
+        yield
+    finally:
+        os.seteuid(actor)
+
+
+def held(request: Request) -> Dict[str, Any]:
+    """The size and hash of what has arrived of each wanted file. Parts of other files are thrown away."""
+    found = {}
+    for name in os.listdir(_folder()) if os.path.isdir(_folder()) else []:
+        path = os.path.join(_folder(), name)
+        if name in request["wanted"]:
+            found[name] = [os.path.getsize(path), digests.sha256(path)]
+        else:
+            os.unlink(path)
+    return found
+
+
+def _resumed(start: BinaryIO, size: int, rest: Iterable[bytes]) -> Iterator[bytes]:
+    with start:
+        yield from iter(lambda: start.read(min(1 << 18, size - start.tell())), b"")
+    yield from rest
+
+
+def write(request: Request, chunks: Iterable[bytes]) -> None:
+    name = os.path.join(_folder(), request["sha256"])
+
+    def give_second_name(descriptor: int) -> None:
+        # On another file system there can be none, and a cut transfer starts again.
+        with _as_the_agent():
+            _arrivals.append(os.open(by_descriptor(descriptor), O_PATH))
+            with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
+                os.makedirs(_folder(), mode=0o700, exist_ok=True)
+                writing.delete(name)
+                # Python follows the link in /proc only when it is given a folder's descriptor.
+                folder = os.open(_folder(), O_PATH)
+                stack.callback(os.close, folder)
+                os.link(by_descriptor(descriptor), request["sha256"], dst_dir_fd=folder)
+
+    if request["resume_at"]:
+        with _as_the_agent():
+            chunks = _resumed(open(name, "rb"), request["resume_at"], chunks)  # noqa: SIM115
+    writing.write(request, chunks, give_second_name)
+    digests.remember(_arrivals[-1], request["sha256"])
+
+
+def release() -> None:
+    if _arrivals:
+        # Losing a name moves a file's ctime.
+        known = [digests.recall(descriptor) for descriptor in _arrivals]
+        with contextlib.suppress(OSError):
+            writing.delete(_folder())
+        for digest in reversed(known):
+            descriptor = _arrivals.pop()
+            if digest:
+                digests.remember(descriptor, digest)
+            os.close(descriptor)
