@@ -29,11 +29,10 @@ from jetprov.survey.units import UnitSurvey
 from jetprov.tensorrt import commands, nsys, releases
 
 _PROGRAMS = "apt-mark awk dpkg-deb flock ldconfig md5sum mktemp od sha256sum stdbuf systemctl timeout"
-_MISSING_PROGRAMS = (
-    'PATH=$PATH:/usr/sbin:/sbin; for name; do command -v "$name" >/dev/null || echo "$name"; done'
-)
+_MISSING_PROGRAMS = 'PATH=$PATH:/sbin; for name; do command -v "$name" >/dev/null || echo "$name"; done'
 _ONE_SAMPLE = f"stdbuf -oL {tegrastats.PROGRAM} --interval 100 2>&1 | head -n 1"
-_BINDINGS = "import tensorrt; print(tensorrt.__version__, *dir(tensorrt), *dir(tensorrt.Runtime))"
+# Without its "v", the version would be scrubbed as an address.
+_BINDINGS = "import tensorrt; print('v' + tensorrt.__version__, *dir(tensorrt), *dir(tensorrt.Runtime))"
 
 
 class NotApplicable(Exception):
@@ -217,12 +216,13 @@ def trtexec(board: Subject) -> str:
 
 @_assumption
 def tensorrt_bindings(board: Subject) -> str:
-    """TensorRT's Python bindings load, are of the packaged version, and have the calls that probes start with."""
+    """TensorRT's Python bindings load, are of the packaged version, and can load an engine."""
     outcome = board.reader.get(Query(["python3", "-B", "-c", _BINDINGS]))
     if outcome.code == NOT_FOUND or "No module named 'tensorrt'" in outcome.stderr:
         raise NotApplicable("they are not installed")
-    version, _, names = outcome.answer("importing tensorrt").partition(" ")
-    _expect(version.startswith(board.jetson.tensorrt or ""), f"{version}, beside {board.jetson.tensorrt}")
+    version, _, names = outcome.answer("importing tensorrt").strip().rpartition("\n")[2].partition(" ")
+    packaged = board.jetson.tensorrt or ""
+    _expect(version.startswith(f"v{packaged}"), f"they are {version}, and the package is {packaged}")
     needed = {"Logger", "init_libnvinfer_plugins", "deserialize_cuda_engine"}
     _expect_none(sorted(needed - set(names.split())), "missing")
     return version
@@ -230,7 +230,7 @@ def tensorrt_bindings(board: Subject) -> str:
 
 @_assumption
 def cuda_driver(board: Subject) -> str:
-    """The driver has the catalogue's GPU and CUDA version, and writes ComputeCache entries in the known format."""
+    """The driver has the catalogue's GPU and CUDA version, and the known ComputeCache format."""
     driver, expected = ask_driver(board.reader), driver_of_l4t(board.jetson.l4t)
     _expect(driver.sm == board.jetson.sm, f"the driver says sm_{driver.sm}, the catalogue {board.jetson.sm}")
     _expect(driver.cuda == expected, f"the driver is CUDA {dotted(driver.cuda)}, the catalogue's {expected}")

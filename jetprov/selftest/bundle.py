@@ -1,4 +1,4 @@
-"""A board's answers as a file that a person can read before sharing it, and that can stand in for the board."""
+"""A board's answers as a file: a person can read it before sharing it, and it can stand in for the board."""
 
 import base64
 import json

@@ -7,9 +7,7 @@ from jetprov.board.reader import Reader
 from jetprov.board.reads import Query, ReadText
 
 # These tell nothing about an owner, and stand all over a board's own files.
-_STOCK_NAMES = frozenset(
-    ("nvidia", "ubuntu", "jetson", "tegra", "tegra-ubuntu", "localhost", "linux", "root")
-)
+_STOCK_NAMES = ("nvidia", "ubuntu", "jetson", "tegra", "tegra-ubuntu", "localhost", "linux", "root")
 _SERIALS = (
     "/sys/firmware/devicetree/base/serial-number",
     "/sys/firmware/devicetree/base/chosen/ecid",
@@ -18,6 +16,7 @@ _SERIALS = (
 _FIRST_PERSON, _NOBODY = 1000, 65534
 
 _HEX = "[0-9a-fA-F]"
+_IPV6 = rf"{_HEX}{{4}}(?::{_HEX}{{1,4}})*::[0-9a-fA-F:]+|(?:{_HEX}{{1,4}}:){{7}}{_HEX}{{1,4}}"
 _PUBLIC_HOST = r"(?:[\w-]+\.)*(?:nvidia\.com|ubuntu\.com|debian\.org)(?![\w.-])"
 # In this order. Each stand-in has the shape of what it replaces, so that parsers still read the text.
 _PATTERNS = (
@@ -25,10 +24,7 @@ _PATTERNS = (
     (rf"\b(https?|ftp|ssh)://(?!{_PUBLIC_HOST})[^\s'\"]+", r"\1://example.org/"),
     (rf"\b{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}\b", "00000000-0000-0000-0000-000000000000"),
     (rf"(?<![\w:]){_HEX}{{2}}(?::{_HEX}{{2}}){{5}}(?![\w:])", "00:00:5e:00:53:00"),
-    (
-        rf"(?<![\w:])(?:{_HEX}{{4}}(?::{_HEX}{{1,4}})*::[0-9a-fA-F:]+|(?:{_HEX}{{1,4}}:){{7}}{_HEX}{{1,4}})",
-        "2001:db8::1",
-    ),
+    (rf"(?<![\w:])(?:{_IPV6})", "2001:db8::1"),
     # TensorRT 10.3.0.30 is no address: a version is followed by a suffix, or follows the word.
     (r'(?<![\w.+~-])(?<!ersion" : ")(?<!ersion": ")(?:\d{1,3}\.){3}\d{1,3}(?![\w+~-]|\.\w)', "192.0.2.1"),
     (r"(?<![\w.+-])[\w.+-]{1,64}@(?:[A-Za-z][\w-]*\.)+[A-Za-z]{2,}\b", "user@example.org"),

@@ -1,8 +1,10 @@
-"""`selftest` on a fleet: each board is examined, and its answers are saved under a name that is not its own."""
+"""`selftest` on a fleet: examines each board, and saves its answers under a name that is not its own."""
 
 import json
 import re
 from pathlib import Path
+
+from pydantic import Field
 
 from jetprov.board.reader import Reader
 from jetprov.engine.project import Project
@@ -17,7 +19,7 @@ from jetprov.visits.fleet import Visit, visit_all
 
 
 class SelftestHost(HostReport):
-    assumptions: list[Check] = []
+    assumptions: list[Check] = Field([])
     bundle: str | None = None
 
 

@@ -1,0 +1,1 @@
+jetprov audit inventory.yml --json >audit.json || [ $? = 3 ]

@@ -1,0 +1,1 @@
+jetprov apply inventory.yml --gates --json >gates.json

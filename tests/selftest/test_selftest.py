@@ -1,0 +1,105 @@
+"""`selftest` on lab boards, and its bundles played back."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jetprov.lab.profiles import profile_names
+from jetprov.selftest.assumptions import ASSUMPTIONS
+from jetprov.selftest.bundle import load_bundle
+from jetprov.selftest.scrubbing import Scrubber
+from tests.driving import Workspace, jetprov
+
+PRIVATE = ("cam-lobby", "maria", "hunter2", "mirror.acme.test", "10.20.30.40", "1423021012345")
+PLANT = """
+    hostname cam-lobby 2>/dev/null; useradd --uid 1500 maria
+    echo '# maria on 10.20.30.40, serial 1423021012345, cam-lobby' >> /boot/extlinux/extlinux.conf
+    echo '# deb https://maria:hunter2@mirror.acme.test/l4t r35.4 main' \
+        >> /etc/apt/sources.list.d/nvidia-l4t-apt-source.list
+    printf '1423021012345\\0' > /sys/firmware/devicetree/base/serial-number
+    rm /dev/nvhost-ctrl-nvdla1
+"""
+# sudo itself marks the home at its first use.
+WRITTEN = "find / -xdev -type f -newer /tmp/mark -not -path '/var/log/*' -not -name .sudo_as_admin_successful"
+
+
+def statuses(checks):
+    return {check["assumption"]: check["status"] for check in checks}
+
+
+def test_a_board_is_examined_untouched_and_its_scrubbed_bundle_stands_in_for_it(start_lab, tmp_path):
+    work = Workspace(start_lab("agx-orin-35.4.1"), tmp_path)
+    work.sh(f"{PLANT}\ntouch /tmp/mark")
+    host = work.run("selftest", "-o", tmp_path / "out").expect(3).host
+    assert work.sh(WRITTEN) == ""
+    live = statuses(host["assumptions"])
+    assert live == dict.fromkeys(ASSUMPTIONS, "holds") | {"dla": "broken", "fan": "not_applicable"}
+    (finding,) = host["findings"]
+    assert "2 in the catalogue, 1 in /dev" in finding["evidence"]
+
+    (saved,) = (tmp_path / "out").iterdir()
+    text = saved.read_text()
+    assert "# user on 192.0.2.1, serial 0000000000000, board" in text
+    assert [word for word in (*PRIVATE, work.lab.password) if word in text] == []
+    again = jetprov("selftest", "--replay", saved, "--json").expect(3).report
+    assert statuses(again["assumptions"]) == live
+
+    bundle = json.loads(text)
+    bundle["entries"] = [one for one in bundle["entries"] if "tegrastats" not in str(one["question"])]
+    for entry in bundle["entries"]:
+        if entry["question"].get("path") == "/etc/nvpmodel.conf":
+            entry["answer"]["value"] = "a format of the future"
+    saved.write_text(json.dumps(bundle))
+    replayed = statuses(check.model_dump() for check in load_bundle(saved).replay())
+    assert replayed == live | {"tegrastats-line": "not_checked", "power-modes": "broken"}
+
+
+@pytest.mark.long
+def test_every_assumption_holds_on_every_profile(start_lab, tmp_path):
+    work = Workspace(start_lab(*profile_names()), tmp_path)
+    hosts = work.run("selftest", "-o", tmp_path / "out").expect(0).hosts
+    assert [host["findings"] for host in hosts.values()] == [[]] * len(hosts)
+
+
+def test_what_held_on_a_real_board_still_holds(samples):
+    bundles = sorted(samples.glob("selftest/*.json"))
+    if not bundles:
+        pytest.skip("no bundle from a real board is in ../shared/samples/selftest")
+    for bundle in map(load_bundle, bundles):
+        held = {check.assumption for check in bundle.checks if check.status == "holds"}
+        assert [one for one in bundle.replay() if one.assumption in held and one.status == "broken"] == []
+
+
+def test_a_file_that_is_no_bundle_is_refused(tmp_path):
+    (tmp_path / "report.json").write_text('{"format": 1, "hosts": {}}')
+    assert "not a bundle" in jetprov("selftest", "--replay", tmp_path / "report.json").expect(2).stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ii  libnvinfer10 10.3.0.30-1+cuda12.5",
+        '"version" : "10.9.0.58"',
+        "deb https://repo.download.nvidia.com/jetson/common r35.4 main",
+        "nvidia-l4t-core CPU [1%@729] cpu@45.5C 12:49:26",
+        "camera and webcam",
+    ],
+)
+def test_scrubbing_keeps_what_parsers_need(text):
+    assert Scrubber({"nvidia": "user", "cam": "board"})(text) == text
+
+
+@given(
+    st.one_of(
+        st.ip_addresses(v=4).map(str),
+        st.ip_addresses(network="2a00::/12").map(str).filter(lambda address: address[-1] != ":"),
+        st.uuids(version=4).map(str),
+        st.binary(min_size=6, max_size=6).map(lambda raw: raw.hex(":")),
+        st.from_regex(r"[a-z]{3,9}@[a-z]{3,9}\.com", fullmatch=True),
+    ),
+    st.sampled_from(["{}", "ip={} quiet", "at {}.", "({})"]),
+)
+def test_scrubbing_leaves_no_address(address, line):
+    assert address not in Scrubber({})(line.format(address)).replace("2001:db8::1", "")
