@@ -7,12 +7,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from rich.console import Console
 
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.engine.batches import Amount
+from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
@@ -20,11 +21,15 @@ from jetprov.errors import InputError, Origin
 from jetprov.history.applies import note_apply
 from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import tasks_in
+from jetprov.report.audit_text import print_audit
 from jetprov.report.lines import Lines
 from jetprov.report.live import LiveView
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.recap import print_recap
 from jetprov.report.text import plain
+
+if TYPE_CHECKING:
+    from jetprov.visits.audit import Audit
 
 Flags = Mapping[str, Any]
 
@@ -44,21 +49,36 @@ def run_command(command: str, flags: Flags) -> ExitCode:
             console.print(plain(line), soft_wrap=True)
         return ExitCode.OK
     fleet = Fleet(project)
+    audit = _audit(project, flags) if command == "audit" else None
+    companions = audit.companion if audit else no_companion
     if command == "apply":
         # If this process dies, --resume must not go by the run before it.
         _keep(fleet, fleet.report())
         if project.options.resume and not project.plays_by_host:
             _warn("every board has finished, so there is nothing to resume")
     with _halting_on_interrupt(fleet):
-        report = fleet.run() if flags["json"] else _watch(fleet, console, verbose=flags["verbose"] > 0)
+        if flags["json"]:
+            report = fleet.run(companions=companions)
+        else:
+            report = _watch(fleet, console, flags["verbose"] > 0, companions)
+    if audit:
+        audit.conclude(report)
     if command == "apply":
         _keep(fleet, report)
     code = publish(report, flags, project.state_dir)
     if flags["json"]:
         print(report.to_json())
+    elif audit:
+        print_audit(console, report, verbose=flags["verbose"] > 0)
     else:
         print_recap(console, report)
     return code
+
+
+def _audit(project: Project, flags: Flags) -> "Audit":
+    from jetprov.visits.audit import Audit
+
+    return Audit(project, flags["fail_on"])
 
 
 def project_from(command: Command, flags: Flags) -> Project:
@@ -145,11 +165,13 @@ def _listing(project: Project, flags: Flags) -> Iterator[str]:
                 yield f"  {task.name}" + (f"  [{', '.join(sorted(task.tags))}]" if task.tags else "")
 
 
-def _watch(fleet: Fleet, console: Console, verbose: bool) -> Report:
+def _watch(fleet: Fleet, console: Console, verbose: bool, companions: Companions = no_companion) -> Report:
     planning = fleet.project.options.command == "plan"
     view = (LiveView if console.is_terminal else Lines)(console, planning, verbose)
+    # What these find is told once, at the end.
+    view.silent = fleet.project.options.inspecting and not verbose
     with view.display if isinstance(view, LiveView) else nullcontext():
-        return fleet.run(view)
+        return fleet.run(view, companions)
 
 
 @contextmanager

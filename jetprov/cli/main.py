@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jetprov.cli import cuda, flags, lab
+from jetprov.cli import audit, cuda, flags, lab
 from jetprov.cli.report import report
 from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
@@ -85,6 +85,8 @@ def rollback(
     _reach_boards(context, "rollback")
 
 
+app.command()(audit.audit)
+app.command()(audit.rules)
 cuda.add_commands(app)
 app.command()(report)
 app.command()(selftest)

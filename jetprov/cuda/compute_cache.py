@@ -123,6 +123,14 @@ def parse_entry(relative_path: str, data: bytes, *, check_hashes: bool = True) -
     )
 
 
+def ptx_maker(key: bytes) -> tuple[str, int] | None:
+    """The driver's build and the GPU, from how a key begins. None for code that was generated at run time."""
+    prefix = _KEY_PREFIX.match(key)
+    if not prefix:
+        raise UnknownFormat("a cache key does not begin with the build of its driver")
+    return None if key[prefix.end() :].startswith(_BITCODE) else (prefix[1].decode(), int(prefix[2]))
+
+
 def parse_index(data: bytes) -> Index:
     """The driver does not always shorten the file, so bytes after the last record are normal."""
     if len(data) < _INDEX_HEADER.size:

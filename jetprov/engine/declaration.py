@@ -67,7 +67,14 @@ class Settings(Arguments):
     jetson_reboot_check: CommandLine | None = None
 
 
-KNOWN_VARIABLES = (*ROLE_VARIABLES, *Settings.model_fields, "jetson_gates", "jetson_extra_gates")
+_AUDIT_VARIABLES = ("jetson_waivers", "jetson_extra_waivers", "jetson_audit_paths")
+KNOWN_VARIABLES = (
+    *ROLE_VARIABLES,
+    *_AUDIT_VARIABLES,
+    *Settings.model_fields,
+    "jetson_gates",
+    "jetson_extra_gates",
+)
 
 
 def _read(model: type[Model], scope: Scope) -> Model:

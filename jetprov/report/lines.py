@@ -12,6 +12,8 @@ from jetprov.report.progress import Progress
 
 
 class Lines(Progress):
+    silent = False
+
     def __init__(self, console: Console, planning: bool, verbose: bool) -> None:
         self._console = console
         self._planning = planning
@@ -31,7 +33,7 @@ class Lines(Progress):
 
     def _print(self, lines: Iterable[Text]) -> None:
         # One call, so that the lines of two boards never interleave.
-        if block := Text("\n").join(lines):
+        if not self.silent and (block := Text("\n").join(lines)):
             # A terminal that has gone, or a full log, must not stop a board in the middle of a change.
             with suppress(OSError):
                 self._console.print(block, soft_wrap=True)

@@ -24,7 +24,9 @@ class Verdict:
     unread: dict[str, Unread] = field(default_factory=dict)
 
     def add(self, finding: Finding) -> None:
-        self.findings.append(finding)
+        # Each process of a service gives the same finding.
+        if finding not in self.findings:
+            self.findings.append(finding)
         self.outcomes[finding.rule] = "fired"
 
     @contextmanager

@@ -48,12 +48,12 @@ class Site:
             raise NotApplicable
         return self.facts
 
-    def survey(self, kind: Callable[[Reader], T]) -> T:
+    def survey(self, kind: Callable[..., T], *arguments: object) -> T:
         """Of a Jetson. It asks once, however many topics use it."""
         if self.facts is None:
             raise NotApplicable
         if kind not in self._surveys:
-            self._surveys[kind] = kind(self.reader)
+            self._surveys[kind] = kind(self.reader, *arguments)
         return cast(T, self._surveys[kind])
 
 

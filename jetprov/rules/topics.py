@@ -7,6 +7,7 @@ from typing import Any
 
 from jetprov.board.reads import Query, ReadText
 from jetprov.errors import UnreadableOutput
+from jetprov.findings import Finding
 from jetprov.jetson import packages
 from jetprov.jetson.apt import Transaction
 from jetprov.jetson.boot import Firmware
@@ -18,6 +19,7 @@ from jetprov.jetson.power_conf import PowerConf, parse_conf
 from jetprov.jetson.thermal import Thermal
 from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules.readings import NotApplicable, OnlyRoot, Site, Steps, Topic, Unread, topic
+from jetprov.rules.waivers import Waiver
 from jetprov.survey.bsp import BspSurvey
 from jetprov.survey.conditions import ThermalSurvey
 from jetprov.survey.packages import DpkgSurvey
@@ -34,6 +36,9 @@ boot_id: Topic[str] = Topic("the boot id")
 declared: Topic[Mapping[str, Any]] = Topic("the declaration")
 tasks: Topic[Sequence[TaskReport]] = Topic("the declared state")
 gates: Topic[Sequence[GateReport]] = Topic("the gates")
+# What the facts, the modules and the gates have remarked on.
+noted: Topic[Sequence[Finding]] = Topic("the run's findings")
+lapsed_waivers: Topic[Sequence[Waiver]] = Topic("the waivers")
 # By rule: why it could not be judged.
 unread: Topic[Mapping[str, Unread]] = Topic("what was not read")
 

@@ -16,7 +16,12 @@ from jetprov.errors import JetprovError, UnreadableOutput
 
 _PACKAGE = "jetprov.survey.gpu_probes"
 _FILES = ("jetprov.cuda.fatbin", f"{_PACKAGE}.files")
-_MODULES = {"files": _FILES, "driver": (*_FILES, f"{_PACKAGE}.driver"), "workload": (f"{_PACKAGE}.workload",)}
+_MODULES = {
+    "files": _FILES,
+    "census": (*_FILES, f"{_PACKAGE}.census"),
+    "driver": (*_FILES, f"{_PACKAGE}.driver"),
+    "workload": (f"{_PACKAGE}.workload",),
+}
 # The answer is the last line, since a driver may print lines of its own.
 _LOADER = """\
 import base64, json, sys, types, zlib

@@ -52,7 +52,7 @@ def examine(board: Reader, workload: Workload, trial: Trial) -> Compilation:
     code, unreadable = {}, [said for said in listing.values() if isinstance(said, str)]
     for path in (path for path, rows in listing.items() if not isinstance(rows, str)):
         try:
-            code[path] = _gpu_code(listing[path])
+            code[path] = code_of(listing[path])
         except Corrupt as error:
             unreadable.append(f"cannot read {path}: {error}")
     entries, unparsed = [], []
@@ -72,7 +72,7 @@ def examine(board: Reader, workload: Workload, trial: Trial) -> Compilation:
     return Compilation(entries, unparsed, owners, code, unreadable)
 
 
-def _gpu_code(rows: Sequence[Any]) -> GpuCode:
+def code_of(rows: Sequence[Any]) -> GpuCode:
     containers, stubs = [], set()
     for (offset, size, relocatable, entries), stub in rows:
         containers.append(Container(offset, size, relocatable, [Entry(*entry) for entry in entries]))

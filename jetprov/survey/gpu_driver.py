@@ -19,15 +19,24 @@ def search_path(folders: Sequence[str]) -> dict[str, str]:
     return {"LD_LIBRARY_PATH": ":".join(folders)} if folders else {}
 
 
+class DriverSurvey:
+    def __init__(self, board: Reader, library_path: Sequence[str] = (), user: str | None = None) -> None:
+        self._said = board.ask(
+            Call("driver.identify", [], "ask the CUDA driver", user, search_path(library_path))
+        )
+
+    def driver(self) -> Driver:
+        said, stamp = self._said.value, None
+        for name, data in said["entries"].items():
+            with suppress(Damaged, UnknownFormat):
+                entry = parse_entry(name, base64.b64decode(data))
+                stamp = entry.stamp if entry.ptx_digest and entry.sm == said["sm"] else stamp
+        major, minor = divmod(said["version"] // 10, 100)
+        return Driver(sm=said["sm"], cuda=(major, minor), stamp=stamp, sha256=said["sha256"])
+
+
 def ask_driver(board: Reader, library_path: Sequence[str] = (), user: str | None = None) -> Driver:
-    said = board.get(Call("driver.identify", [], "ask the CUDA driver", user, search_path(library_path)))
-    stamp = None
-    for name, data in said["entries"].items():
-        with suppress(Damaged, UnknownFormat):
-            entry = parse_entry(name, base64.b64decode(data))
-            stamp = entry.stamp if entry.ptx_digest and entry.sm == said["sm"] else stamp
-    major, minor = divmod(said["version"] // 10, 100)
-    return Driver(sm=said["sm"], cuda=(major, minor), stamp=stamp, sha256=said["sha256"])
+    return DriverSurvey(board, library_path, user).driver()
 
 
 def ask_target(board: Reader, jetson: JetsonFacts | None, library_path: Sequence[str]) -> Target:

@@ -1,0 +1,27 @@
+"""The base of the rules whose findings the engine makes, while it runs the plays and the gates."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from jetprov.errors import excerpt
+from jetprov.findings import Finding
+from jetprov.rules import topics
+from jetprov.rules.contract import Rule
+from jetprov.rules.readings import NotApplicable, Readings
+
+
+class AboutGates(Rule):
+    needs = (topics.noted, topics.gates)
+
+    def judge(self, board: Readings) -> Iterator[Finding]:
+        if not (gates := {gate.name: gate for gate in board[topics.gates]}):
+            raise NotApplicable
+        for found in board[topics.noted]:
+            if found.rule == self.name:
+                gate = gates[found.subject]
+                figure = "" if gate.measured is None else f" measured {gate.measured:g}"
+                limit = "" if gate.limit is None else f", with a limit of {gate.limit:g}"
+                # A message that quotes the output needs no second copy.
+                output = "" if excerpt(gate.output) in found.message else f"\n{excerpt(gate.output)}"
+                evidence = f"the {gate.type} gate{figure or ' has no figure'}{limit}{output}"
+                yield replace(found, evidence=evidence, remedy=found.remedy or self.remedy)

@@ -1,0 +1,110 @@
+"""`audit`: the engine inspects the declared state and the gates, and the rules judge all that was read."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime, timezone
+from typing import Any
+
+from jetprov.engine.audit_policy import AuditPolicy, policy_of
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.companion import Companion
+from jetprov.engine.project import Project
+from jetprov.engine.variables import Variables
+from jetprov.errors import JetprovError
+from jetprov.findings import Finding
+from jetprov.language.mistakes import Mistakes
+from jetprov.language.templating import NotKnownYet
+from jetprov.report.model import HostReport, Report
+from jetprov.rules import topics
+from jetprov.rules.judging import Verdict, all_rules, judge_fleet
+from jetprov.rules.readings import Readings, Site, Topic, read
+from jetprov.rules.waiver_expired import WaiverExpired
+from jetprov.rules.waivers import lapsed, waive
+
+_WORST_FIRST = ("error", "warning", "info")
+_DECLARATIONS = ("jetson_packages", "jetson_power_mode", "jetson_clocks")
+
+
+@dataclass
+class _Auditor(Companion):
+    project: Project
+    host: str
+    policy: AuditPolicy = field(default_factory=AuditPolicy)
+    readings: Readings | None = None
+
+    def check_policy(self) -> None:
+        with suppress(NotKnownYet):
+            self._take_policy(Variables(self.project, self.host))
+
+    def finish(self, board: Board, ending: BoardStops) -> None:
+        greeting, variables = board.connection.greeting, Variables(self.project, self.host)
+        variables.learn(board.facts, greeting)
+        self._take_policy(variables)
+        board.doing("auditing")
+        site = Site(board.connection.reader(), greeting.is_root, board.facts.jetson, self.policy.folders)
+        found = read(site, dict.fromkeys(topic for rule in all_rules().values() for topic in rule.needs))
+        known: dict[Topic[Any], object] = {
+            topics.boot_id: greeting.boot_id,
+            topics.declared: dict(self._declared(variables)),
+            topics.tasks: board.report.tasks,
+            topics.gates: board.report.gates,
+            topics.noted: list(board.report.findings),
+        }
+        self.readings = Readings(found.values | topics.of_facts(board.facts.jetson) | known)
+
+    def _take_policy(self, variables: Variables) -> None:
+        self.policy = policy_of([variables.scope(play) for play in self.project.plays_by_host[self.host]])
+
+    def _declared(self, variables: Variables) -> Iterator[tuple[str, object]]:
+        """As the tasks judge them. Their mistakes are the tasks' to report."""
+        for play in self.project.plays_by_host[self.host]:
+            scope = variables.scope(play)
+            for name in _DECLARATIONS:
+                with suppress(JetprovError):
+                    if (value := scope.render(scope.raw(name))) not in (None, ""):
+                        yield name, value
+
+
+class Audit:
+    def __init__(self, project: Project, fail_on: str = "warning") -> None:
+        """Raises InputError for a mistake in any board's waivers."""
+        self._failing = () if fail_on == "never" else _WORST_FIRST[: _WORST_FIRST.index(fail_on) + 1]
+        self._today = datetime.now(timezone.utc).date()
+        self._auditors = {host: _Auditor(project, host) for host in project.plays_by_host}
+        mistakes = Mistakes()
+        for auditor in self._auditors.values():
+            with mistakes.collect():
+                auditor.check_policy()
+        mistakes.raise_any()
+
+    def companion(self, host: str) -> Companion:
+        return self._auditors[host]
+
+    def conclude(self, report: Report) -> None:
+        readings = {host: one.readings for host, one in self._auditors.items() if one.readings}
+        for host, verdict in judge_fleet(readings).items():
+            self._conclude(report.hosts[host], verdict, self._auditors[host].policy)
+
+    def _conclude(self, host: HostReport, verdict: Verdict, policy: AuditPolicy) -> None:
+        findings = [*verdict.findings, *(one for one in host.findings if not _is_restated(one, verdict))]
+        host.rules = dict(verdict.outcomes)
+        expired = Readings({topics.lapsed_waivers: lapsed(findings, policy.waivers, self._today)})
+        notices = list(WaiverExpired().judge(expired))
+        if policy.waivers:
+            host.rules[WaiverExpired.name] = "fired" if notices else "passed"
+        host.findings = sorted(
+            [*waive(findings, policy.waivers, self._today), *notices],
+            key=lambda one: (bool(one.waived), _WORST_FIRST.index(one.severity), one.rule),
+        )
+        if host.status in ("ok", "drifted"):
+            fails = any(one.severity in self._failing and not one.waived for one in host.findings)
+            host.status = "drifted" if fails else "ok"
+
+
+def _is_restated(noted: Finding, verdict: Verdict) -> bool:
+    """The facts and the modules make some of the rules' judgements too, without evidence or subject."""
+    return any(
+        one.rule == noted.rule and (one.message in noted.message or noted.message in one.message)
+        for one in verdict.findings
+    )
