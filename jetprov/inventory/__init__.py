@@ -1,1 +1,1 @@
-"""Hosts, groups and their variables, in the YAML format of Ansible."""
+"""Hosts, groups and their variables, in the formats of Ansible, and the settings of ansible.cfg."""

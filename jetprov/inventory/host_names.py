@@ -10,6 +10,7 @@ from jetprov.errors import InputError, Origin
 
 MAX_HOSTS = 100_000
 
+_PLAIN_NAME = re.compile(r"[\w.-]+")
 _BRACKETS = re.compile(r"\[([^\[\]]*)\]")
 _IPV6_WITH_PORT = re.compile(r"\[([0-9a-fA-F:.]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*)\]:([0-9]+)")
 _NUMBERS = re.compile(r"([0-9]{0,9}):([0-9]{1,9})(?::([1-9][0-9]{0,8}))?")
@@ -18,8 +19,12 @@ _RANGE_REMEDY = "Write a range from low to high: [01:20], [a:f], or [0:10:2] wit
 
 
 def expand_hosts(entry: str, origin: Origin | None) -> tuple[list[str], int | None]:
+    if _PLAIN_NAME.fullmatch(entry):
+        return [entry], None
     if not entry or re.search(r"[\s,=/]|\{\{", entry):
-        remedy = "Write each host as `name:` on a line of its own, with its variables indented below."
+        remedy = (
+            "Write each host on a line of its own; in YAML as `name:`, with its variables indented below."
+        )
         raise InputError("a host name cannot be empty or hold spaces, commas, '=' or '/'", origin, remedy)
     if address := _IPV6_WITH_PORT.fullmatch(entry):
         return [address[1]], _port(address[2], origin)
@@ -43,7 +48,7 @@ def check_host_count(count: int, origin: Origin | None) -> None:
 
 def _port(digits: str, origin: Origin | None) -> int:
     if not re.fullmatch(r"[0-9]{1,5}", digits) or not 0 < int(digits) < 65536:
-        remedy = "Write `name:2222:` for a port; variables go on the lines below the host."
+        remedy = "Write `name:2222` for a port. In YAML another colon follows, and variables go below."
         raise InputError("what follows the colon in a host name must be a port", origin, remedy)
     return int(digits)
 

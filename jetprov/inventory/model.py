@@ -1,7 +1,9 @@
 """An inventory once it is loaded."""
 
+import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +13,9 @@ from jetprov.language.values import Map, merged, origin_of
 
 # What one source says about each group, or about each host.
 Variables = Mapping[str, Map]
+
+# Names for the controller, which a pattern may use although the inventory does not list them.
+_LOCAL_NAMES = ("localhost", "127.0.0.1")
 
 
 @dataclass(frozen=True)
@@ -22,27 +27,40 @@ class Inventory:
     memberships: Mapping[str, Sequence[str]]
     group_sources: Sequence[Variables]
     host_sources: Sequence[Variables]
+    # The file that first names each host.
+    files: Mapping[str, Path | None] = field(default_factory=dict)
 
     def select(self, pattern: str, origin: Origin | None = None) -> list[str]:
-        return select_hosts(pattern, self._members, origin or origin_of(pattern))
+        named = {name: [name] for name in _LOCAL_NAMES if name in re.split(r"[\s,:&!]", pattern)}
+        members = named | self._members if named else self._members
+        return select_hosts(pattern, members, origin or origin_of(pattern))
+
+    def is_implicit(self, host: str) -> bool:
+        """Whether it is the controller, which is in no group, not even in `all`."""
+        return host in _LOCAL_NAMES and host not in self.memberships
 
     def variables(self, host: str) -> Mapping[str, object]:
         """A host's variables, not yet rendered."""
-        groups = [group for group in self.memberships[host] if group != "all"]
+        implicit = self.is_implicit(host)
+        groups = [] if implicit else [group for group in self.memberships[host] if group != "all"]
+        local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         inline, *folders = self.group_sources
         layers = [
             *(inline.get(group) for group in ("all", *groups)),
             *(folder.get("all") for folder in folders),
             *(folder.get(group) for folder in folders for group in groups),
+            local if implicit else None,
             *(source.get(host) for source in self.host_sources),
         ]
         is_address = host.replace(".", "").isdigit() or ":" in host
+        file = (self.files.get(host) or self.path).absolute()
         magic = {
             "inventory_hostname": host,
             "inventory_hostname_short": host if is_address else host.partition(".")[0],
             "group_names": sorted(groups),
             "groups": self.groups,
-            **self._location,
+            "inventory_dir": str(file.parent),
+            "inventory_file": str(file),
         }
         return merged(*filter(None, layers), magic)
 
@@ -50,11 +68,6 @@ class Inventory:
         """Every set of variables that the user wrote, overridden or not."""
         for source in (*self.group_sources, *self.host_sources):
             yield from source.values()
-
-    @cached_property
-    def _location(self) -> dict[str, str]:
-        path = self.path.absolute()
-        return {"inventory_dir": str(path.parent), "inventory_file": str(path)}
 
     @cached_property
     def _members(self) -> dict[str, list[str]]:

@@ -3,9 +3,11 @@
 import fnmatch
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from jetprov.errors import InputError, Origin
 from jetprov.language.mistakes import suggest
+from jetprov.language.source import read_text
 
 _BETWEEN_COMMAS = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,])+")
 _BETWEEN_COLONS = re.compile(r"(?:\[[^\]]*\]|[^:\s])+")
@@ -26,6 +28,17 @@ def select_hosts(pattern: str, members: Members, origin: Origin | None) -> list[
     required = [set(found) for found in chosen["&"]]
     excluded = {host for found in chosen["!"] for host in found}
     return [host for host in hosts if host not in excluded and all(host in found for found in required)]
+
+
+def limit_from(text: str) -> str:
+    """A --limit, with each `@FILE` replaced by the patterns on the lines of that file."""
+    parts = []
+    for part in _BETWEEN_COMMAS.findall(text):
+        if part.strip().startswith("@"):
+            lines = read_text(Path(part.strip()[1:]).expanduser()).splitlines()
+            part = ",".join(line for line in map(str.strip, lines) if line and not line.startswith("#"))
+        parts.append(part)
+    return ",".join(parts)
 
 
 def _terms(pattern: str, members: Members) -> Iterator[str]:

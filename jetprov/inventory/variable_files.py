@@ -16,14 +16,14 @@ def load_variables(path: Path) -> Map:
     """One file, or all the files below a folder in the order of their names."""
     if not os.path.isdir(path):
         return expect_mapping(load_yaml(path), "a file of variables", Origin(str(path)))
-    inside = [entry for entry in _entries(path) if entry.suffix in SUFFIXES]
+    inside = [entry for entry in entries_of(path) if entry.suffix in SUFFIXES]
     return merged(*map(load_variables, inside))
 
 
 def load_named_variables(folder: Path, names: Container[str], mistakes: Mistakes) -> dict[str, Map]:
     """The variables in a group_vars or host_vars folder, for each of `names` that has any."""
     found: dict[str, Map] = {}
-    for entry in _entries(folder) if os.path.isdir(folder) else ():
+    for entry in entries_of(folder) if os.path.isdir(folder) else ():
         name = entry.stem if entry.name not in names and entry.suffix in SUFFIXES else entry.name
         if name in names:
             with mistakes.collect():
@@ -31,7 +31,7 @@ def load_named_variables(folder: Path, names: Container[str], mistakes: Mistakes
     return found
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries_of(folder: Path) -> list[Path]:
     try:
         names = sorted(os.listdir(folder))
     except OSError as error:

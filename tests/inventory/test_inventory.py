@@ -154,8 +154,6 @@ def test_mappings_are_replaced_and_priority_orders_siblings(tmp_path):
     [
         ("", 0, "empty"),
         ("- hosts: all", 0, "looks like a playbook"),
-        ("[cameras]\ncam-01\ncam-02", 0, "INI"),
-        ("cam-01 ansible_host=10.0.0.1", 0, "INI"),
         ("all:\n  host:\n    a:", 2, "Did you mean 'hosts'?"),
         ("all:\n  ansible_user: me", 2, "indent this under"),
         ("all:\n  hosts:\n  - a", 2, "no dash"),
