@@ -1,6 +1,7 @@
 """Drives jetprov as a user does: files in a folder, the real command, its JSON and its exit code."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
+
+from tests import warm_start
 
 JETPROV = str(Path(sys.executable).with_name("jetprov"))
 
@@ -49,9 +52,12 @@ class Result:
 
 def jetprov(*arguments, **options):
     command = [JETPROV, *map(str, arguments)]
-    done = subprocess.run(
-        command, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=600, **options
-    )
+    # Warming up pays only in a run of many tests.
+    if "PYTEST_XDIST_WORKER" in os.environ and options.keys() <= {"cwd"}:
+        done = warm_start.run(command, timeout=600, **options)
+    else:
+        options = {"stdin": None if "input" in options else subprocess.DEVNULL, **options}
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return Result(done.returncode, done.stdout, done.stderr)
 
