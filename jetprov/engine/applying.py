@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from jetprov.board.journal import Record
 from jetprov.board.steps import REBOOT, Run, Step
+from jetprov.board.writer import NotBegun
 from jetprov.engine.board import Board
 from jetprov.engine.ledger import Entry, Unit
 from jetprov.engine.passes import Pass, describe
@@ -33,7 +34,7 @@ class Work:
     own_undo: str | None
 
     def look(self, board: Board, situation: Situation) -> tuple[object, Change]:
-        state = self.module.observe(board.connection.reader(self.user), situation)
+        state = self.module.observe(board.looking.reader(self, board.connection), situation)
         change = self.module.diff(state, situation)
         if self.own_undo:
             timeout = situation.timeout or _OWN_UNDO_SECONDS
@@ -99,8 +100,9 @@ class Applier:
         return self._owed_reboot is not None
 
     def converge(self, work: Work) -> Pass:
-        writer = self._board.writer
-        writer.perform(work.module.preparation(situation_of(work, self._board, self._project)), work.user)
+        board, writer = self._board, self._board.writer
+        preparation = work.module.preparation(situation_of(work, board, self._project))
+        writer.perform(board.looking.needed(work, board.connection, preparation), work.user)
         state, change = self._look(work)
         if work.is_question(change) or (work.unit.restoring and change.steps):
             return judged(
@@ -134,7 +136,7 @@ class Applier:
         board.doing(work.report.name)
         if change.after_undo:
             self._restarted.add(work.task)
-        number = board.journal.record(_record(work, change))
+        number, recording = board.journal.recording(_record(work, change))
         needs_gates = work.task.gates and change.touches_inference
         entry = Entry(
             number,
@@ -146,7 +148,14 @@ class Applier:
             change.if_not_undoable,
         )
         unit.entries.append(entry)
-        performed = board.writer.perform(steps[:-1] if shares_reboot else steps, work.user)
+        proof = board.looking.proof_reads(work, was_a_surprise=change.predictable)
+        try:
+            performed = board.writer.perform(
+                steps[:-1] if shares_reboot else steps, work.user, first=recording, then_read=proof
+            )
+        except NotBegun:
+            unit.entries.remove(entry)
+            raise
         self._pause.forget(change.stopped_units)
         if shares_reboot:
             self._owed_reboot = (work, change, board.connection.greeting.boot_id)
@@ -158,7 +167,7 @@ class Applier:
             unit.entries.remove(entry)
             board.journal.forget(number)
         else:
-            board.journal.mark_applied(number)
+            board.journal.mark_applied(number, board.looking.next_reads(work))
         return done
 
     def _proven(self, work: Work, change: Change, reboot_withheld: bool) -> Change:

@@ -2,11 +2,12 @@
 
 import getpass
 import socket
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jetprov.board.connection import Connection
 from jetprov.board.journal import Journal
 from jetprov.board.writer import Writer
+from jetprov.engine.looking import Looking
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.report.model import HostReport, HostStatus
@@ -35,6 +36,7 @@ class Board:
     journal: Journal
     facts: Facts
     facts_are_stale: bool = False
+    looking: Looking = field(default_factory=Looking)
 
     def doing(self, activity: str) -> None:
         self.progress.activity(self.name, activity)
@@ -65,7 +67,7 @@ class Board:
             self.report.findings = [
                 found for found in self.report.findings if found not in self.facts.findings
             ]
-            self.facts = gather(self.connection.reader(), self.connection.greeting.is_root)
+            self.facts = gather(self.connection.overlapping_reader(), self.connection.greeting.is_root)
             self.facts_are_stale = False
             self.publish_facts()
 

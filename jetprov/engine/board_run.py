@@ -14,6 +14,7 @@ from jetprov.engine.halt import Halt
 from jetprov.engine.ledger import Unit
 from jetprov.engine.pausing import Pause
 from jetprov.engine.project import Project
+from jetprov.engine.read_ahead import ReadAhead
 from jetprov.engine.rollout import Rollout, Verdict
 from jetprov.engine.task_runner import TaskRunner, name_of
 from jetprov.engine.variables import Variables
@@ -33,6 +34,7 @@ class BoardRun:
         self._earlier = earlier
         self._applying = project.options.command == "apply"
         self._variables = Variables(project, board.name)
+        board.looking = ReadAhead(project, board, self._variables)
         self._pause = Pause(board)
         self._gates = Gatekeeper(board, self._pause, project)
         self._applier = Applier(

@@ -74,7 +74,7 @@ class Member:
         connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
         self._connection = connection
         writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
-        reader = connection.reader()
+        reader = connection.overlapping_reader()
         earlier = reader.ask(ReadStatus())
         self.companion.ask(reader, connection.greeting)
         facts = gather(reader, connection.greeting.is_root)

@@ -2,9 +2,13 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+
+# True while templates are evaluated ahead of their task's turn, when a lookup must have no effect.
+ONLY_GUESSING = ContextVar("only_guessing", default=False)
 
 
 class Variables(Protocol):

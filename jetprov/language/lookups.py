@@ -10,7 +10,7 @@ from typing import Any
 
 from jetprov.errors import InputError, excerpt
 from jetprov.language import file_lookups, list_lookups
-from jetprov.language.lookup_context import Caller
+from jetprov.language.lookup_context import ONLY_GUESSING, Caller
 from jetprov.language.markers import Missing, rebuilt, settled
 from jetprov.language.mistakes import not_supported, suggest
 
@@ -76,6 +76,8 @@ def query(
 ) -> list[Any]:
     """`caller` may be just the folders where relative paths start, for lookups that read no variables."""
     read = find_lookup(name)
+    if ONLY_GUESSING.get() and _PREFIX.sub("", str(name)) in ("pipe", "lines", "password"):
+        raise InputError(f"the lookup '{name}' runs only in its task's turn")
     caller = caller if isinstance(caller, Caller) else Caller(caller)
     options.pop("wantlist", None)
     try:

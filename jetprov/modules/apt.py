@@ -65,7 +65,7 @@ class Apt(Module[AptArguments, _State]):
 
     def preparation(self, situation: Situation) -> Sequence[Step]:
         wanted = self.arguments
-        steps = [await_dpkg(wanted.lock_timeout)]
+        steps: list[Step] = [await_dpkg(wanted.lock_timeout)]
         if wanted.update_cache or wanted.cache_valid_time:
             valid = str(wanted.cache_valid_time)
             steps.append(

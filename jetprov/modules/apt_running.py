@@ -6,7 +6,7 @@ from importlib import resources
 from pydantic import Field
 
 from jetprov.board.reads import Query
-from jetprov.board.steps import Run
+from jetprov.board.steps import Run, Unless
 from jetprov.jetson import apt
 from jetprov.language.schema import Arguments
 
@@ -20,12 +20,10 @@ def script(name: str) -> str:
 
 
 _LOCKS = script("apt_locks.sh")
-_AWAIT_DPKG = """
+_DPKG_IS_AT_REST = """
 [ ! -e "$1" ] || exit 0
-if ls /var/lib/dpkg/updates | grep -q '^[0-9]' ||
-    dpkg-query -W -f='${db:Status-Abbrev}\\n' | grep -q '^.[HUF]'; then
-    await_locks
-fi
+for entry in /var/lib/dpkg/updates/[0-9]*; do [ ! -e "$entry" ] || exit 1; done
+! dpkg-query -W -f='${db:Status-Abbrev}\\n' | grep -q '^.[HUF]'
 """
 
 
@@ -59,9 +57,10 @@ def patiently(
     return with_locks('patiently "$@"', argv, patience, " ".join(argv[:2]), log, environment)
 
 
-def await_dpkg(patience: int, unless_exists: str = "") -> Run:
+def await_dpkg(patience: int, unless_exists: str = "") -> Unless:
     """Another program's installation looks like a broken one until it is over."""
-    return with_locks(_AWAIT_DPKG, [unless_exists], patience, "waiting for dpkg")
+    wait = with_locks(f"({_DPKG_IS_AT_REST}) || await_locks", [unless_exists], patience, "waiting for dpkg")
+    return Unless(wait, Query(["sh", "-c", _DPKG_IS_AT_REST, "sh", unless_exists]))
 
 
 def simulation(words: Sequence[str]) -> Query:

@@ -136,6 +136,9 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     # It deploys something that a new driver or TensorRT makes stale, and so belongs to that change.
     mends_stale: ClassVar[bool] = False
     can_reboot: ClassVar[bool] = False
+    # Its constructor, `observe` and `diff` may also run ahead of their turn, on another instance. False for a
+    # module that waits, or acts from the controller: then nothing is read for it, or past it, beforehand.
+    reads_ahead: ClassVar[bool] = True
 
     def __init__(self, arguments: ArgumentsT, sources: Sources) -> None:
         self.arguments = arguments
