@@ -27,6 +27,7 @@ from jetprov.report.live import LiveView
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.recap import print_recap
 from jetprov.report.text import plain
+from jetprov.transport.bandwidth import parse_bandwidth
 
 if TYPE_CHECKING:
     from jetprov.visits.audit import Audit
@@ -118,6 +119,7 @@ def options_from(command: Command, flags: Flags) -> Options:
         become_password=(_ask("sudo password: ") or password) if flags["ask_become_pass"] else None,
         private_key=Path(flags["private_key"]) if flags["private_key"] else None,
         accept_new_host_keys=flags["accept_new_host_keys"],
+        bandwidth=None if flags.get("bwlimit") is None else parse_bandwidth(flags["bwlimit"]),
         allow_reboot=flags.get("allow_reboot", False),
         diff=flags.get("diff", False),
         gates=flags.get("gates", False),

@@ -84,6 +84,15 @@ AskPass = Annotated[
 AskBecomePass = Annotated[
     bool, Option("-K", "--ask-become-pass", help="Ask for the sudo password.", rich_help_panel=_CONNECTION)
 ]
+Bandwidth = Annotated[
+    str | None,
+    Option(
+        "--bwlimit",
+        metavar="RATE",
+        help="Bytes a second to each board, such as 200K or 5M.",
+        rich_help_panel=_CONNECTION,
+    ),
+]
 PrivateKey = Annotated[Path | None, Option(help="The SSH key to log in with.", rich_help_panel=_CONNECTION)]
 AcceptNewHostKeys = Annotated[
     bool,
@@ -112,6 +121,7 @@ BOARDS: Group = {
     "ask_pass": (AskPass, False),
     "ask_become_pass": (AskBecomePass, False),
     "private_key": (PrivateKey, None),
+    "bwlimit": (Bandwidth, None),
     "accept_new_host_keys": (AcceptNewHostKeys, False),
 }
 # For those that go through the engine.

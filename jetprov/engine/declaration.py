@@ -109,6 +109,7 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
         python="python3" if interpreter.startswith("auto") else interpreter,
         timeout=wanted.ansible_timeout,
         accept_new_host_keys=options.accept_new_host_keys,
+        bandwidth=options.bandwidth,
     )
 
 

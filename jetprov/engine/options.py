@@ -26,6 +26,8 @@ class Options:
     become_password: str | None = field(default=None, repr=False)
     private_key: Path | None = None
     accept_new_host_keys: bool = False
+    # Bytes a second to each board.
+    bandwidth: float | None = None
     allow_reboot: bool = False
     diff: bool = False
     # Measure the gates of a converged board too.

@@ -4,6 +4,7 @@ import threading
 from concurrent.futures import Future
 
 from jetprov.transport.connection import Connection
+from jetprov.transport.crowding import Crowding
 from jetprov.transport.deadline import settle
 from jetprov.transport.host_keys import HostKeyCheck
 from jetprov.transport.identities import Keyring
@@ -17,13 +18,17 @@ from jetprov.transport.wire import CommandWire, TcpWire, Wire
 class Dialer:
     def __init__(self) -> None:
         self._keyring = Keyring()
+        self._crowding = Crowding()
         self._lock = threading.Lock()
         self._jumps: dict[Route, Future[Connection]] = {}
         self._attempts: list[Future[Connection]] = []
 
     def connect(self, route: Route, target: Target) -> Connection:
         host_keys = HostKeyCheck(route, target.timeout)
-        with self._keyring.identities(route, target.password, target.timeout) as identities:
+        with (
+            self._crowding.turn(route),
+            self._keyring.identities(route, target.password, target.timeout) as identities,
+        ):
             login = Login(route, identities, target.password)
             return Connection(route, self._wire(route, target), host_keys, login, target.timeout)
 
