@@ -49,6 +49,10 @@ def hide_joined(pieces: list[str]) -> None:
             hide([word for word in "".join(pieces).split() if piece in word and not holds_secret(word)])
 
 
+def has_secrets() -> bool:
+    return bool(_secrets)
+
+
 def holds_secret(text: str) -> bool:
     return next(_found(text), None) is not None
 

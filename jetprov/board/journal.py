@@ -13,6 +13,7 @@ from jetprov.board.session import Answer, Request
 from jetprov.board.steps import Restore, Step, Symlink, Write
 from jetprov.board.writer import Writer
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.redaction import redact
 
 T = TypeVar("T")
 
@@ -99,7 +100,7 @@ class Journal:
             for step in record.undo or ()
         ]
         fields = {
-            "task": record.task,
+            "task": redact(record.task),
             "module": record.module,
             "is_handler": record.is_handler,
             "makes_stale": record.makes_stale,

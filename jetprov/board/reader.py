@@ -4,6 +4,7 @@ import errno
 from collections.abc import Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
+from jetprov.board.discretion import discreet
 from jetprov.board.reads import QUICK_SECONDS, Read
 from jetprov.board.session import Answer, Request
 from jetprov.errors import JetprovError, Unreadable, UnreadableOutput
@@ -17,7 +18,7 @@ class Exchange(Protocol):
 
 def addressed(request: Request, user: str | None) -> Request:
     """The request with its deadline and its user filled in."""
-    return {"timeout": QUICK_SECONDS, **request, "user": request.get("user") or user}
+    return {"timeout": QUICK_SECONDS, **discreet(request), "user": request.get("user") or user}
 
 
 def refusal(answer: Answer) -> JetprovError:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from rich.console import Console
 
+from jetprov.cli.inputs import options_of
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.engine.batches import Amount
 from jetprov.engine.companion import Companions, no_companion
@@ -26,7 +27,7 @@ from jetprov.report.lines import Lines
 from jetprov.report.live import LiveView
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.recap import print_recap
-from jetprov.report.text import plain
+from jetprov.report.text import plain, visible
 from jetprov.transport.bandwidth import parse_bandwidth
 
 if TYPE_CHECKING:
@@ -46,8 +47,8 @@ def run_command(command: str, flags: Flags) -> ExitCode:
     console = _Console(highlight=False)
     project = project_from(cast(Command, command), flags)
     if flags["list_hosts"] or flags.get("list_tasks"):
-        for line in _listing(project, flags):
-            console.print(plain(line), soft_wrap=True)
+        if listing := "\n".join(_listing(project, flags)):
+            console.out(visible(listing))
         return ExitCode.OK
     fleet = Fleet(project)
     audit = _audit(project, flags) if command == "audit" else None
@@ -92,7 +93,7 @@ def _paths(flags: Flags) -> tuple[Path, Path | None]:
     ]
     if not given:
         raise InputError(
-            "no inventory was given", remedy="Name it first, as in 'jetprov apply inventory.yml'."
+            "no inventory was given", remedy="Name it first, as in 'jetprov apply hosts', or in ansible.cfg."
         )
     if len(given) > 2:
         raise InputError("too many files were given", remedy="Give one inventory and at most one playbook.")
@@ -134,6 +135,7 @@ def options_from(command: Command, flags: Flags) -> Options:
         force=flags.get("force", False),
         allow_pause=flags.get("allow_pause", False),
         state_dir=Path(flags["state_dir"]) if flags["state_dir"] else None,
+        **options_of(flags),
     )
 
 

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from jetprov.errors import InputError, JetprovError, Origin, each_error
+from jetprov.redaction import redact
 from jetprov.report.model import ExitCode
 from jetprov.report.text import indented, plain
 
@@ -30,16 +31,17 @@ def print_error(error: JetprovError) -> ExitCode:
 def _lines(error: JetprovError) -> Iterator[Text]:
     origin = error.origin if isinstance(error, InputError) else None
     yield Text.assemble(
-        ("error: ", "bold red"), plain(f"{origin}: " if origin else "", "bold"), plain(error.message)
+        ("error: ", "bold red"), plain(f"{origin}: " if origin else "", "bold"), plain(redact(error.message))
     )
     if origin:
         yield from _quoted(origin)
-    yield from indented(error.remedy)
+    yield from indented(redact(error.remedy))
 
 
 def _quoted(origin: Origin) -> Iterator[Text]:
-    line = _SECRET.sub(r"\1...", linecache.getline(origin.source, origin.line).rstrip())
-    if line:
+    line = _SECRET.sub(r"\1...", redact(linecache.getline(origin.source, origin.line).rstrip()))
+    # The lines of an encrypted file are not those that the error counts.
+    if line and not linecache.getline(origin.source, 1).startswith("$ANSIBLE_VAULT;"):
         start = max(origin.column - _WIDEST_LINE // 2, 0) if len(line) > _WIDEST_LINE else 0
         margin = f"    {origin.line} | "
         yield Text.assemble((margin, "dim"), plain(line[start : start + _WIDEST_LINE]))

@@ -11,13 +11,19 @@ from typer import Argument, Option
 _CONNECTION = "Connection"
 _SELECTION = "Selection"
 _ROLLOUT = "Rollout"
+_VAULT = "Vault"
 
-Inventory = Annotated[Path | None, Argument(help="The inventory, in YAML.", show_default=False)]
+Inventory = Annotated[
+    Path | None, Argument(help="A file, folder, program or list of hosts. By default, that of ansible.cfg.")
+]
 Playbook = Annotated[
     Path | None, Argument(help="By default, the bundled site.yml, which acts on the jetson_* variables.")
 ]
 InventoryFlag = Annotated[
     Path | None, Option("-i", "--inventory", help="The inventory, as Ansible takes it.")
+]
+Inventories = Annotated[
+    list[Path] | None, Option("-i", "--inventory", help="An inventory, as Ansible takes it. Repeatable.")
 ]
 ExtraVars = Annotated[list[str] | None, Option("-e", "--extra-vars", help="Variables: k=v, JSON or @file.")]
 Json = Annotated[bool, Option("--json", help="Print only the report, as JSON.")]
@@ -42,7 +48,10 @@ AcceptRegression = Annotated[
     bool, Option("--accept-regression", help="Take this run's figures as the gates' new baselines.")
 ]
 
-Limit = Annotated[str | None, Option("-l", "--limit", help="Only these hosts.", rich_help_panel=_SELECTION)]
+Limit = Annotated[
+    str | None,
+    Option("-l", "--limit", help="Only these hosts: a pattern, or @FILE.", rich_help_panel=_SELECTION),
+]
 Shard = Annotated[
     str | None,
     Option(metavar="K/N", help="Only the Kth of N stable parts of the hosts.", rich_help_panel=_SELECTION),
@@ -76,7 +85,10 @@ RunId = Annotated[
 ]
 Force = Annotated[bool, Option("--force", help="Also overwrite what has been changed since.")]
 
-Forks = Annotated[int, Option("-f", "--forks", min=1, help="Boards at a time.", rich_help_panel=_CONNECTION)]
+Forks = Annotated[
+    int | None,
+    Option("-f", "--forks", min=1, help="Boards at a time; 50 by default.", rich_help_panel=_CONNECTION),
+]
 User = Annotated[str | None, Option("-u", "--user", help="The SSH login.", rich_help_panel=_CONNECTION)]
 AskPass = Annotated[
     bool, Option("-k", "--ask-pass", help="Ask for the SSH password.", rich_help_panel=_CONNECTION)
@@ -102,13 +114,57 @@ AcceptNewHostKeys = Annotated[
         rich_help_panel=_CONNECTION,
     ),
 ]
+Become = Annotated[
+    bool, Option("-b", "--become", help="Run tasks through sudo by default.", rich_help_panel=_CONNECTION)
+]
+BecomeUser = Annotated[
+    str | None, Option(help="Whom to become; root by default.", rich_help_panel=_CONNECTION)
+]
+BecomeMethod = Annotated[str | None, Option(hidden=True)]
+Connection = Annotated[
+    str | None, Option("-c", "--connection", help="ssh or local.", rich_help_panel=_CONNECTION)
+]
+ConnectTimeout = Annotated[
+    int | None,
+    Option("-T", "--timeout", min=1, help="Seconds to wait for a board.", rich_help_panel=_CONNECTION),
+]
+SshArgs = Annotated[str | None, Option(help="Options as ssh takes them.", rich_help_panel=_CONNECTION)]
+
+AskVaultPass = Annotated[
+    bool,
+    Option(
+        "-J",
+        "--ask-vault-pass",
+        "--ask-vault-password",
+        help="Ask for the vault password.",
+        rich_help_panel=_VAULT,
+    ),
+]
+VaultPasswordFile = Annotated[
+    list[Path] | None,
+    Option(
+        "--vault-password-file",
+        "--vault-pass-file",
+        help="A file with the password, or a program that prints it.",
+        rich_help_panel=_VAULT,
+    ),
+]
+VaultId = Annotated[
+    list[str] | None,
+    Option(help="One of several passwords: LABEL@FILE or LABEL@prompt.", rich_help_panel=_VAULT),
+]
 
 # A flag's name, and its type and default.
 Group = Mapping[str, tuple[object, object]]
 
+VAULT: Group = {
+    "ask_vault_pass": (AskVaultPass, False),
+    "vault_password_file": (VaultPasswordFile, None),
+    "vault_id": (VaultId, None),
+}
 # For every command that reaches boards.
 BOARDS: Group = {
-    "inventory_flag": (InventoryFlag, None),
+    "inventory_flag": (Inventories, None),
     "extra_vars": (ExtraVars, None),
     "json": (Json, False),
     "report": (ReportFiles, None),
@@ -116,16 +172,27 @@ BOARDS: Group = {
     "state_dir": (StateDir, None),
     "limit": (Limit, None),
     "shard": (Shard, None),
-    "forks": (Forks, 50),
+    "forks": (Forks, None),
     "user": (User, None),
     "ask_pass": (AskPass, False),
     "ask_become_pass": (AskBecomePass, False),
     "private_key": (PrivateKey, None),
     "bwlimit": (Bandwidth, None),
     "accept_new_host_keys": (AcceptNewHostKeys, False),
+    **VAULT,
 }
 # For those that go through the engine.
-RUN: Group = {"verbose": (Verbose, 0), "list_hosts": (ListHosts, False)}
+RUN: Group = {
+    "verbose": (Verbose, 0),
+    "list_hosts": (ListHosts, False),
+    "become": (Become, False),
+    "become_user": (BecomeUser, None),
+    "become_method": (BecomeMethod, None),
+    "connection": (Connection, None),
+    "connect_timeout": (ConnectTimeout, None),
+    "ssh_common_args": (SshArgs, None),
+    "ssh_extra_args": (SshArgs, None),
+}
 TASKS: Group = {"tags": (Tags, None), "skip_tags": (SkipTags, None), "list_tasks": (ListTasks, False)}
 ROLLOUT: Group = {
     "canary": (Canary, None),
@@ -148,6 +215,10 @@ def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None
 
         @functools.wraps(command)
         def extended(**values: Any) -> None:
+            if BOARDS in groups:
+                from jetprov.cli.inputs import complete
+
+                complete(values["context"].params, warn=True)
             command(**{name: values[name] for name in own})
 
         extended.__signature__ = inspect.Signature([*own.values(), *shared])  # type: ignore[attr-defined]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jetprov.cli import audit, cuda, flags, lab
+from jetprov.cli import audit, cuda, flags, lab, vault
 from jetprov.cli.report import report
 from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
@@ -88,6 +88,7 @@ def rollback(
 app.command()(audit.audit)
 app.command()(audit.rules)
 cuda.add_commands(app)
+app.add_typer(vault.app, name="vault")
 app.command()(report)
 app.command()(selftest)
 

@@ -12,6 +12,7 @@ from jetprov.board.writer import RebootPolicy
 from jetprov.engine.project import BUNDLED, Project
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate
+from jetprov.inventory.passwords import hide_passwords
 from jetprov.language.mistakes import Mistakes, expect_mapping
 from jetprov.language.schema import Arguments, Word, spellings, validate
 from jetprov.language.templating import Scope
@@ -96,6 +97,8 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
     key = (
         project.inventory.path.parent / Path(wanted.private_key).expanduser() if wanted.private_key else None
     )
+    passwords = (wanted.password, wanted.become_password, options.password, options.become_password)
+    hide_passwords(passwords, [wanted.user or options.user])
     return Target(
         name=host,
         host=wanted.host or host,

@@ -21,7 +21,7 @@ from jetprov.errors import InputError, Origin
 from jetprov.language.templating import Scope
 from jetprov.playbook.model import Play, tasks_in
 from jetprov.report.model import HostReport, Report
-from jetprov.report.progress import Progress
+from jetprov.report.progress import Concealed, Progress
 from jetprov.transport.connector import Connector
 
 
@@ -44,7 +44,7 @@ class Fleet:
         self._runs: dict[Member, BoardRun] = {}
 
     def run(self, progress: Progress | None = None, companions: Companions = no_companion) -> Report:
-        project, progress = self.project, progress or Progress()
+        project, progress = self.project, Concealed(progress or Progress())
         progress.run_started(
             {
                 host: sum(project.runs(task) for play in plays for task in tasks_in(play.steps))

@@ -1,12 +1,14 @@
 """What the operator asked for, apart from the inventory and the playbook."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 from jetprov.engine.batches import Amount
+from jetprov.inventory.settings import Settings
 from jetprov.inventory.shards import Shard
+from jetprov.language.keyring import VaultId
 
 Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
 
@@ -28,6 +30,15 @@ class Options:
     accept_new_host_keys: bool = False
     # Bytes a second to each board.
     bandwidth: float | None = None
+    # For tasks that do not say.
+    become: bool = False
+    become_user: str | None = None
+    # Below every variable of the inventory.
+    default_variables: Mapping[str, object] = field(default_factory=dict)
+    more_inventories: Sequence[Path] = ()
+    vault_ids: Sequence[VaultId] = ()
+    # What ansible.cfg says. Its roles_path is read from here; the rest has been merged into the other fields.
+    settings: Settings = field(default_factory=Settings)
     allow_reboot: bool = False
     diff: bool = False
     # Measure the gates of a converged board too.

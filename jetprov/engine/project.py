@@ -15,7 +15,9 @@ from jetprov.history.applies import load_applies
 from jetprov.inventory.extra_vars import parse_extra_vars
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
+from jetprov.inventory.passwords import hide_declared_passwords
 from jetprov.inventory.shards import fingerprint
+from jetprov.language.keyring import use_vault_ids
 from jetprov.language.templating import Scope
 from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
@@ -79,8 +81,8 @@ class Project:
             pattern = Scope(play.variables, self.extra_vars).render(play.hosts)
             terms = map(str, pattern) if isinstance(pattern, list) else [str(pattern)]
             for host in self.inventory.select(",".join(terms), play.hosts.origin):
-                if host in plays:
-                    plays[host].append(play)
+                if host in plays or limit is None:
+                    plays.setdefault(host, []).append(play)
         selected = {host: own for host, own in plays.items() if own or self.options.command == "facts"}
         if not selected:
             remedy = "Check the plays' 'hosts'" + (
@@ -106,13 +108,20 @@ class Project:
 
 def load_project(inventory_path: Path, playbook_path: Path | None, options: Options) -> Project:
     modules = on_demand("jetprov.modules", Module)
-    inventory = load_inventory(inventory_path, playbook_path.parent if playbook_path else None)
+    use_vault_ids(options.vault_ids)
+    playbook_dir = playbook_path.parent if playbook_path else None
+    inventory = load_inventory(inventory_path, playbook_dir, options.more_inventories)
+    inventory = replace(inventory, defaults=options.default_variables)
+    hide_declared_passwords(inventory.definitions(), options.user)
     if options.command == "facts":
         playbook = Playbook(SITE_PLAYBOOK, [])
     else:
         models = Lazy(modules, lambda name: modules[name].Arguments)
-        role_paths = [inventory.path.parent / "roles"] if playbook_path else []
-        playbook = load_playbook(playbook_path or SITE_PLAYBOOK, models, [*role_paths, BUNDLED / "roles"])
+        role_paths = [*options.settings.roles_path, inventory.path.parent / "roles"] if playbook_path else []
+        keywords = {"become": options.become, "become_user": options.become_user} if playbook_path else {}
+        playbook = load_playbook(
+            playbook_path or SITE_PLAYBOOK, models, [*role_paths, BUNDLED / "roles"], keywords
+        )
     _check_tags(playbook, options)
     extra_vars = parse_extra_vars(options.extra_vars)
     return Project(options, inventory, playbook, extra_vars, modules, on_demand("jetprov.gates", Gate))

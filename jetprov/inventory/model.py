@@ -29,6 +29,8 @@ class Inventory:
     host_sources: Sequence[Variables]
     # The file that first names each host.
     files: Mapping[str, Path | None] = field(default_factory=dict)
+    # What flags and ansible.cfg set, for the hosts that have no such variable.
+    defaults: Mapping[str, object] = field(default_factory=dict)
 
     def select(self, pattern: str, origin: Origin | None = None) -> list[str]:
         named = {name: [name] for name in _LOCAL_NAMES if name in re.split(r"[\s,:&!]", pattern)}
@@ -46,6 +48,7 @@ class Inventory:
         local = {"ansible_connection": "local", "ansible_python_interpreter": sys.executable}
         inline, *folders = self.group_sources
         layers = [
+            self.defaults,
             *(inline.get(group) for group in ("all", *groups)),
             *(folder.get("all") for folder in folders),
             *(folder.get(group) for folder in folders for group in groups),

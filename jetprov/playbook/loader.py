@@ -23,10 +23,14 @@ _SHAPE = "A playbook is a list of plays: `- hosts: all`, with `tasks:` or `roles
 
 
 def load_playbook(
-    path: Path, modules: Mapping[str, type[Arguments]], role_paths: Sequence[Path] = ()
+    path: Path,
+    modules: Mapping[str, type[Arguments]],
+    role_paths: Sequence[Path] = (),
+    keywords: Mapping[str, object] | None = None,
 ) -> Playbook:
+    """`keywords` hold wherever the playbook does not set them, as -b asks."""
     reader = _PlayReader(modules, role_paths, Mistakes())
-    plays = reader.plays(Context(path.parent, (path,)))
+    plays = reader.plays(Context(path.parent, (path,), settings=keywords or {}))
     reader.mistakes.raise_any()
     return Playbook(path, plays)
 

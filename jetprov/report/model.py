@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from jetprov.findings import Finding
 from jetprov.inventory.shards import MOST_SHARDS
+from jetprov.report.concealing import conceal
 
 HostStatus = Literal[
     "ok", "changed", "drifted", "reboot_pending", "failed", "rolled_back", "unreachable", "not_attempted"
@@ -152,6 +153,13 @@ class Report(BaseModel):
     # After `report merge`: the runs that it joined, and the shards that it went without.
     merged_runs: list[str] = []
     missing_shards: list[int] = []
+
+    def model_post_init(self, _context: Any, /) -> None:
+        conceal(self)
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        """Also without the secrets in what has been added since the report was made."""
+        return BaseModel.model_dump(conceal(self), **options)
 
     def to_json(self) -> str:
         # Not pydantic's own encoder, which refuses the file names that are not UTF-8.
