@@ -3,22 +3,15 @@
 import inspect
 import json
 from collections.abc import Iterator
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from jetprov.gates.contract import Gate, GateArguments
-from jetprov.language.schema import spellings
+from jetprov.language.schema import annotation_parts, spellings
 from jetprov.modules.contract import Module
 from jetprov.registry import discover
-
-
-def _parts(annotation: Any) -> Iterator[Any]:
-    yield annotation
-    if get_origin(annotation) is not Literal:
-        for argument in get_args(annotation):
-            yield from _parts(argument)
 
 
 def _row(names: list[str], field: FieldInfo) -> str:
@@ -27,7 +20,10 @@ def _row(names: list[str], field: FieldInfo) -> str:
         "required" if field.is_required() else "" if default in (None, [], {}) else f"`{json.dumps(default)}`"
     )
     choices = [
-        word for part in _parts(field.annotation) if get_origin(part) is Literal for word in get_args(part)
+        word
+        for part in annotation_parts(field.annotation)
+        if get_origin(part) is Literal
+        for word in get_args(part)
     ]
     listed = f" One of {', '.join(f'`{word}`' for word in choices)}." if choices else ""
     meaning = f"{field.description or ''}{listed}".replace("|", "\\|")
@@ -44,7 +40,7 @@ def _tables(model: type[BaseModel], leave_out: type[BaseModel] | None = None) ->
     rows = [_row([key for key in accepted if accepted[key] == name], field) for name, field in fields.items()]
     yield "\n".join(["| Argument | Default | Meaning |", "|---|---|---|", *rows])
     for name, field in fields.items():
-        for part in _parts(field.annotation):
+        for part in annotation_parts(field.annotation):
             if not get_args(part) and inspect.isclass(part) and issubclass(part, BaseModel):
                 yield f"In `{name}`:"
                 yield from _tables(part)

@@ -7,6 +7,7 @@ import typer
 
 from jetprov.cli import audit, cuda, flags, lab, vault
 from jetprov.cli.report import report
+from jetprov.cli.schema import schema
 from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
 from jetprov.errors import JetprovError
@@ -91,6 +92,7 @@ cuda.add_commands(app)
 app.add_typer(vault.app, name="vault")
 app.command()(report)
 app.command()(selftest)
+app.command()(schema)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 import pydantic
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict
@@ -75,6 +75,14 @@ def spellings(model: type[BaseModel]) -> dict[str, str]:
         by_name = [name] if model.model_config.get("populate_by_name") else []
         accepted |= {choice: name for choice in (*choices, *by_name) if isinstance(choice, str)}
     return accepted
+
+
+def annotation_parts(annotation: Any) -> Iterator[Any]:
+    """A type, and all the types that it is made of."""
+    yield annotation
+    if get_origin(annotation) is not Literal:
+        for argument in get_args(annotation):
+            yield from annotation_parts(argument)
 
 
 def validate(

@@ -1,0 +1,1 @@
+"""Help with writing a project: a scaffold to start from, and schemas for editors."""
