@@ -147,7 +147,7 @@ def _keywords(names: Iterable[str]) -> Schema:
 
 
 def _task() -> Schema:
-    """Other keys are allowed: a module may be written with its collection's prefix, or come from a plug-in."""
+    """Other keys are allowed: a module may be written with its collection's prefix."""
     actions = {name: _described(kind) for name, kind in sorted(discover("jetprov.modules", Module).items())}
     includes = ("import_tasks", "include_tasks", "import_role", "include_role", "meta")
     own = _keywords({*keywords.TASK, *keywords.LOOPS, *keywords.BLOCK, *includes, "listen"})
