@@ -9,7 +9,7 @@ import threading
 import time
 from typing import Any, Callable, Dict, Iterable
 
-from . import accounts, examining, incoming, journal, lock, processes, reading, writing
+from . import accounts, examining, incoming, journal, lock, machine, processes, reading, writing
 from .common import Refusal, Request, portable
 from .wire import HEARTBEAT, Channel, ControllerGone, Payload, encoded, frame
 
@@ -44,6 +44,7 @@ _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
 _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "run": processes.run,
     "on_exit": processes.on_exit,
+    "machine": machine.describe,
     "user": accounts.find_user,
     "group": accounts.find_group,
     "incoming": incoming.held,

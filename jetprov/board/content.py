@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from jetprov.language.keyring import open_secret_file
+
 T = TypeVar("T")
 _CHUNK = 1 << 18
 
@@ -71,4 +73,10 @@ class LocalFiles:
             return cast(T, self._results[work, path])
 
     def content(self, path: Path) -> Content:
-        return self.once(Content.of_file, path)
+        """Of a file encrypted with Ansible Vault, what it holds."""
+        return self.once(_opened, path)
+
+
+def _opened(path: Path) -> Content:
+    plain = open_secret_file(path)
+    return Content.of_file(path) if plain is None else Content.of(plain)

@@ -67,7 +67,9 @@ class Board:
             self.report.findings = [
                 found for found in self.report.findings if found not in self.facts.findings
             ]
-            self.facts = gather(self.connection.overlapping_reader(), self.connection.greeting.is_root)
+            self.facts = gather(
+                self.connection.overlapping_reader(), self.connection.greeting.is_root, for_templates=True
+            )
             self.facts_are_stale = False
             self.publish_facts()
 

@@ -77,7 +77,7 @@ class Member:
         reader = connection.overlapping_reader()
         earlier = reader.ask(ReadStatus())
         self.companion.ask(reader, connection.greeting)
-        facts = gather(reader, connection.greeting.is_root)
+        facts = gather(reader, connection.greeting.is_root, for_templates=True)
         journal = Journal(connection, writer, self._run_id)
         board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)
         board.publish_facts()

@@ -30,10 +30,10 @@ class Variables:
         }
 
     def learn(self, facts: Facts, greeting: Greeting) -> None:
-        known = facts.as_dict()
+        known = {**facts.for_templates, **facts.as_dict()}
         self._fallbacks |= {"jetson": known["jetson"], "ansible_user": greeting.login}
         self._facts.clear()
-        self._facts |= {f"ansible_{name}": value for name, value in facts.system.items()}
+        self._facts |= {f"ansible_{name}": value for name, value in known.items() if name != "jetson"}
         # The environment is for templates alone: it may hold secrets, so it is not among the report's facts.
         self._facts["ansible_env"] = greeting.environment
         self._facts["ansible_facts"] = {**known, "env": greeting.environment}

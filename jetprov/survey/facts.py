@@ -1,19 +1,20 @@
 """Everything that jetprov knows about a board before it runs a task, in one round trip."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TypeVar
 
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Glob, Query, ReadText
 from jetprov.errors import JetprovError, UnreadableOutput
-from jetprov.findings import Finding
+from jetprov.findings import Finding, Severity
 from jetprov.jetson import identity, packages, versions
 from jetprov.jetson.catalogue import JETPACK_OF_L4T
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.packages import COMPONENTS, Package
 from jetprov.survey.packages import PackageSurvey
 from jetprov.survey.power import PowerSurvey
+from jetprov.survey.system import TEMPLATE_FACTS, SystemSurvey
 from jetprov.transport.link import Unreachable
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ _FROM_OS_RELEASE = (
     "distribution_major_version",
     "os_family",
 )
-SYSTEM_FACTS = (*_FROM_UNAME, *_FROM_OS_RELEASE)
+SYSTEM_FACTS = (*_FROM_UNAME, *_FROM_OS_RELEASE, *TEMPLATE_FACTS)
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,16 @@ class Facts:
     system: Mapping[str, object]
     jetson: JetsonFacts | None
     findings: Sequence[Finding]
+    # More of Ansible's, which stay out of reports.
+    for_templates: Mapping[str, object] = field(default_factory=dict)
 
     def as_dict(self) -> dict[str, object]:
         return {**self.system, "jetson": asdict(self.jetson) if self.jetson else None}
 
 
-def gather(reader: Reader, is_root: bool) -> Facts:
-    return _Survey(reader, is_root).facts()
+def gather(reader: Reader, is_root: bool, *, for_templates: bool = False) -> Facts:
+    survey = _Survey(reader, is_root)
+    return survey.facts(SystemSurvey(reader).parts if for_templates else ())
 
 
 class _Survey:
@@ -63,19 +67,21 @@ class _Survey:
         self._packages = PackageSurvey(reader, (packages.CORE, *versioned))
         self._power = PowerSurvey(reader)
 
-    def facts(self) -> Facts:
+    def facts(self, parts: Sequence[Callable[[], Mapping[str, object]]]) -> Facts:
         system = self._readable(self._system) or {}
         jetson = self._jetson(system.get("kernel"))
-        return Facts(system, jetson, self._findings)
+        # Only a template that uses one of these is the worse for its absence, and it says so itself.
+        more = {name: fact for part in parts for name, fact in (self._readable(part, "info") or {}).items()}
+        return Facts(system, jetson, self._findings, more)
 
-    def _readable(self, read: Callable[[], T]) -> T | None:
+    def _readable(self, read: Callable[[], T], severity: Severity = "error") -> T | None:
         """One fact that cannot be read is reported, and does not cost the others."""
         try:
             return read()
         except Unreachable:
             raise
         except JetprovError as error:
-            self._findings.append(Finding("unreadable-fact", "error", error.message, error.remedy))
+            self._findings.append(Finding("unreadable-fact", severity, error.message, error.remedy))
             return None
 
     def _system(self) -> dict[str, str]:
