@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jetprov.cli import audit, cuda, flags, lab, vault
+from jetprov.cli.explain import explain
 from jetprov.cli.report import report
 from jetprov.cli.schema import schema
 from jetprov.cli.selftest import selftest
@@ -91,6 +92,7 @@ app.command()(audit.rules)
 cuda.add_commands(app)
 app.add_typer(vault.app, name="vault")
 app.command()(report)
+app.command()(explain)
 app.command()(selftest)
 app.command()(schema)
 
