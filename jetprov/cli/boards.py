@@ -13,12 +13,13 @@ from rich.console import Console
 
 from jetprov.cli.inputs import options_of
 from jetprov.cli.outputs import check_outputs, publish
+from jetprov.drift.recording import Recorder
 from jetprov.engine.batches import Amount
 from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
-from jetprov.errors import InputError, Origin
+from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.history.applies import note_apply
 from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import tasks_in
@@ -43,17 +44,43 @@ class _Console(Console):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def new_console() -> Console:
+    return _Console(highlight=False)
+
+
 def run_command(command: str, flags: Flags) -> ExitCode:
-    console = _Console(highlight=False)
+    console = new_console()
     project = project_from(cast(Command, command), flags)
-    if flags["list_hosts"] or flags.get("list_tasks"):
-        if listing := "\n".join(_listing(project, flags)):
-            console.out(visible(listing))
+    if list_only(project, flags, console):
         return ExitCode.OK
-    fleet = Fleet(project)
-    audit = _audit(project, flags) if command == "audit" else None
-    companions = audit.companion if audit else no_companion
-    if command == "apply":
+    report = perform(project, Recorder(project), console=console, flags=flags)
+    code = publish(report, flags, project.state_dir)
+    if flags["json"]:
+        print(report.to_json())
+    elif command == "audit":
+        print_audit(console, report, verbose=flags["verbose"] > 0)
+    else:
+        print_recap(console, report, verbose=flags["verbose"] > 0)
+    return code
+
+
+def list_only(project: Project, flags: Flags, console: Console) -> bool:
+    """Whether a listing was asked for, and has been printed."""
+    if not flags["list_hosts"] and not flags.get("list_tasks"):
+        return False
+    if listing := "\n".join(_listing(project, flags)):
+        console.out(visible(listing))
+    return True
+
+
+def perform(
+    project: Project, recorder: Recorder, *, console: Console, flags: Flags, command: str | None = None
+) -> Report:
+    """Runs the project and stores its report, under another name if `command` gives one."""
+    fleet, applying = Fleet(project), project.options.command == "apply"
+    audit = _audit(project, flags) if project.options.command == "audit" else None
+    companions = audit.companion if audit else recorder.companion
+    if applying:
         # If this process dies, --resume must not go by the run before it.
         _keep(fleet, fleet.report())
         if project.options.resume and not project.plays_by_host:
@@ -63,18 +90,17 @@ def run_command(command: str, flags: Flags) -> ExitCode:
             report = fleet.run(companions=companions)
         else:
             report = _watch(fleet, console, flags["verbose"] > 0, companions)
+    report.command = command or report.command
     if audit:
         audit.conclude(report)
-    if command == "apply":
+    recorder.conclude(report)
+    if applying:
         _keep(fleet, report)
-    code = publish(report, flags, project.state_dir)
-    if flags["json"]:
-        print(report.to_json())
-    elif audit:
-        print_audit(console, report, verbose=flags["verbose"] > 0)
-    else:
-        print_recap(console, report)
-    return code
+    try:
+        recorder.save(report)
+    except JetprovError as error:
+        _warn(f"this run is not in the history: {error}")
+    return report
 
 
 def _audit(project: Project, flags: Flags) -> "Audit":

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jetprov.cli import audit, cuda, flags, lab, vault
+from jetprov.cli import audit, cuda, drift, flags, lab, vault
 from jetprov.cli.explain import explain
 from jetprov.cli.report import report
 from jetprov.cli.schema import schema
@@ -89,6 +89,7 @@ def rollback(
 
 app.command()(audit.audit)
 app.command()(audit.rules)
+drift.add_commands(app)
 cuda.add_commands(app)
 app.add_typer(vault.app, name="vault")
 app.command()(report)

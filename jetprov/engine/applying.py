@@ -34,6 +34,8 @@ class Work:
     own_undo: str | None
 
     def look(self, board: Board, situation: Situation) -> tuple[object, Change]:
+        if not self.task.no_log:
+            self.report.declared.add(self.module.fingerprint())
         state = self.module.observe(board.looking.reader(self, board.connection), situation)
         change = self.module.diff(state, situation)
         if self.own_undo:

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 from jetprov.argument_types import CommandLine
+from jetprov.engine.fingerprints import fingerprint, noting
 from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
@@ -68,16 +71,20 @@ def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
 def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
     written = task.arguments(scope)
     arguments = checked_arguments(task, written, project)
+    used: list[Path | str] = []
     sources = Sources(
         files=project.files,
         search_path=task.search_path,
-        render_file=scope.render_file,
+        render_file=noting(scope.render_file, used),
         origin_of=written.value_origin,
         evaluate=lambda name: scope.evaluate(Text(name, task.origin)),
         cache_dir=project.state_dir / "cache",
+        used=used,
     )
     try:
-        return project.modules[task.module](arguments, sources)
+        module = project.modules[task.module](arguments, sources)
+        module.fingerprint = partial(fingerprint, arguments, used, project.files)
+        return module
     except OSError as error:
         raise InputError(
             f"cannot read {error.filename}: {error.strerror}", written.value_origin("src")

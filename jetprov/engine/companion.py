@@ -13,6 +13,9 @@ class Companion:
     def ask(self, reader: Reader, greeting: Greeting) -> None:
         """What is asked here, and looked at only later, shares the round trip of the board's facts."""
 
+    def connected(self, board: Board) -> None:
+        """Before the first task, when the board's facts and the answers to `ask` are there."""
+
     def finish(self, board: Board, ending: BoardStops) -> None:
         """After the plays, however they ended, unless the link is lost. `board.report` may be added to."""
 

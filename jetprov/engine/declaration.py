@@ -14,7 +14,7 @@ from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate
 from jetprov.inventory.passwords import hide_passwords
 from jetprov.language.mistakes import Mistakes, expect_mapping
-from jetprov.language.schema import Arguments, Word, spellings, validate
+from jetprov.language.schema import Arguments, OneOrMany, Word, spellings, validate
 from jetprov.language.templating import Scope
 from jetprov.language.values import Map, origin_of
 from jetprov.playbook.model import Play
@@ -68,11 +68,16 @@ class Settings(Arguments):
     jetson_reboot_check: CommandLine | None = None
 
 
+class DriftSettings(Arguments):
+    jetson_drift_ignore: OneOrMany[Word] = []
+
+
 _AUDIT_VARIABLES = ("jetson_waivers", "jetson_extra_waivers", "jetson_audit_paths")
 KNOWN_VARIABLES = (
     *ROLE_VARIABLES,
     *_AUDIT_VARIABLES,
     *Settings.model_fields,
+    *DriftSettings.model_fields,
     "jetson_gates",
     "jetson_extra_gates",
 )
@@ -118,6 +123,10 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
 
 def settings_of(scope: Scope) -> Settings:
     return _read(Settings, scope)
+
+
+def drift_ignored(scope: Scope) -> list[str]:
+    return list(_read(DriftSettings, scope).jetson_drift_ignore)
 
 
 def reboot_policy(scope: Scope, project: Project) -> RebootPolicy:

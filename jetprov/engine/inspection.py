@@ -22,9 +22,9 @@ def review(passes: Passes, task: TaskReport, host: HostReport, *, no_log: bool) 
     refused = [one for one in done if one.status == "failed" and one not in unreadable]
     stale = [found for one in done for found in one.change.findings if found.rule in _WARNINGS_OF_DRIFT]
     differing = [one for one in done if _differs(one)]
-    task.unreadable = bool(unreadable)
+    task.unreadable, task.stops_apply = bool(unreadable), bool(unreadable or refused)
     if differing or refused or stale:
-        task.status, task.fixable = "drifted", not (refused or stale)
+        task.status, task.fixable = "drifted", bool(differing) and not task.stops_apply
     elif unreadable:
         task.status = "not_checkable"
     elif task.status == "changed":

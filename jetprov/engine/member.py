@@ -82,6 +82,7 @@ class Member:
         board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)
         board.publish_facts()
         self.earlier = earlier.value
+        self.companion.connected(board)
         return board
 
     def _rebooting(self) -> None:

@@ -1,6 +1,6 @@
 """What the operator asked for, apart from the inventory and the playbook."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -17,6 +17,8 @@ Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
 class Options:
     command: Command
     limit: str | None = None
+    # Narrows the selection by plain names, which `limit` would take for patterns.
+    only: Collection[str] | None = None
     shard: Shard | None = None
     extra_vars: Sequence[str] = field(default=(), repr=False)
     tags: Sequence[str] = ()

@@ -61,8 +61,12 @@ class Project:
     @cached_property
     def plays_by_host(self) -> dict[str, list[Play]]:
         """Every selected board of this shard, in the inventory's order."""
-        shard = self.options.shard
-        return {host: plays for host, plays in self._selected.items() if not shard or shard.holds(host)}
+        shard, only = self.options.shard, self.options.only
+        return {
+            host: plays
+            for host, plays in self._selected.items()
+            if (not shard or shard.holds(host)) and (only is None or host in only)
+        }
 
     @property
     def shard(self) -> ShardReport | None:

@@ -28,7 +28,6 @@ class Taken(BaseModel, frozen=True):
 
     at: str
     run_id: str
-    playbook: str
 
 
 class Notes(BaseModel):
@@ -37,13 +36,15 @@ class Notes(BaseModel):
     silent_since: str | None = None
     reported: str | None = None
     good: Taken | None = None
+    # The one that drift last went by. Only a whole apply of it vouches for the whole board.
+    playbook: str | None = None
     # What spares the board from sending a part of its state again: a stamp and a digest for each.
     marks: dict[str, tuple[str, str]] = {}
     # Differences from the last good state.
     known: dict[str, Known] = {}
-    # By playbook: differences from it, and digests of the values with which each task was last met.
+    # By playbook: differences from it, and a digest of what each task asked for when it was last met.
     known_declared: dict[str, dict[str, Known]] = {}
-    met: dict[str, dict[str, dict[str, str]]] = {}
+    met: dict[str, dict[str, str]] = {}
 
 
 @dataclass(frozen=True)

@@ -71,10 +71,14 @@ def responsible(history: Iterable[Transaction], package: str, version: str | Non
     return touching[-1][0] if touching and touching[-1][1].after == version else None
 
 
+def without_logins(text: str) -> str:
+    return _PASSWORD_IN_URL.sub("...@", text)
+
+
 def _transaction(block: dict[str, str]) -> Transaction:
     return Transaction(
         started=" ".join(block["Start-Date"].split()),
-        command=_PASSWORD_IN_URL.sub("...@", block.get("Commandline", "")),
+        command=without_logins(block.get("Commandline", "")),
         requested_by=block.get("Requested-By", "").partition(" (")[0],
         changes=[
             _change(action.lower(), entry[1], entry[2].split(", "))

@@ -16,6 +16,7 @@ from jetprov.jetson.versions import l4t_of_package, leading, ordered, satisfies
 
 # Declared in place of a version, it lifts the pin.
 UNPINNED = "unpinned"
+FROZEN = "; it is frozen where it is"
 FOLDER = "/etc/apt/preferences.d"
 # Other packages trail the release on sound boards; these never do.
 ESSENTIAL = (packages.CORE, packages.STOCK_KERNEL, packages.BOOTLOADER, "nvidia-l4t-cuda")

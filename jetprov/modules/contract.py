@@ -39,6 +39,8 @@ class Sources:
     evaluate: Callable[[str], object]
     # For downloads and builds that outlive the run. It may not exist yet.
     cache_dir: Path
+    # What has been found or rendered, which is part of what the task asks for.
+    used: list[Path | str] = field(default_factory=list)
 
     def find(self, argument: str, name: str, subfolder: str, relative_to: str | None = None) -> Path:
         """A source file, looked up as Ansible does unless `relative_to` gives the folder."""
@@ -51,6 +53,7 @@ class Sources:
             candidates = [folder / sub / wanted for folder in self.search_path for sub in (subfolder, "")]
         for candidate in candidates:
             if candidate.exists():
+                self.used.append(candidate)
                 return candidate
         places = ", ".join(map(str, dict.fromkeys(candidates)))
         raise InputError(f"'{name}' does not exist", self.origin_of(argument), f"Looked for: {places}.")
@@ -136,6 +139,8 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     # It deploys something that a new driver or TensorRT makes stale, and so belongs to that change.
     mends_stale: ClassVar[bool] = False
     can_reboot: ClassVar[bool] = False
+    # Gives a digest of what the task asks for. The engine sets it.
+    fingerprint: Callable[[], str] = str
     # Its constructor, `observe` and `diff` may also run ahead of their turn, on another instance. False for a
     # module that waits, or acts from the controller: then nothing is read for it, or past it, beforehand.
     reads_ahead: ClassVar[bool] = True

@@ -45,6 +45,7 @@ class BspArguments(LockArguments):
         description="Versions of `tensorrt`, `cuda`, `cudnn`, `deepstream` or any package, or `unpinned`. "
         "A BSP package that is named here is an exception from `l4t`.",
     )
+    pin: bool = Field(True, description="False only checks the versions, and leaves pins and holds alone.")
     upgrade: bool = Field(False, description="Allows a later point or minor release, and later packages.")
     downgrade: bool = Field(
         False,
@@ -220,10 +221,12 @@ class JetsonBsp(Module[BspArguments, _State]):
     def _staying(self, state: _State, situation: Situation) -> Change:
         members = {member.name: replace(member, held=True) for pin in state.pins for member in pin.members}
         once_held = replace(state.bsp, installed={**state.bsp.installed, **members})
+        pinning, found = self.arguments.pin, _found(state.pins)
+        bsp = once_held if pinning else state.bsp
         change = replace(
-            self._pinning(state, state.pins),
-            failure=_failure(state, situation),
-            findings=[] if state.staged else disagreements(once_held, self._declared.packages),
+            self._pinning(state, state.pins) if pinning else Change(found, found, undo=[]),
+            failure=_failure(state, situation, pinning),
+            findings=[] if state.staged else disagreements(bsp, self._declared.packages),
             result={"l4t": state.bsp.release, "boot_files": dict(state.bsp.boot_files)},
         )
         if change.failure or not state.staged:
@@ -315,7 +318,7 @@ def _mismatch(pin: Pin) -> str:
     return f"{pin.subject} {pin.declared} is not installed"
 
 
-def _failure(state: _State, situation: Situation) -> JetprovError | None:
+def _failure(state: _State, situation: Situation, pinning: bool) -> JetprovError | None:
     if state.broken and state.unfinished:
         return JetprovError(
             f"a move was interrupted, and left half done: {', '.join(state.broken)}",
@@ -326,7 +329,7 @@ def _failure(state: _State, situation: Situation) -> JetprovError | None:
     unmet = [pin for pin in state.pins if not pin.met]
     if not unmet:
         return None
-    problems = [_mismatch(pin) + ("; it is frozen where it is" if pin.members else "") for pin in unmet]
+    problems = [_mismatch(pin) + (pins.FROZEN if pinning and pin.members else "") for pin in unmet]
     if not state.wish:
         way = "bring it there: the kernel follows jetson_l4t, and the apt module installs packages."
     elif refusal := moves.impossibility(state.wish, situation.jetson):

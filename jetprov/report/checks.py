@@ -159,10 +159,14 @@ def _difference(one: Difference) -> Check:
         one.moved and f"The {one.moved} moved",
         one.first_seen and f"First seen {one.first_seen}",
         one.caused_by and f"Caused by: {one.caused_by}",
-        one.fixable and "An apply would mend it",
+        one.fixable and not one.outcome and "An apply would mend it",
     )
     outcome: Outcome
-    if one.status == "drifted":
+    if one.outcome:
+        outcome, word = "changed", one.outcome
+    elif one.against == "other" and one.status == "drifted":
+        outcome, word = "warning", "differs"
+    elif one.status == "drifted":
         outcome, word = ("failed", "new") if one.new else ("known", "known")
     else:
         outcome, word = "unknown" if one.status == "unreadable" else "skipped", one.status

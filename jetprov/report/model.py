@@ -52,6 +52,10 @@ class TaskReport(BaseModel):
     # Under `drift` and `audit`: an apply would mend what has drifted; something could not be read.
     fixable: bool = False
     unreadable: bool = False
+    # Also under those: an apply would fail at this task.
+    stops_apply: bool = False
+    # A digest of what each of its items asks for. It stays out of every report, like the arguments.
+    declared: set[str] = Field(default_factory=set, exclude=True)
 
 
 class GateMeasurement(BaseModel):
@@ -97,8 +101,17 @@ class Difference(BaseModel):
     caused_by: str = ""
     # Whether an apply would mend it.
     fixable: bool = False
+    # The key of the task's difference that says the same, where a declared value has moved.
+    declared_by: str = ""
+    # This run has put it right, or has taken it into the last good state.
+    outcome: Literal["mended", "accepted"] | None = None
     message: str = ""
     remedy: str = ""
+
+    @property
+    def counts(self) -> bool:
+        """Whether it makes a board `drifted`."""
+        return self.status != "not_checkable" and self.outcome is None
 
 
 class HostReport(BaseModel):
@@ -121,10 +134,20 @@ class HostReport(BaseModel):
     rules: dict[str, Literal["passed", "fired", "not_applicable", "unreadable"]] = {}
     # Something has happened that no earlier run has reported.
     news: bool = False
+    # Under `drift`: `--fail-on` or `--offline-grace` keeps its status out of the exit code.
+    tolerated: bool = False
 
     def note(self, finding: Finding) -> None:
         if finding not in self.findings:
             self.findings.append(finding)
+
+
+class Group(BaseModel):
+    """Boards with the same Jetson facts."""
+
+    hosts: list[str]
+    # The facts in which they differ from the largest group.
+    differs: dict[str, Any]
 
 
 class ShardReport(BaseModel):
@@ -149,6 +172,8 @@ class Report(BaseModel):
     interrupted: bool = False
     # Under `rollback`: the run that it undoes.
     undone_run: str | None = None
+    # Under `facts`: the largest first.
+    groups: list[Group] = []
     shard: ShardReport | None = None
     # After `report merge`: the runs that it joined, and the shards that it went without.
     merged_runs: list[str] = []
@@ -167,7 +192,7 @@ class Report(BaseModel):
 
     @property
     def exit_code(self) -> ExitCode:
-        statuses = {host.status for host in self.hosts.values()}
+        statuses = {host.status for host in self.hosts.values() if not host.tolerated}
         if self.command == "rollback":
             statuses.discard("rolled_back")
         codes = {_EXIT_CODES[status] for status in statuses if status in _EXIT_CODES}

@@ -1,12 +1,14 @@
 """The end of a run: every board with its status, then what needs a person's attention."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from jetprov.report.drift_text import accepted_lines
+from jetprov.report.likeness import likeness_lines, rows_of
 from jetprov.report.model import HostReport, Report
 from jetprov.report.text import indented, plain, status_word
 
@@ -30,13 +32,15 @@ _COUNTED = ("ok", "changed", "undone", "failed", "not_checkable", "skipped")
 _UNLIMITED_WIDTH = 10_000
 
 
-def print_recap(console: Console, report: Report) -> None:
+def print_recap(console: Console, report: Report, verbose: bool = False) -> None:
     console.print()
     if report.command == "facts":
-        _print_facts(console, report)
+        _print_facts(console, report.hosts if verbose or not report.groups else rows_of(report))
+        for line in likeness_lines(report):
+            console.print(line, soft_wrap=True)
     else:
         _print_table(console, _outcomes(report))
-    for line in _details(report):
+    for line in (*_details(report), *accepted_lines(report)):
         console.print(line, soft_wrap=True)
 
 
@@ -70,15 +74,15 @@ def _outcomes(report: Report) -> Table:
     return table
 
 
-def _print_facts(console: Console, report: Report) -> None:
+def _print_facts(console: Console, hosts: Mapping[str, HostReport]) -> None:
     """A row a board where that fits, and else a few lines a board."""
     table = _table("board", *_FACT_COLUMNS.values())
-    for name, host in report.hosts.items():
+    for name, host in hosts.items():
         table.add_row(plain(name), *map(plain, _fact_cells(host)))
     if not console.is_terminal or _width(console, table) <= console.width:
         _print_table(console, table)
         return
-    for name, host in report.hosts.items():
+    for name, host in hosts.items():
         first, *others = _fact_cells(host)
         labelled = zip(list(_FACT_COLUMNS.values())[1:], others, strict=False)
         console.print(Text.assemble(plain(name, "bold"), "  ", plain(first)))

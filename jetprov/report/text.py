@@ -75,14 +75,20 @@ def _headline(host: str, status: Text, subject: str) -> Text:
 
 
 def changes(before: Mapping[str, object], after: Mapping[str, object], under: str = "") -> Iterator[str]:
+    return (f"{name}: {old} -> {new}" for name, old, new in changed_values(before, after, under))
+
+
+def changed_values(
+    before: Mapping[str, object], after: Mapping[str, object], under: str = ""
+) -> Iterator[tuple[str, str, str]]:
     subject = before.get("path") or before.get("unit")
     under = f"{subject} " if isinstance(subject, str) else under
     for key in {**before, **after}:
         old, new = before.get(key), after.get(key)
         if isinstance(old or {}, Mapping) and isinstance(new, Mapping):
-            yield from changes(old if isinstance(old, Mapping) else {}, new, f"{under}{key} ")
+            yield from changed_values(old if isinstance(old, Mapping) else {}, new, f"{under}{key} ")
         elif old != new:
-            yield f"{under}{key}: {_shown(old)} -> {_shown(new)}"
+            yield f"{under}{key}", _shown(old), _shown(new)
 
 
 def _shown(value: object) -> str:

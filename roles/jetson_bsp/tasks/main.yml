@@ -3,6 +3,7 @@
     l4t: "{{ jetson_l4t | default(none) }}"
     kernel: "{{ jetson_kernel | default(none) }}"
     packages: "{{ jetson_packages | default({}, true) }}"
+    pin: "{{ true if jetson_bsp_pin | default(none) is none else jetson_bsp_pin }}"
     upgrade: "{{ jetson_bsp_upgrade | default(false, true) }}"
     downgrade: "{{ jetson_bsp_downgrade | default(false, true) }}"
     vendor: "{{ jetson_bsp_vendor | default(false, true) }}"

@@ -1,0 +1,109 @@
+"""From the flags of `drift` and `diff` to their runs and their output."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from rich.console import Console
+from rich.text import Text
+
+from jetprov.cli.boards import Flags, list_only, new_console, perform, project_from
+from jetprov.cli.outputs import publish
+from jetprov.drift.fixing import fix
+from jetprov.drift.recording import Recorder
+from jetprov.drift.sides import Side, compare, side_of
+from jetprov.drift.verdicts import Policy, parse_duration
+from jetprov.engine.project import Project
+from jetprov.errors import InputError, Origin
+from jetprov.report.drift_text import difference_lines, drift_lines, moment, one_line
+from jetprov.report.model import ExitCode, Report
+from jetprov.report.text import indented, status_word
+
+_ONLY_FOR_FIX = ("allow_reboot", "canary", "no_canary", "soak", "max_failures")
+
+
+def run_drift(flags: Flags) -> ExitCode:
+    console, policy = new_console(), _policy(flags)
+    project = project_from("drift", flags)
+    if list_only(project, flags, console):
+        return ExitCode.OK
+    run = partial(perform, console=console, flags=flags)
+    report = run(project, Recorder(project, policy))
+    if flags["fix"]:
+        report = fix(project, report, policy, run)
+    code = publish(report, flags, project.state_dir)
+    if flags["json"]:
+        print(report.to_json())
+    elif not flags["quiet"] or any(host.news for host in report.hosts.values()):
+        _print(console, drift_lines(report, flags["verbose"] > 0))
+    return code
+
+
+def run_diff(flags: Flags) -> ExitCode:
+    console = new_console()
+    project, written = project_with_names(flags, ("first", "second"), "jetprov diff INVENTORY A B")
+    if written[0] == written[1]:
+        raise InputError(
+            "both sides are the same", remedy=f"For an earlier state, write '{written[0]}@good'."
+        )
+    first, second = sides = [side_of(one, project.inventory, project.state_dir) for one in written]
+    project = replace(
+        project, options=replace(project.options, only={one.host for one in sides if not one.when})
+    )
+    recorder = Recorder(project, looks=True)
+    report = perform(project, recorder, console=console, flags={**flags, "json": True}, command="diff")
+    for side in sides:
+        if not side.when:
+            side.report, side.state = report.hosts[side.host], recorder.watches[side.host].state
+    if first.state and second.state:
+        second.report.differences = compare(first, second)
+    report.hosts = {name: side.report for name, side in zip(written, sides, strict=True)}
+    code = publish(report, flags, project.state_dir)
+    if flags["json"]:
+        print(report.to_json())
+    else:
+        _print(console, _diff_lines(report, first, second, flags["verbose"]))
+    return code
+
+
+def project_with_names(flags: Flags, names: Sequence[str], usage: str) -> tuple[Project, list[str]]:
+    """With -i, the first name has been taken for the inventory."""
+    words = [str(flags[key]) for key in ("inventory_flag", "inventory", *names) if flags[key] is not None]
+    if len(words) == len(names) and not flags["inventory_flag"]:
+        words[:0] = map(str, flags["settings"].inventory[:1])
+    if len(words) != len(names) + 1:
+        raise InputError("the arguments do not fit", remedy=f"Write: {usage}")
+    return project_from(
+        "facts", {**flags, "inventory_flag": None, "inventory": words[0], "limit": None}
+    ), words[1:]
+
+
+def _policy(flags: Flags) -> Policy:
+    if flags["accept"] and flags["fix"]:
+        raise InputError("--accept contradicts --fix", remedy="Fix first, and then accept what is left.")
+    if not flags["fix"] and (given := [name for name in _ONLY_FOR_FIX if flags[name]]):
+        raise InputError(
+            f"--{given[0].replace('_', '-')} is for --fix", remedy="drift alone changes nothing."
+        )
+    grace = parse_duration(flags["offline_grace"])
+    if grace is None:
+        problem = f"'{flags['offline_grace']}' is not a length of time"
+        raise InputError(problem, Origin("--offline-grace"), "Give it a unit: 90m, 36h, 3d or 2w.")
+    return Policy(flags["accept"], flags["fail_on"], grace)
+
+
+def _diff_lines(report: Report, first: Side, second: Side, verbose: bool) -> Iterable[Text]:
+    for name, host in report.hosts.items():
+        if host.message:
+            yield Text.assemble(status_word(host.status), "  ", one_line(name, "bold"))
+            yield from (*indented(host.message), *indented(host.remedy, "italic"))
+    if first.state and second.state:
+        names = (side.host + (f" on {moment(side.when)}" if side.when else "") for side in (first, second))
+        yield one_line(" -> ".join(names), "bold")
+        yield from difference_lines(second.report.differences, verbose, words=False)
+        if not second.report.differences:
+            yield Text("  no difference")
+
+
+def _print(console: Console, lines: Iterable[Text]) -> None:
+    console.print(Text("\n").join(lines), soft_wrap=True)

@@ -1,0 +1,136 @@
+"""One board under `drift`: what differs, who did it, and whether that is news."""
+
+from collections.abc import Mapping, Sequence
+
+from jetprov.drift import declared
+from jetprov.drift.linking import link
+from jetprov.drift.states import Shift, filled
+from jetprov.drift.telling import digest, is_ignored, told
+from jetprov.drift.watch import Setting, Watch
+from jetprov.engine.board import Board, BoardStops
+from jetprov.errors import Unreadable
+from jetprov.findings import Finding
+from jetprov.history.boards import Known
+from jetprov.history.runs import now
+from jetprov.history.states import State
+from jetprov.jetson import apt_log
+from jetprov.report.model import Difference, HostReport
+from jetprov.survey.apt_history import last_transactions
+from jetprov.survey.state import NEEDS_ROOT
+
+_NO_GOOD_STATE = Finding(
+    "no-good-state",
+    "info",
+    "it has no last good state, so only what is declared was compared",
+    "An apply takes one, and so does 'jetprov drift --accept'.",
+)
+_UNDECLARED = "Nothing declares it. Declare it and apply, put it back by hand, or keep it with --accept."
+_MOST_PACKAGES_TRACED = 500
+
+
+class DriftWatch(Watch):
+    def __init__(self, setting: Setting, *, accept: bool) -> None:
+        super().__init__(setting)
+        self._accept = accept
+
+    def finish(self, board: Board, ending: BoardStops) -> None:
+        assert self.state
+        host, state, playbook = board.report, self.state, self._setting.playbook
+        undeclared = [*self._against_good(board, state), *self._unread(host, state)]
+        own = [*declared.of_tasks(host, self._notes.met.get(playbook)), *declared.of_gates(host)]
+        known = _recognise(undeclared, self._notes.known, [one.key for one in undeclared])
+        link(host, own, undeclared)
+        self._note_declared(host, own, complete=self._setting.whole and ending.status != "failed")
+        # What could not be read tonight has not been mended by that.
+        known |= {key: one for key, one in self._notes.known.items() if not state.knows(key)}
+        if self._accept:
+            self._take(board, filled(state, self._good))
+            for difference in undeclared:
+                if difference.status == "drifted":
+                    difference.outcome, difference.remedy = "accepted", ""
+                    del known[difference.key]
+        elif self._good is None:
+            host.note(_NO_GOOD_STATE)
+        elif (learnt := filled(self._good, state)) is not self._good:
+            self.update.good, self.update.amends = learnt, self._notes.good
+        self.update.notes |= {"known": known, "playbook": playbook}
+        # A failing gate is a symptom, and comes after its possible causes.
+        host.differences = sorted([*own, *undeclared], key=lambda one: one.key.startswith("gate:"))
+
+    def _against_good(self, board: Board, state: State) -> list[Difference]:
+        if self._good is None:
+            return []
+        moves = self._unexplained(self._good, state)
+        differences = told(moves, "last_good")
+        if any(_is_new(one, self._notes.known.get(one.key)) for one in differences):
+            differences = told(moves, "last_good", _causes(board, moves))
+        for difference in differences:
+            difference.moved, difference.remedy = "board", _UNDECLARED
+        return differences
+
+    def _unread(self, host: HostReport, state: State) -> list[Difference]:
+        reasons = {key: why for key, why in state.unknown.items() if why}
+        if facts := [found.message for found in host.findings if found.rule == "unreadable-fact"]:
+            reasons["facts"] = "; ".join(facts)
+        differences = []
+        for key, why in reasons.items():
+            one = Difference(key=key.rstrip(":"), status="unreadable", against="last_good", message=why)
+            if why == NEEDS_ROOT:
+                one.remedy = "Use -K, or set ansible_become_password."
+                one.status = "unreadable" if self._good and self._good.knows(key) else "not_checkable"
+            if not is_ignored(one.key, self._setting.ignored):
+                differences.append(one)
+        return differences
+
+    def _note_declared(self, host: HostReport, own: Sequence[Difference], *, complete: bool) -> None:
+        playbook = self._setting.playbook
+        self._note_met(host, ("ok",))
+        earlier: dict[str, Known] = self.update.notes["known_declared"][playbook]
+        kept = {key: one for key, one in earlier.items() if not (complete and key.startswith("task:"))}
+        keys = [declared.stored_key(one.key) for one in own]
+        self.update.notes["known_declared"][playbook] = kept | _recognise(own, earlier, keys)
+
+
+def _recognise(
+    differences: Sequence[Difference], earlier: Mapping[str, Known], keys: Sequence[str]
+) -> dict[str, Known]:
+    """Marks each as new or known. Returns what is known from now on."""
+    known = {}
+    for key, one in zip(keys, differences, strict=True):
+        if one.status == "not_checkable":
+            one.new = False
+            continue
+        last = earlier.get(key)
+        one.new = _is_new(one, last)
+        one.first_seen = last.first_seen if last and not one.new else now()
+        one.caused_by = one.caused_by or (last.caused_by if last and not one.new else "")
+        known[key] = Known(fingerprint=_fingerprint(one), first_seen=one.first_seen, caused_by=one.caused_by)
+    return known
+
+
+def _is_new(difference: Difference, last: Known | None) -> bool:
+    return last is None or last.fingerprint != _fingerprint(difference)
+
+
+def _fingerprint(one: Difference) -> str:
+    """A figure or an error's wording may vary from night to night."""
+    only_told = one.status == "drifted" and one.expected is None and one.found is None
+    return digest(one.status, one.expected, one.found, one.message if only_told else "")[:8]
+
+
+def _causes(board: Board, moves: Sequence[Shift]) -> dict[str, str]:
+    versions = {
+        move.key.removeprefix("package:"): move.new and move.new.partition(",")[0]
+        for move in moves
+        if move.key.startswith("package:")
+    }
+    traced = sorted(versions, key=lambda name: "nv" not in name)[:_MOST_PACKAGES_TRACED]
+    if not traced:
+        return {}
+    try:
+        history = last_transactions(board.connection.reader(), traced)
+    except Unreadable as error:
+        board.report.note(Finding("apt-log-unreadable", "info", error.message))
+        return {}
+    found = {name: apt_log.responsible(history, name, versions[name]) for name in traced}
+    return {f"package:{name}": str(transaction) for name, transaction in found.items() if transaction}

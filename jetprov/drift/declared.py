@@ -1,0 +1,84 @@
+"""The differences from the declaration, out of an inspected board's tasks and gates."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Literal
+
+from jetprov.drift.telling import digest
+from jetprov.jetson import pins
+from jetprov.report.model import Difference, HostReport, TaskReport
+from jetprov.report.text import changed_values
+
+
+def tasks_by_key(host: HostReport) -> dict[str, TaskReport]:
+    seen: Counter[str] = Counter()
+    tasks = {}
+    for task in host.tasks:
+        seen[task.name] += 1
+        tasks[f"task:{task.name}" + (f" ({seen[task.name]})" if seen[task.name] > 1 else "")] = task
+    return tasks
+
+
+def stored_key(key: str) -> str:
+    """A task's name is a template, and may hold a secret."""
+    return f"{key.partition(':')[0]}:{digest(key)}"
+
+
+def declaration_of(task: TaskReport) -> str:
+    """Empty where that is not known."""
+    return digest(*sorted(task.declared))[:8] if task.declared else ""
+
+
+def of_tasks(host: HostReport, met: Mapping[str, str] | None) -> list[Difference]:
+    """`met` has each task's declaration when the board last matched it; None if the playbook is new."""
+    blocker = next((task for task in host.tasks if task.stops_apply), None)
+    differences = []
+    for key, task in tasks_by_key(host).items():
+        one = Difference(key=key, against="declaration", message=task.message, remedy=task.remedy)
+        if task.status == "drifted":
+            leaves = list(changed_values(task.before, task.after))
+            one.found = "; ".join(f"{name} {old}" for name, old, _ in leaves) or None
+            one.expected = "; ".join(f"{name} {new}" for name, _, new in leaves) or None
+            if task.stops_apply:
+                # What an apply would do on its way to failing is beside the point.
+                one.found = one.expected = None
+                one.message = task.message.replace(pins.FROZEN, "")
+            one.diff, one.moved = task.diff, _moved(task, stored_key(key), met)
+            one.fixable = task.fixable and not blocker
+            if task.fixable and blocker:
+                one.remedy = (
+                    f"An apply stops at '{blocker.name}'. Mend that, or leave it out with --skip-tags."
+                )
+        elif task.status == "not_checkable":
+            one.status = "unreadable" if task.unreadable else "not_checkable"
+        else:
+            continue
+        differences.append(one)
+    return differences
+
+
+def of_gates(host: HostReport) -> list[Difference]:
+    findings = {found.subject: found for found in host.findings if found.rule.startswith("gate-")}
+    differences = []
+    for gate in host.gates:
+        if gate.status != "passed" and (finding := findings.get(gate.name)):
+            one = Difference(key=f"gate:{gate.name}", against="declaration", remedy=finding.remedy)
+            one.message = gate.message
+            if gate.status == "failed":
+                one.expected, one.found = "passed", "failed"
+            else:
+                one.status = "unreadable" if finding.severity == "error" else "not_checkable"
+            differences.append(one)
+    return differences
+
+
+def _moved(
+    task: TaskReport, key: str, met: Mapping[str, str] | None
+) -> Literal["board", "declaration"] | None:
+    if met is None:
+        return None
+    if key not in met:
+        return "declaration"
+    if not met[key] or not task.declared:
+        return None
+    return "board" if met[key] == declaration_of(task) else "declaration"

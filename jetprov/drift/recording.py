@@ -1,0 +1,81 @@
+"""A run and its history: what is remembered goes in before it, and what it has learnt is stored after."""
+
+from contextlib import suppress
+
+from jetprov.drift.verdicts import Policy, judge
+from jetprov.drift.watch import ChangeWatch, Setting, Watch
+from jetprov.engine import declaration
+from jetprov.engine.companion import Companion
+from jetprov.engine.project import Project
+from jetprov.engine.variables import Variables
+from jetprov.errors import JetprovError
+from jetprov.history import database
+from jetprov.history.boards import Memory, Update, load_memories
+from jetprov.history.runs import now, save_run
+from jetprov.report.likeness import groups_of
+from jetprov.report.model import Report
+
+
+class Recorder:
+    """Give `companion` to `Fleet.run`, and its report to `conclude` and then to `save`."""
+
+    def __init__(
+        self, project: Project, policy: Policy | None = None, *, looks: bool = False, vouches: bool = True
+    ) -> None:
+        """`looks` reads the boards' state under any command. See ChangeWatch for `vouches`."""
+        self.watches: dict[str, Watch] = {}
+        self._project = project
+        self._policy = policy or Policy()
+        self._vouches = vouches
+        self._memories: dict[str, Memory] = {}
+        self._notes: dict[str, dict[str, object]] = {}
+        command = project.options.command
+        if looks or command in ("apply", "rollback", "drift"):
+            # A damaged history stops only the command that rests on it. For the others, `save` tells.
+            with suppress(*([] if command == "drift" else [JetprovError])):
+                self._memories = load_memories(project.state_dir, project.plays_by_host)
+                self.watches = {host: self._watch(host) for host in project.plays_by_host}
+
+    def companion(self, host: str) -> Companion:
+        return self.watches.get(host) or Companion()
+
+    def conclude(self, report: Report) -> None:
+        at = now()
+        if report.command == "facts":
+            report.groups = groups_of(report.hosts)
+        for name, host in report.hosts.items():
+            notes = self._notes[name] = {}
+            if host.facts:
+                notes |= {"last_seen": at, "silent_since": None, "reported": None}
+            if report.command == "drift":
+                notes |= judge(host, self._memories.get(name, Memory()).notes, self._policy, at)
+
+    def save(self, report: Report) -> None:
+        """A plan starts no history, so that trying jetprov out leaves nothing behind."""
+        if report.command == "plan" and database.is_absent(self._project.state_dir):
+            return
+        updates = {}
+        for name, notes in self._notes.items():
+            update = self.watches[name].update if name in self.watches else Update()
+            update.notes |= notes
+            if update.notes:
+                updates[name] = update
+        save_run(self._project.state_dir, report, updates)
+
+    def _watch(self, host: str) -> Watch:
+        project, options = self._project, self._project.options
+        plays = project.plays_by_host[host]
+        scope = Variables(project, host).before_connecting(plays[0] if plays else None)
+        setting = Setting(
+            memory=self._memories.get(host, Memory()),
+            playbook=project.playbook_key,
+            whole=not options.skip_tags and (not options.tags or "all" in options.tags),
+            ignored=declaration.drift_ignored(scope),
+        )
+        if options.command == "drift":
+            from jetprov.drift.checking import DriftWatch
+
+            return DriftWatch(setting, accept=self._policy.accept)
+        if options.command in ("apply", "rollback"):
+            return ChangeWatch(setting, undoing=options.command == "rollback", vouches=self._vouches)
+        return Watch(setting)

@@ -1,0 +1,51 @@
+"""Whether a board's night is news, and whether it fails the job."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Literal
+
+from jetprov.history.boards import Notes
+from jetprov.report.model import HostReport
+
+FailOn = Literal["any", "new", "never"]
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+@dataclass(frozen=True)
+class Policy:
+    accept: bool = False
+    fail_on: FailOn = "any"
+    # How long a board may go unseen before that counts.
+    grace: timedelta = timedelta()
+
+    def tolerates(self, *, news: bool) -> bool:
+        return self.fail_on == "never" or (self.fail_on == "new" and not news)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    match = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,9})?) ?([smhdw])|0", text.strip().lower())
+    return timedelta(seconds=float(match[1] or 0) * _SECONDS[match[2] or "s"]) if match else None
+
+
+def judge(host: HostReport, notes: Notes, policy: Policy, at: str) -> dict[str, object]:
+    """Settles the board's status and news. Returns the notes to keep."""
+    counted = [one for one in host.differences if one.counts]
+    if host.status in ("ok", "drifted"):
+        host.status = "drifted" if counted else "ok"
+    host.news = any(one.new for one in counted)
+    if host.status == "not_attempted":
+        return {}
+    trouble = host.status if host.status in ("unreachable", "failed") else None
+    kept: dict[str, object] = {"reported": trouble}
+    if host.status == "unreachable":
+        host.last_seen = notes.last_seen
+        since = kept["silent_since"] = notes.silent_since or at
+        unseen = datetime.fromisoformat(at) - datetime.fromisoformat(notes.last_seen or since)
+        if policy.grace and unseen <= policy.grace:
+            host.tolerated = not host.news or policy.fail_on == "never"
+            return {"silent_since": since}
+    host.news |= trouble is not None and trouble != notes.reported
+    if host.status in ("drifted", "unreachable"):
+        host.tolerated = policy.tolerates(news=host.news)
+    return kept

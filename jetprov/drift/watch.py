@@ -1,0 +1,128 @@
+"""Reads a board's state beside a run, and keeps its last good state."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from jetprov.board.reader import Reader
+from jetprov.board.session import Greeting
+from jetprov.drift import declared
+from jetprov.drift.states import Shift, filled, shifted, shifts, state_of
+from jetprov.drift.telling import told, unignored
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.companion import Companion
+from jetprov.history.boards import Memory, Taken, Update
+from jetprov.history.runs import now
+from jetprov.history.states import State
+from jetprov.report.model import HostReport
+from jetprov.survey.state import Mark, StateSurvey
+from jetprov.transport.link import Unreachable
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Of one board in one run."""
+
+    memory: Memory
+    playbook: str
+    # No tag leaves a task out.
+    whole: bool
+    ignored: Sequence[str]
+
+
+class Watch(Companion):
+    """This one only looks. What it learns is in `update`, to be stored with the run."""
+
+    thorough = True
+
+    def __init__(self, setting: Setting) -> None:
+        self.update = Update()
+        self.state: State | None = None
+        self._setting = setting
+        self._notes = setting.memory.notes
+        self._good = setting.memory.good
+        self._marks: dict[str, Mark] = self._notes.marks if setting.memory.seen else {}
+        self._survey: StateSurvey | None = None
+
+    def ask(self, reader: Reader, greeting: Greeting) -> None:
+        self._survey = StateSurvey(reader, greeting.is_root, self._marks, thorough=self.thorough)
+
+    def connected(self, board: Board) -> None:
+        self._see(board)
+
+    def _see(self, board: Board) -> State:
+        assert self._survey
+        reading, self._survey = self._survey.reading(board.facts), None
+        self.state = self.update.seen = state_of(reading, self.state or self._setting.memory.seen)
+        self._marks = self.update.notes["marks"] = reading.marks
+        return self.state
+
+    def _take(self, board: Board, state: State) -> None:
+        self.update.good = state
+        self.update.notes["good"] = Taken(at=now(), run_id=board.journal.status.run)
+
+    def _unexplained(self, good: State, state: State) -> list[Shift]:
+        return unignored(shifts(good, state), self._setting.ignored)
+
+    def _note_met(self, host: HostReport, statuses: Sequence[str]) -> None:
+        """A task that is met now has no known drift, and any later drift is held to this declaration."""
+        playbook, tasks = self._setting.playbook, declared.tasks_by_key(host)
+        met = {
+            declared.stored_key(key): declared.declaration_of(task)
+            for key, task in tasks.items()
+            if task.status in statuses
+        }
+        passed = {declared.stored_key(f"gate:{gate.name}") for gate in host.gates if gate.status == "passed"}
+        known = self._notes.known_declared.get(playbook, {})
+        still = {key: value for key, value in known.items() if key not in met and key not in passed}
+        self.update.notes["known_declared"] = {**self._notes.known_declared, playbook: still}
+        if met:
+            self.update.notes["met"] = {**self._notes.met, playbook: self._notes.met.get(playbook, {}) | met}
+
+
+class ChangeWatch(Watch):
+    """Beside `apply` and `rollback`. It adds no round trip to a run that changes nothing."""
+
+    thorough = False
+
+    def __init__(self, setting: Setting, *, undoing: bool, vouches: bool) -> None:
+        """A run that does not vouch for the whole board moves only what it has changed itself."""
+        super().__init__(setting)
+        self._undoing = undoing
+        self._vouches = vouches and setting.whole and self._notes.playbook in (None, setting.playbook)
+
+    def finish(self, board: Board, ending: BoardStops) -> None:
+        # The run's own work is done, and a link lost now must not say otherwise.
+        with suppress(Unreachable):
+            self._settle(board, ending)
+
+    def _settle(self, board: Board, ending: BoardStops) -> None:
+        assert self.state
+        before, host, good = filled(self.state, self._setting.memory.seen), board.report, self._good
+        after = self.state
+        acted = any(task.status in ("changed", "undone", "failed") for task in host.tasks)
+        if acted or host.reboots or board.journal.has_changes:
+            greeting = board.connection.greeting
+            self._survey = StateSurvey(
+                board.connection.reader(), greeting.is_root, self._marks, thorough=True
+            )
+            after = self._see(board)
+        # A halt leaves a changed board with a message.
+        finished = ending.status in ("ok", "changed") and not ending.message and not self._undoing
+        if not finished and ending.status != ("rolled_back" if self._undoing else "reboot_pending"):
+            return
+        if finished:
+            self._note_met(host, ("ok", "changed"))
+        own = shifts(before, after)
+        if finished and (good is None or self._vouches):
+            others = self._unexplained(shifted(good, own), after) if good else []
+            host.differences = told(others, "last_good")
+            for difference in host.differences:
+                difference.moved, difference.outcome = "board", "accepted"
+                difference.new = difference.key not in self._notes.known
+            self._take(board, filled(after, good))
+            self.update.notes |= {"known": {}, "playbook": self._notes.playbook or self._setting.playbook}
+        elif good and own:
+            self.update.good, self.update.amends = shifted(good, own), self._notes.good
+            left = {one.key for one in told(shifts(self.update.good, after), "last_good")}
+            self.update.notes["known"] = {key: one for key, one in self._notes.known.items() if key in left}

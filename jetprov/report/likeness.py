@@ -1,0 +1,68 @@
+"""Which boards are alike in their facts, and how the others differ."""
+
+from collections.abc import Iterator, Mapping
+
+from rich.text import Text
+
+from jetprov.report.drift_text import one_line
+from jetprov.report.model import Group, HostReport, Report
+
+_MOST_NAMED = 6
+_LOCKS = {True: "locked", False: "unlocked"}
+# Free text, and what follows from another fact.
+_NOT_COMPARED = ("model", "part_number", "soc", "sm", "dla_cores", "jetpack")
+
+
+def groups_of(hosts: Mapping[str, HostReport]) -> list[Group]:
+    """The largest first. Boards that gave no facts are in none."""
+    alike: dict[tuple[tuple[str, object], ...], list[str]] = {}
+    for name, host in hosts.items():
+        if host.facts:
+            jetson = host.facts.get("jetson") or {"module": "not a Jetson"}
+            alike.setdefault(tuple(item for item in jetson.items() if item[0] != "model"), []).append(name)
+    ranked = sorted(alike.items(), key=lambda item: -len(item[1]))
+    usual = dict(ranked[0][0]) if ranked else {}
+    return [
+        Group(hosts=names, differs={key: value for key, value in facts if usual.get(key) != value})
+        for facts, names in ranked
+    ]
+
+
+def rows_of(report: Report) -> dict[str, HostReport]:
+    """One board for each group, under a name that stands for them all; then the boards without facts."""
+    members = [group.hosts for group in report.groups]
+    for status in dict.fromkeys(host.status for host in report.hosts.values() if not host.facts):
+        members.append(
+            [name for name, host in report.hosts.items() if not host.facts and host.status == status]
+        )
+    return {
+        names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else ""): report.hosts[names[0]]
+        for names in members
+    }
+
+
+def likeness_lines(report: Report) -> Iterator[Text]:
+    if len(report.hosts) < 2:
+        return
+    sizes = [len(group.hosts) for group in report.groups]
+    alike = sizes[0] if sizes and sizes[0] > 1 else 0
+    offline = sum(host.status == "unreachable" for host in report.hosts.values())
+    counts = {
+        "alike": alike,
+        "differs" if sum(sizes) - alike == 1 else "differ": sum(sizes) - alike,
+        "offline": offline,
+        "not read": len(report.hosts) - sum(sizes) - offline,
+    }
+    yield Text()
+    yield Text(", ".join(f"{count} {word}" for word, count in counts.items() if count), "bold")
+    for group in report.groups[1:] if alike else ():
+        usual = report.hosts[report.groups[0].hosts[0]].facts.get("jetson") or {}
+        keys = [key for key in group.differs if key not in _NOT_COMPARED] or list(group.differs)
+        told = "; ".join(_told(key, group.differs[key], usual.get(key)) for key in keys)
+        more = f" and {len(group.hosts) - _MOST_NAMED} more" * (len(group.hosts) > _MOST_NAMED)
+        yield one_line(f"    {', '.join(group.hosts[:_MOST_NAMED])}{more}: {told}")
+
+
+def _told(key: str, value: object, usual: object) -> str:
+    own, others = (_LOCKS[one] if isinstance(one, bool) else one or "unknown" for one in (value, usual))
+    return f"{key.removesuffix('_locked')} {own}, not {others}"
