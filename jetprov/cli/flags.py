@@ -215,7 +215,7 @@ def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None
 
         @functools.wraps(command)
         def extended(**values: Any) -> None:
-            if BOARDS in groups:
+            if any("inventory_flag" in group for group in groups):
                 from jetprov.cli.inputs import complete
 
                 complete(values["context"].params, warn=True)

@@ -69,7 +69,7 @@ class Settings(Arguments):
 
 
 class DriftSettings(Arguments):
-    jetson_drift_ignore: OneOrMany[Word] = []
+    jetson_drift_ignore: OneOrMany[Word] = Field([])
 
 
 _AUDIT_VARIABLES = ("jetson_waivers", "jetson_extra_waivers", "jetson_audit_paths")
