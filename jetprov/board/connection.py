@@ -114,6 +114,14 @@ class Connection:
         self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
         self._lock_again(_LOCK_PATIENCE_SECONDS)
 
+    def log_in_again(self, delay: float, seconds: float) -> None:
+        """For when something else than `reboot` may have taken the board away."""
+        self._session.close()
+        time.sleep(delay)
+        self._await_return(time.monotonic() + seconds, seconds)
+        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
+        self._lock_again(_LOCK_PATIENCE_SECONDS)
+
     def _lock_again(self, patience: float) -> None:
         holder, self._lock_holder = self._lock_holder, None
         if holder:

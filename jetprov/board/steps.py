@@ -143,6 +143,14 @@ class Unless(Step):
 
 
 @dataclass(frozen=True)
+class Reconnect(Step):
+    """Alone in a preparation: after `delay`, logs in again as soon as the board answers."""
+
+    delay: float
+    timeout: float
+
+
+@dataclass(frozen=True)
 class Reboot(Step):
     """Goes on once a new boot is ready for work. Left out when a reboot is not allowed."""
 

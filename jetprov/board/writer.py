@@ -9,7 +9,7 @@ from jetprov.board.reader import addressed, refusal
 from jetprov.board.reads import Outcome, Query
 from jetprov.board.resuming import resume_points, sent_contents
 from jetprov.board.session import Answer, Request
-from jetprov.board.steps import Run, Step, Write
+from jetprov.board.steps import Reconnect, Run, Step, Write
 from jetprov.errors import JetprovError
 
 _PLAIN_REBOOT = Run(["systemctl", "reboot"])
@@ -66,6 +66,9 @@ class Writer:
 
         The requests of `first` go before them, and the reads of `then_read` after, in the same round trip.
         """
+        if steps and isinstance(steps[0], Reconnect):
+            self._connection.log_in_again(steps[0].delay, steps[0].timeout)
+            steps = steps[1:]
         outcomes: list[Outcome] = []
         withheld = False
         if first and (not steps or sum(one.size for one in sent_contents(steps)) > _MOST_BYTES_WITH_A_RECORD):

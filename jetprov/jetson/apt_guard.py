@@ -1,11 +1,12 @@
 """What an ordinary apt transaction would do to the pins and the BSP."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 from jetprov.errors import JetprovError
 from jetprov.jetson import packages, pins
-from jetprov.jetson.apt import Transaction
+from jetprov.jetson.apt import Source, Transaction
 from jetprov.jetson.pins import PinFile
 from jetprov.jetson.versions import l4t_of_package
 
@@ -28,6 +29,14 @@ def refusal(planned: Transaction, files: Mapping[str, PinFile], release: str | N
         f"this would move pinned packages: {listed}",
         "Pins move through jetson_l4t and jetson_packages, with jetson_bsp_upgrade: true.",
     )
+
+
+def other_release(sources: Iterable[Source], release: str | None) -> str | None:
+    """The suite, such as r36.4, of a source that would offer a board of this release another one's BSP."""
+    suites = (
+        each.suite for each in sources if "jetson" in each.address and re.fullmatch(r"r\d+\.\d+", each.suite)
+    )
+    return next((suite for suite in suites if release and not f"r{release}.".startswith(f"{suite}.")), None)
 
 
 def of_nvidia(planned: Transaction) -> list[str]:

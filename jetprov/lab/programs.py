@@ -11,7 +11,7 @@ from jetprov.lab.cache import cached_layer
 from jetprov.lab.host import make_folder, run_tool, write_file
 
 PACKAGES = (
-    *("acl", "bzip2", "kmod", "locales", "lsb-release", "unzip", "xz-utils"),
+    *("acl", "bzip2", "cron", "kmod", "locales", "lsb-release", "unzip", "xz-utils"),
     *("rsync", "libpopt0"),
     *("gpg", "gpg-agent", "gpgconf", "libassuan0", "libnpth0"),
     *("git", "libcurl3-gnutls", "libbrotli1", "libldap-2.5-0", "libnghttp2-14", "libpsl5", "librtmp1"),

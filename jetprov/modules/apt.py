@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from jetprov.board.content import Content
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Outcome, Query, Stat
 from jetprov.board.steps import Step
@@ -14,18 +15,20 @@ from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.packages import Package
 from jetprov.modules.apt_arguments import AptArguments
 from jetprov.modules.apt_running import QUERY_SECONDS, await_dpkg, exactly, patiently, simulation, with_locks
+from jetprov.modules.board_web import downloading
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.workshop import Workshop
 from jetprov.survey.packages import DpkgSurvey, PackageSurvey, PinSurvey
 
 _LOG = "/var/lib/jetprov/apt.log"
+_DOWNLOADS = "/var/cache/jetprov/debs"
 _NOTHING = Transaction({}, [], {})
 _WITHOUT_PINS = ("--ignore-hold", "-o", "Dir::Etc::PreferencesParts=/nonexistent")
 # Lists from the future mean that the board's clock has been set back.
 _UPDATE = """
 age=$(($(date +%s) - $(stat -c %Y /var/lib/apt/lists)))
 if [ "$age" -lt 0 ] || [ "$age" -ge "$1" ] || ! ls /var/lib/apt/lists/*Packages* >/dev/null 2>&1; then
-    patiently apt-get update -q && touch /var/lib/apt/lists
+    patiently apt-get update -q ${2:+"$2"} && touch /var/lib/apt/lists
 fi
 """
 # Neither half takes along packages that have come to depend on the new ones: dpkg refuses to by itself.
@@ -61,29 +64,42 @@ class Apt(Module[AptArguments, _State]):
     """Installs, upgrades and removes packages, and refuses a transaction that would move a pin."""
 
     name = "apt"
+    aliases = ("package",)
     Arguments = AptArguments
+
+    @property
+    def _deb(self) -> str:
+        deb = self.arguments.deb or ""
+        return f"{_DOWNLOADS}/{Content.of(deb).sha256[:16]}.deb" if deb.startswith("http") else deb
 
     def preparation(self, situation: Situation) -> Sequence[Step]:
         wanted = self.arguments
         steps: list[Step] = [await_dpkg(wanted.lock_timeout)]
         if wanted.update_cache or wanted.cache_valid_time:
-            valid = str(wanted.cache_valid_time)
+            retries = f"-oAcquire::Retries={wanted.update_cache_retries}" * bool(wanted.update_cache_retries)
+            words = [str(wanted.cache_valid_time), retries]
             steps.append(
                 with_locks(
-                    _UPDATE, [valid], wanted.lock_timeout, "apt-get update", environment=situation.environment
+                    _UPDATE, words, wanted.lock_timeout, "apt-get update", environment=situation.environment
                 )
             )
         if wanted.clean or wanted.autoclean:
             steps.append(
                 patiently(["apt-get", "clean" if wanted.clean else "autoclean"], wanted.lock_timeout)
             )
+        if wanted.deb and self._deb != wanted.deb:
+            steps.append(downloading(wanted.deb, self._deb, situation))
         return steps
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         wanted = self.arguments
         listed = PackageSurvey(board, [packages.CORE, *map(_name_of, wanted.name)])
         dpkg, pin_files = DpkgSurvey(board), PinSurvey(board)
-        if wanted.deb and board.get(Stat(wanted.deb, follow=True)) is None:
+        if wanted.deb and board.get(Stat(self._deb, follow=True)) is None:
+            if self._deb != wanted.deb:
+                return _State(
+                    ["install", self._deb], trouble=JetprovError("the package is not downloaded yet")
+                )
             raise MissingPrerequisite(f"{wanted.deb} does not exist", "Put it there first, with 'copy'.")
         installed = listed.installed()
         if not (words := self._words(installed, listed.leftovers())):
@@ -113,6 +129,8 @@ class Apt(Module[AptArguments, _State]):
         options = [f"-oDpkg::Options::=--{option}" for option in wanted.dpkg_options.split(",") if option]
         argv = ["apt-get", *state.words, "-q", "--yes", "-oDpkg::Use-Pty=0", *flags, *options]
         step = patiently(argv, wanted.lock_timeout, _LOG, situation.environment)
+        if state.trouble and self._deb.startswith(_DOWNLOADS):
+            return Change(steps=[step], undo=[], message=state.trouble.message, needs_procuring=True)
         if state.trouble and (wanted.update_cache or wanted.cache_valid_time):
             # A plan has only the old lists. An apply has the new ones, and fails in `procure`.
             message = "apt's present lists cannot satisfy this; the update may"
@@ -145,7 +163,8 @@ class Apt(Module[AptArguments, _State]):
             raise state.trouble
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
-        return {"stdout": outcomes[-1].stdout} if outcomes else {}
+        stdout = outcomes[-1].stdout if outcomes else ""
+        return {"stdout": stdout, "stdout_lines": stdout.splitlines()}
 
     def _words(self, installed: Mapping[str, Package], leftovers: Collection[str]) -> list[str]:
         """What to ask of apt-get. Nothing when dpkg's list settles it, which spares a slow simulation."""
@@ -165,8 +184,9 @@ class Apt(Module[AptArguments, _State]):
             if wanted.purge:
                 names += [name for name in leftovers if any(fnmatchcase(name, spec) for spec in wanted.name)]
         else:
-            verb, names = "install", [wanted.deb] if wanted.deb else wanted.name
-            flags += ["--only-upgrade"] * wanted.only_upgrade
+            verb = "build-dep" if wanted.state == "build-dep" else "install"
+            names = [self._deb] if wanted.deb else wanted.name
+            flags += ["--only-upgrade"] * wanted.only_upgrade + ["--no-remove"] * wanted.fail_on_autoremove
             if wanted.state == "present" and not wanted.deb:
                 names = [spec for spec in names if "*" in _name_of(spec) or not _matches(spec, installed)]
                 flags += ["--no-upgrade"] * (not any("=" in spec for spec in names))

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, BeforeValidator, Field, field_validator, model_validator
 
-from jetprov.argument_types import AbsolutePath
 from jetprov.language.schema import OneOrMany, Word
 from jetprov.modules.apt_running import LockArguments
+from jetprov.modules.settings import Line
 
 _PACKAGE = re.compile(r"[a-z0-9*][a-z0-9+.*?-]*(?<!-)(:[a-z0-9]+)?(=[0-9*][\w.+~:*-]*)?", re.ASCII)
 
@@ -28,8 +28,12 @@ class AptArguments(LockArguments):
         validation_alias=AliasChoices("name", "pkg", "package"),
         description="Packages, each as `NAME` or `NAME=VERSION`. Both parts may hold `*`.",
     )
-    state: Literal["present", "latest", "absent"] = Field("present", description="How they should be.")
-    deb: AbsolutePath | None = Field(None, description="A `.deb` file on the board, to install.")
+    state: Literal["present", "latest", "absent", "build-dep"] = Field(
+        "present", description="How they should be."
+    )
+    deb: Line | None = Field(
+        None, description="A `.deb` file on the board, or a URL that the board downloads."
+    )
     upgrade: Annotated[Literal["no", "yes", "safe", "dist", "full"], BeforeValidator(_upgrade)] = Field(
         "no", description="Upgrade all that is not pinned. `dist` and `full` may also remove packages."
     )
@@ -39,6 +43,10 @@ class AptArguments(LockArguments):
         description="Run `apt-get update` first. This is not reported as a change, and a plan leaves it out.",
     )
     cache_valid_time: int = Field(0, ge=0, description="Update only lists that are older than these seconds.")
+    update_cache_retries: int = Field(
+        0, ge=0, le=100, description="How often apt tries a list's download again."
+    )
+    fail_on_autoremove: bool = Field(False, description="Fail if an installation would remove a package.")
     autoremove: bool = Field(False, description="Also remove dependencies that nothing needs any more.")
     autoclean: bool = Field(False, description="Delete outdated downloads. This is not reported as a change.")
     clean: bool = Field(False, description="Delete all downloads. This is not reported as a change.")
@@ -63,6 +71,7 @@ class AptArguments(LockArguments):
     )
     force: bool = Field(False, description="All three `allow_` arguments at once.")
     force_apt_get: bool = Field(False, description="Has no effect: `apt-get` is always what runs.")
+    use: Literal["auto", "apt"] = Field("auto", description="Has no effect: it is always apt.")
     dpkg_options: str = Field(
         "force-confdef,force-confold",
         pattern=r"^([a-z][a-z-]*(,[a-z][a-z-]*)*)?$",
@@ -81,10 +90,8 @@ class AptArguments(LockArguments):
     @field_validator("deb", mode="before")
     @classmethod
     def _is_a_file(cls, value: object) -> object:
-        if isinstance(value, str) and ("://" in value or not value.endswith(".deb")):
-            raise ValueError(
-                "give the path of a file on the board that ends in .deb; 'copy' can put it there"
-            )
+        if isinstance(value, str) and not re.fullmatch(r"/.*\.deb|https?://.+", value):
+            raise ValueError("give a URL, or the absolute path of a file on the board that ends in .deb")
         return value
 
     @model_validator(mode="after")

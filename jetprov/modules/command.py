@@ -23,7 +23,10 @@ class ProgramArguments(Arguments):
     chdir: AnyPath | None = Field(None, description="The folder to run in.")
     creates: AnyPath | None = Field(None, description="Do not run if this path or glob exists.")
     removes: AnyPath | None = Field(None, description="Run only if this path or glob exists.")
-    stdin: Word | None = Field(None, description="Text for standard input. A newline is added.")
+    stdin: Word | None = Field(None, description="Text for standard input.")
+    stdin_add_newline: bool = Field(True, description="Whether a newline is added to it.")
+    strip_empty_ends: bool = Field(True, description="Whether the output's final newlines are dropped.")
+    warn: bool | None = Field(None, description="Has no effect. Ansible no longer takes it.")
 
     def argv_to_run(self) -> list[str]:
         raise NotImplementedError
@@ -36,6 +39,7 @@ class CommandArguments(ProgramArguments):
     argv: list[CommandWord] | None = Field(
         None, description="The program and its arguments, instead of `cmd`."
     )
+    expand_argument_vars: bool = Field(True, description="Whether `$NAME` and `~` are expanded.")
 
     @model_validator(mode="after")
     def _one_command(self) -> "CommandArguments":
@@ -58,8 +62,9 @@ class ShellArguments(ProgramArguments):
 ProgramArgumentsT = TypeVar("ProgramArgumentsT", bound=ProgramArguments)
 
 
-def _registered(code: int, stdout: str, stderr: str) -> dict[str, object]:
-    stdout, stderr = stdout.rstrip("\r\n"), stderr.rstrip("\r\n")
+def _registered(code: int, stdout: str, stderr: str, strip: bool = True) -> dict[str, object]:
+    if strip:
+        stdout, stderr = stdout.rstrip("\r\n"), stderr.rstrip("\r\n")
     lines = {"stdout_lines": stdout.splitlines(), "stderr_lines": stderr.splitlines()}
     return {"rc": code, "stdout": stdout, "stderr": stderr, **lines}
 
@@ -89,10 +94,10 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
         run = Run(
             arguments.argv_to_run(),
             timeout=situation.timeout or DEFAULT_TIMEOUT,
-            stdin="" if arguments.stdin is None else arguments.stdin + "\n",
+            stdin="" if arguments.stdin is None else arguments.stdin + "\n" * arguments.stdin_add_newline,
             cwd=arguments.chdir,
             environment=situation.environment,
-            expand=self.expands_variables,
+            expand=self.expands_variables and getattr(arguments, "expand_argument_vars", True),
             check=False,
         )
         guarded = bool(arguments.creates or arguments.removes)
@@ -101,7 +106,13 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
         (outcome,) = outcomes
         verdict = {} if outcome.ok else {"failed": True, "msg": outcome.summary("the command")}
-        return {**_registered(outcome.code, outcome.stdout, outcome.stderr), **verdict}
+        wanted = self.arguments
+        result = _registered(outcome.code, outcome.stdout, outcome.stderr, wanted.strip_empty_ends)
+        return {
+            **result,
+            "cmd": wanted.cmd if isinstance(wanted, ShellArguments) else wanted.argv_to_run(),
+            **verdict,
+        }
 
 
 class Command(_Program[CommandArguments]):

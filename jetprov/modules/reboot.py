@@ -23,6 +23,9 @@ class RebootArguments(Arguments):
     pre_reboot_delay: float = Field(0, ge=0, le=86400, description="Seconds to wait before.")
     post_reboot_delay: float = Field(0, ge=0, le=86400, description="Seconds to wait after.")
     test_command: CommandLine | None = Field(None, description="Repeated after the boot until it succeeds.")
+    connect_timeout: float | None = Field(
+        None, description="Has no effect: `ansible_timeout` limits each try."
+    )
     msg: Word | None = Field(None, description="Shown to the users who are logged in.")
 
 

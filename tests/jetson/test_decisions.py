@@ -250,7 +250,7 @@ def test_a_system_without_nvidias_packages_is_not_taken_for_pinned():
         (AptArguments, {"name": "vim-"}, "not a package"),
         (AptArguments, {"name": "*", "state": "absent"}, "stands alone"),
         (AptArguments, {"name": "vim", "upgrade": True}, "only one of"),
-        (AptArguments, {"deb": "https://own/a.deb"}, "file on the board"),
+        (AptArguments, {"deb": "a.deb"}, "file on the board"),
     ],
 )
 def test_bad_arguments(model, given, reason):
