@@ -8,7 +8,7 @@ from jetprov.transport.route import Route
 
 _AT_ONCE = 8
 # A login that takes longer is waiting for a dead board, and must not hold up the others.
-_LONGEST_TURN_SECONDS = 5.0
+_LONGEST_TURN_SECONDS = 3.0
 
 
 class Crowding:

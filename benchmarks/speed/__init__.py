@@ -1,0 +1,1 @@
+"""jetprov beside its peers, on the same lab boards. See docs/performance.md."""
