@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from jetprov.language.keyring import use_vault_ids
+from jetprov.redaction import forget_all
+
 pytest_plugins = ["tests.lab_fixtures", "tests.workspace_fixtures"]
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -18,6 +21,14 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
         pytest.skip("takes minutes: run it with --long")
+
+
+@pytest.fixture(autouse=True)
+def _forget_secrets():
+    """They belong to the process, and one test's must not mask another's output."""
+    yield
+    forget_all()
+    use_vault_ids([])
 
 
 @pytest.fixture(scope="session")

@@ -204,7 +204,8 @@ class _Files(jinja2.BaseLoader):
             raise jinja2.TemplateNotFound(template)
         source = read_text(path)
         # A comment in place of the header keeps the numbers of the lines.
-        comment = f"{environment.comment_start_string}\n{environment.comment_end_string}"
+        start, end = environment.comment_start_string, environment.comment_end_string
+        comment = f"{start} {end}\n" if environment.trim_blocks else f"{start}\n{end}"
         header = _HEADER.match(source)
         body = comment + source[header.end() :] if header else source
         return body, str(path), lambda: read_text(path) == source

@@ -1,0 +1,120 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from jetprov.cli.boards import project_from
+from jetprov.cli.flags import BOARDS, RUN
+from jetprov.cli.inputs import complete
+from jetprov.engine.preflight import preflight
+from jetprov.errors import InputError
+from jetprov.inventory.settings import load_settings
+from jetprov.transport.target import Privilege
+from tests.ansible_tools import write_files
+from tests.driving import jetprov
+
+CONFIG = """\
+[defaults]
+inventory = inv/hosts ; a remark
+roles_path = nowhere:shared
+remote_user: nvidia
+remote_port = 2200
+timeout = 7
+forks = 3
+host_key_checking = False
+stdout_callback = yaml
+[privilege_escalation]
+become = yes
+"""
+PROJECT = {
+    "ansible.cfg": CONFIG,
+    "inv/hosts": "cam-01\ncam-02 ansible_user=own ansible_port=22",
+    "shared/app/tasks/main.yml": "- command: id",
+    "site.yml": "---\n- hosts: all\n  roles: [app]",
+}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("ANSIBLE_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(write_files(tmp_path, PROJECT))
+
+
+def project(**given):
+    flags = {name: default for name, (_, default) in {**BOARDS, **RUN}.items()}
+    flags |= {"inventory": "site.yml", "playbook": None, **given}
+    complete(flags, warn=False)
+    return project_from("plan", flags)
+
+
+def test_the_file_reaches_the_connection_and_the_inventory_wins():
+    loaded = project()
+    first, second = preflight(loaded).values()
+    target = first.target
+    assert (target.user, target.port, target.timeout, target.accept_new_host_keys) == (
+        "nvidia",
+        2200,
+        7,
+        True,
+    )
+    assert (second.target.user, second.target.port) == ("own", 22)
+    assert (first.privilege, loaded.options.forks) == (Privilege.ROOT, 3)
+
+
+def test_a_flag_beats_the_environment_which_beats_the_file(monkeypatch):
+    monkeypatch.setenv("ANSIBLE_FORKS", "4")
+    monkeypatch.setenv("ANSIBLE_BECOME", "false")
+    assert [project(forks=forks).options.forks for forks in (None, 5)] == [4, 5]
+    privileges = [preflight(project(become=become))["cam-01"].privilege for become in (False, True)]
+    assert privileges == [Privilege.USER, Privilege.ROOT]
+
+
+def test_a_playbook_that_says_no_beats_become(tmp_path):
+    write_files(tmp_path, {"site.yml": "- {hosts: all, become: false, roles: [app]}"})
+    assert preflight(project(become=True))["cam-01"].privilege == Privilege.USER
+
+
+def test_the_command_says_what_it_ignores_and_that_keys_are_not_checked(tmp_path):
+    result = jetprov("plan", "site.yml", "-b", "--list-hosts", cwd=tmp_path, env=dict(os.environ)).expect(0)
+    assert result.stdout.split() == ["cam-01", "cam-02"]
+    assert "ansible.cfg:8: HOST KEY CHECKING IS OFF" in result.stderr
+    assert "ignored: stdout_callback" in result.stderr
+
+
+def test_where_the_file_is_found(tmp_path, monkeypatch):
+    write_files(
+        tmp_path, {"home/.ansible.cfg": "[defaults]\nforks=1", "etc/ansible.cfg": "[defaults]\ninventory=h"}
+    )
+    tmp_path.chmod(0o777)
+    settings = load_settings()
+    assert (settings.forks, "anyone may write" in settings.warnings[0].message) == (1, True)
+    monkeypatch.setenv("ANSIBLE_CONFIG", "etc")
+    assert load_settings().inventory == [Path("etc/h")]
+
+
+def test_how_the_file_was_saved_makes_no_difference(tmp_path):
+    clean = load_settings()
+    write_files(tmp_path, {"ansible.cfg": "\ufeff" + CONFIG.replace("\n", " \r\n")})
+    assert load_settings() == clean
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "words"),
+    [
+        ("forks = 1", 1, "[defaults]"),
+        ("[defaults]\nforks", 2, "neither a section"),
+        ("[defaults]\nforks = 1\nforks = 2", 3, "twice"),
+        ("[defaults]\nforks = 5 # few", 2, "starts with ';'"),
+        ("[defaults]\nhost_key_checking = Flase", 2, "true or false"),
+        ("[defaults]\nhash_behaviour = merge", 2, "combine"),
+        ("[privilege_escalation]\nbecome_method = su", 2, "sudo"),
+    ],
+)
+def test_a_bad_file_names_its_line_and_cause(tmp_path, text, line, words):
+    write_files(tmp_path, {"ansible.cfg": text})
+    with pytest.raises(InputError) as caught:
+        load_settings()
+    assert words in str(caught.value)
+    assert caught.value.origin.line == line
