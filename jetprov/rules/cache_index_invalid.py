@@ -8,7 +8,7 @@ from jetprov.rules.readings import Readings
 
 
 class CacheIndexInvalid(Rule):
-    """A running service's ComputeCache has entries and no valid `index`.
+    """A service's ComputeCache has entries and no valid `index`.
 
     It hits for now, and the driver deletes every entry at its first miss. Copying a cache without its index
     does this.

@@ -11,7 +11,7 @@ _NEARLY = 0.9
 
 
 class CacheOverLimit(Rule):
-    """A running service's ComputeCache is at nine tenths of its size limit, or over it.
+    """A service's ComputeCache is at nine tenths of its size limit, or over it.
 
     The limit is 256 MiB unless `CUDA_CACHE_MAXSIZE` sets another. The driver evicts what was written first,
     however often that is hit, so a workload that does not fit compiles at every start.

@@ -8,7 +8,7 @@ from jetprov.rules.readings import Readings, Unread
 
 
 class CacheStale(Rule):
-    """All that a running service has in its ComputeCache was compiled by another driver.
+    """All that a service has in its ComputeCache was compiled by another driver.
 
     Any upgrade that replaces libcuda leaves the cache cold, and the old entries in place. Old entries beside
     current ones are harmless. A cache whose format is not recognised is reported as unreadable.

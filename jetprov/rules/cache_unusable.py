@@ -9,12 +9,12 @@ from jetprov.survey.gpu_census import GpuService
 
 
 class CacheUnusable(Rule):
-    """A running service needs the ComputeCache and cannot use it, so it compiles at every start.
+    """A service needs the ComputeCache and cannot use it, so it compiles at every start.
 
     The driver says nothing of this. A system service without `User=` has no `HOME`, and so no cache; an
     `index` that the service cannot write is ignored, even for a hit; `CUDA_CACHE_MAXSIZE=1G` stores nothing.
     A service needs the cache if it has loaded the JIT compiler or a library with only PTX, or names a cache.
-    The rule goes by the process's own user, environment and mounts. It does not see into containers.
+    See [what is found](audit.md#what-it-finds-by-itself) for the services that are seen.
     """
 
     name = "cache-unusable"
@@ -45,6 +45,8 @@ def _obstacle(service: GpuService) -> str | None:
 
 
 def _need(service: GpuService, board: Readings) -> str | None:
+    if not service.loaded:
+        return "has a cache"
     code = board[gpu_topics.census].code
     loaded = [path for path in service.loaded if path in code]
     if slow := [path for path in loaded if judge([code[path]], board[gpu_topics.target]).counts["jit"]]:

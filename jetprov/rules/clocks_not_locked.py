@@ -19,7 +19,13 @@ class ClocksNotLocked(Rule):
     needs = (topics.clocks, topics.declared)
 
     def judge(self, board: Readings) -> Iterator[Finding]:
-        if (board.get(topics.declared) or {}).get("jetson_clocks") is False:
+        # `-e jetson_clocks=false` gives text.
+        if str((board.get(topics.declared) or {}).get("jetson_clocks")).lower() in (
+            "false",
+            "no",
+            "off",
+            "0",
+        ):
             raise NotApplicable
         if free := board[topics.clocks].free:
             domains = dict.fromkeys("CPU" if name.startswith("cpu") else name for name in free)

@@ -21,7 +21,9 @@ class Disagreement(Rule):
         if any(getattr(bsp, layer) in (None, {}) for layer in self.layers):
             raise Unread("; ".join(bsp.unreadable)) if bsp.unreadable else NotApplicable
         exceptions = (board.get(topics.declared) or {}).get("jetson_packages", ())
-        yield from self.own(disagreements(bsp, exceptions), self.evidence(bsp))
+        found = board.once((disagreements, self.needs), lambda: disagreements(bsp, exceptions))
+        if any(one.rule == self.name for one in found):
+            yield from self.own(found, self.evidence(bsp))
 
     def bsp_of(self, board: Readings) -> Bsp:
         return board[topics.bsp]

@@ -32,9 +32,7 @@ class DlaUnusable(Rule):
         view = board[gpu_topics.tensorrt_view]
         if not view.has_bindings or view.import_error:
             message = "TensorRT cannot be asked for its DLA cores without its Python bindings"
-            raise Unread(
-                message, "Install python3-libnvinfer, or add a dla_active gate and waive this.", "warning"
-            )
+            raise Unread(message, "Install python3-libnvinfer.", "warning")
         if view.dla_cores is None:
             raise NotApplicable
         if view.dla_cores < cores:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from jetprov.cuda.binaries import count_images
 from jetprov.cuda.fatbin import CUBIN, PTX
@@ -22,7 +23,8 @@ class AboutGpuCode(Rule):
             users = sorted({service.unit for service in census.services if path in service.loaded})
             cubins, ptx = (", ".join(count_images([code], kind)) or "none" for kind in (CUBIN, PTX))
             evidence = f"cubins: {cubins}; PTX: {ptx}" + (f"; loaded by {listed(users)}" if users else "")
-            for found in self.own(judge([code], board[gpu_topics.target]).findings(path), evidence, path):
+            judged = board.once((judge, path), partial(judge, [code], board[gpu_topics.target]))
+            for found in self.own(judged.findings(path), evidence, path):
                 # A library that only lies on the disk may be meant for another machine.
                 yield found if users else replace(found, severity="warning")
         gpu_topics.require_whole(census, *census.unreadable)

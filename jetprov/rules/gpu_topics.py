@@ -16,7 +16,7 @@ Selection = tuple[str, tuple[str, ...]]
 def _census(site: Site) -> Steps[Census]:
     survey = site.survey(CensusSurvey, site.folders, site.is_root)
     yield
-    return survey.census()
+    return survey.census
 
 
 census = topic("the engines and libraries")(_census)

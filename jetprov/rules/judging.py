@@ -4,14 +4,14 @@ import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.registry import discover
 from jetprov.rules import topics
 from jetprov.rules.contract import FleetRule, Rule
-from jetprov.rules.readings import NotApplicable, Readings, Unread
+from jetprov.rules.readings import NotApplicable, Readings, Topic, Unread
 
 Outcome = Literal["passed", "fired", "not_applicable", "unreadable"]
 
@@ -37,17 +37,26 @@ class Verdict:
         except NotApplicable:
             if self.outcomes[rule.name] == "passed":
                 self.outcomes[rule.name] = "not_applicable"
-        except JetprovError as error:
-            self.unread[rule.name] = (
-                error if isinstance(error, Unread) else Unread(error.message, error.remedy)
-            )
+        except Exception as error:
+            self.unread[rule.name] = _as_unread(error, rule)
             if self.outcomes[rule.name] == "passed":
                 self.outcomes[rule.name] = "unreadable"
+
+
+def _as_unread(error: Exception, rule: Rule) -> Unread:
+    if isinstance(error, JetprovError):
+        return error if isinstance(error, Unread) else Unread(error.message, error.remedy)
+    # One rule's bug, perhaps a plug-in's, must not cost the whole fleet its report.
+    return Unread(f"the rule {rule.name} itself failed: {error!r}", "Please report this as a bug.")
 
 
 @functools.cache
 def all_rules() -> dict[str, Rule]:
     return {name: kind() for name, kind in sorted(discover("jetprov.rules", Rule).items())}
+
+
+def needed_topics() -> list[Topic[Any]]:
+    return list(dict.fromkeys(topic for rule in all_rules().values() for topic in rule.needs))
 
 
 def judge(board: Readings) -> Verdict:
@@ -70,10 +79,10 @@ def judge_fleet(boards: Mapping[str, Readings]) -> dict[str, Verdict]:
 
 def _needed(rule: Rule, board: Readings, verdict: Verdict) -> Readings:
     """No more than it asked for, so that a rule cannot work only by the grace of another."""
-    known = {topic: board.values[topic] for topic in rule.needs if topic in board.values}
+    known = board.only(rule.needs)
     if topics.unread in rule.needs:
-        known[topics.unread] = dict(verdict.unread)
-    return Readings(known)
+        known.values[topics.unread] = dict(verdict.unread)
+    return known
 
 
 def _compare(rule: FleetRule, boards: Mapping[str, Readings], verdicts: Mapping[str, Verdict]) -> None:

@@ -40,7 +40,7 @@ FAULTS = (
         "case-c",
         ("35.4.1",),
         "tegra234",
-        "warning",
+        "info",
         "on an Orin, a DeepStream plugin compiled for minutes at its first start (field case C)",
         "'jetprov jit' names the library. Ship a warm cache with jetson_compute_cache.",
         with_deepstream=True,
@@ -90,7 +90,7 @@ class KnownFault(Rule):
     |---|---|---|---|
     | `case-a` | 32.4.2 to 32.5.2, Xavier | 4 DLA contexts a core in place of 8 | warning |
     | `case-b` | 32.7.4, Xavier | slow profile switch and enqueue | warning |
-    | `case-c` | 35.4.1, Orin with DeepStream | minutes of compiling at first start | warning |
+    | `case-c` | 35.4.1, Orin with DeepStream | minutes of compiling at first start | info |
     | `case-d` | 34.1.x, Orin | false out-of-memory without sm_87 code | info |
     | `case-e` | 35.1.0, Orin | Nsight Systems misses DLA work | info |
     | `large-allocations` | 36.4.7, Orin | large CUDA allocations fail | warning |

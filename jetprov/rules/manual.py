@@ -33,7 +33,7 @@ def page() -> str:
     rows = [f"| [`{name}`](#{name}) | {rule.severity} | {_summary(rule)} |" for name, rule in rules.items()]
     blocks = [
         "# Rules",
-        "What an [audit](audit.md) looks for. Written from the rules by `python scripts/rules.py > docs/rules.md`.",
+        "What an [audit](audit.md) looks for. Written by `python scripts/rules.py > docs/rules.md`.",
         "\n".join(["| Rule | Severity | Fires when |", "|---|---|---|", *rows]),
         *(f"## {name}\n\n{_text(rule)}\n\n**Remedy:** {rule.remedy}" for name, rule in rules.items()),
     ]

@@ -1,6 +1,6 @@
 """What is known of one board, by topic. It may come from the board, or from text that someone pasted."""
 
-from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar, cast
 
@@ -74,6 +74,18 @@ class Readings:
 
     def __init__(self, values: Mapping[Topic[Any], object]) -> None:
         self.values = dict(values)
+        self._worked_out: dict[Hashable, Any] = {}
+
+    def only(self, topics: Iterable[Topic[Any]]) -> "Readings":
+        part = Readings({topic: self.values[topic] for topic in topics if topic in self.values})
+        part._worked_out = self._worked_out
+        return part
+
+    def once(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """For a judgement that several rules each take their part of."""
+        if key not in self._worked_out:
+            self._worked_out[key] = work_out()
+        return cast(T, self._worked_out[key])
 
     def __getitem__(self, topic: Topic[T]) -> T:
         if topic not in self.values:

@@ -18,7 +18,7 @@ _PACKAGE = "jetprov.survey.gpu_probes"
 _FILES = ("jetprov.cuda.fatbin", f"{_PACKAGE}.files")
 _MODULES = {
     "files": _FILES,
-    "census": (*_FILES, f"{_PACKAGE}.census"),
+    "census": (*_FILES, f"{_PACKAGE}.services", f"{_PACKAGE}.census"),
     "driver": (*_FILES, f"{_PACKAGE}.driver"),
     "workload": (f"{_PACKAGE}.workload",),
 }

@@ -4,6 +4,7 @@ import base64
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Query
@@ -52,10 +53,11 @@ class ServiceCache:
 
 @dataclass(frozen=True)
 class GpuService:
-    """One running process of a service. The environment has only what CUDA's cache depends on."""
+    """A process of a service; or, with nothing `loaded`, an idle service that has a cache."""
 
     unit: str
     user: str
+    # Only the variables that the cache depends on.
     environment: Mapping[str, str]
     loaded: Sequence[str]
     cache: ServiceCache | None
@@ -91,6 +93,7 @@ class CensusSurvey:
         self._as_root = as_root
         self._answer = reader.ask(Call("census.take", [list(folders)], "search the board", timeout=300))
 
+    @cached_property
     def census(self) -> Census:
         said = self._answer.value
         try:

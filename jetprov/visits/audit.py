@@ -12,17 +12,15 @@ from jetprov.engine.companion import Companion
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.errors import JetprovError
-from jetprov.findings import Finding
+from jetprov.history.audits import last_audits
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import NotKnownYet
-from jetprov.report.model import HostReport, Report
+from jetprov.report.model import Report
 from jetprov.rules import topics
-from jetprov.rules.judging import Verdict, all_rules, judge_fleet
+from jetprov.rules.judging import judge_fleet, needed_topics
 from jetprov.rules.readings import Readings, Site, Topic, read
-from jetprov.rules.waiver_expired import WaiverExpired
-from jetprov.rules.waivers import lapsed, waive
+from jetprov.visits.settling import Standard, is_news
 
-_WORST_FIRST = ("error", "warning", "info")
 _DECLARATIONS = ("jetson_packages", "jetson_power_mode", "jetson_clocks")
 
 
@@ -43,7 +41,7 @@ class _Auditor(Companion):
         self._take_policy(variables)
         board.doing("auditing")
         site = Site(board.connection.reader(), greeting.is_root, board.facts.jetson, self.policy.folders)
-        found = read(site, dict.fromkeys(topic for rule in all_rules().values() for topic in rule.needs))
+        found = read(site, needed_topics())
         known: dict[Topic[Any], object] = {
             topics.boot_id: greeting.boot_id,
             topics.declared: dict(self._declared(variables)),
@@ -69,8 +67,8 @@ class _Auditor(Companion):
 class Audit:
     def __init__(self, project: Project, fail_on: str = "warning") -> None:
         """Raises InputError for a mistake in any board's waivers."""
-        self._failing = () if fail_on == "never" else _WORST_FIRST[: _WORST_FIRST.index(fail_on) + 1]
-        self._today = datetime.now(timezone.utc).date()
+        self._standard = Standard(fail_on, datetime.now(timezone.utc).date())
+        self._state_dir = project.state_dir
         self._auditors = {host: _Auditor(project, host) for host in project.plays_by_host}
         mistakes = Mistakes()
         for auditor in self._auditors.values():
@@ -83,28 +81,11 @@ class Audit:
 
     def conclude(self, report: Report) -> None:
         readings = {host: one.readings for host, one in self._auditors.items() if one.readings}
-        for host, verdict in judge_fleet(readings).items():
-            self._conclude(report.hosts[host], verdict, self._auditors[host].policy)
-
-    def _conclude(self, host: HostReport, verdict: Verdict, policy: AuditPolicy) -> None:
-        findings = [*verdict.findings, *(one for one in host.findings if not _is_restated(one, verdict))]
-        host.rules = dict(verdict.outcomes)
-        expired = Readings({topics.lapsed_waivers: lapsed(findings, policy.waivers, self._today)})
-        notices = list(WaiverExpired().judge(expired))
-        if policy.waivers:
-            host.rules[WaiverExpired.name] = "fired" if notices else "passed"
-        host.findings = sorted(
-            [*waive(findings, policy.waivers, self._today), *notices],
-            key=lambda one: (bool(one.waived), _WORST_FIRST.index(one.severity), one.rule),
-        )
-        if host.status in ("ok", "drifted"):
-            fails = any(one.severity in self._failing and not one.waived for one in host.findings)
-            host.status = "drifted" if fails else "ok"
-
-
-def _is_restated(noted: Finding, verdict: Verdict) -> bool:
-    """The facts and the modules make some of the rules' judgements too, without evidence or subject."""
-    return any(
-        one.rule == noted.rule and (one.message in noted.message or noted.message in one.message)
-        for one in verdict.findings
-    )
+        for name, verdict in judge_fleet(readings).items():
+            self._standard.settle(report.hosts[name], verdict, self._auditors[name].policy.waivers)
+        earlier = {}
+        # With a history that cannot be opened all is news, and storing this run tells why.
+        with suppress(JetprovError):
+            earlier = last_audits(self._state_dir)
+        for name, host in report.hosts.items():
+            host.news = is_news(host, earlier.get(name))
