@@ -50,9 +50,23 @@ def status(request: Request) -> Optional[Dict[str, Any]]:
     answer.update(_owners(found.st_uid, found.st_gid), path=portable(path), **may)
     if stat.S_ISLNK(found.st_mode):
         answer.update(target=portable(os.readlink(path)), real_path=portable(os.path.realpath(path)))
-    if request["algorithm"] and stat.S_ISREG(found.st_mode) and may["readable"]:
+    if request.get("algorithm") and stat.S_ISREG(found.st_mode) and may["readable"]:
         answer["checksum"] = checksum(path, request["algorithm"])
     return answer
+
+
+def listing(request: Request) -> Optional[List[Optional[Dict[str, Any]]]]:
+    """The status of everything in a folder, as deep as asked. Unreadable folders in it are passed over."""
+    root, found = path_of(request), []
+    if not os.path.isdir(root):
+        return None
+    os.listdir(root)
+    for parent, folders, files in os.walk(root):
+        for name in sorted(folders + files):
+            found.append(status({"path": portable(os.path.join(parent, name)), "follow": False}))
+        level = 1 if parent == root else os.path.relpath(parent, root).count("/") + 2
+        folders[:] = [] if level == request["depth"] else sorted(folders)
+    return [one for one in found if one]
 
 
 def _missing_folders(path: str) -> List[str]:

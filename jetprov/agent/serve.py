@@ -31,6 +31,7 @@ _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
     "read": reading.read,
     "piece": reading.read_piece,
     "status": examining.status,
+    "listing": examining.listing,
     "locate": examining.locate,
     "identity": examining.identity,
     "tree": reading.tree,

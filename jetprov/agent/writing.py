@@ -115,7 +115,11 @@ def make_folder(request: Request) -> None:
 
 def link(request: Request) -> None:
     with replacing(path_of(request)) as aside:
-        os.symlink(native(request["target"]), aside)
+        if request.get("hard"):
+            with pinned(path_of(request, "target")) as source:
+                os.link(source, aside, follow_symlinks=False)
+        else:
+            os.symlink(native(request["target"]), aside)
 
 
 def remove(request: Request) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
 
-from pydantic import Base64Bytes, BaseModel, Field
+from pydantic import Base64Bytes, BaseModel, Field, TypeAdapter
 
 from jetprov.board.reads import SLOW_SECONDS, FileInfo, Read
 from jetprov.board.session import Request
@@ -84,6 +84,23 @@ class Status(Read[Inode | None]):
 
     def parse(self, value: Any) -> Inode | None:
         return None if value is None else Inode.model_validate(value)
+
+
+_INODES: TypeAdapter[list[Inode] | None] = TypeAdapter(list[Inode] | None)
+
+
+@dataclass(frozen=True)
+class Listing(Read[list[Inode] | None]):
+    """Everything in a folder, or None if the path is not one."""
+
+    path: str
+    depth: int | None = None
+
+    def request(self) -> Request:
+        return {"verb": "listing", **vars(self), "timeout": SLOW_SECONDS}
+
+    def parse(self, value: Any) -> list[Inode] | None:
+        return _INODES.validate_python(value)
 
 
 class Identity(BaseModel, frozen=True):

@@ -76,6 +76,12 @@ class Symlink(Step):
 
 
 @dataclass(frozen=True)
+class HardLink(Symlink):
+    def request(self) -> Request:
+        return {**super().request(), "hard": True}
+
+
+@dataclass(frozen=True)
 class Touch(Step):
     """Never follows a link."""
 

@@ -16,7 +16,7 @@ from jetprov.language.templating import Scope
 from jetprov.modules.contract import AnyModule, Change, Situation
 from jetprov.modules.workshop import Workshop
 from jetprov.playbook.model import Task
-from jetprov.report.model import TaskReport
+from jetprov.report.model import TaskReport, TaskStatus
 
 _OWN_UNDO_SECONDS = 3600.0
 
@@ -75,7 +75,8 @@ def judged(work: Work, change: Change, concluded: Mapping[str, object]) -> Pass:
     if result["failed"]:
         return Pass("failed", change, result, str(result.get("msg", "its failed_when condition is true")))
     message = "; ".join(filter(None, (change.message, change.awaits_reboot)))
-    return Pass("changed" if result["changed"] else "ok", change, result, message)
+    unchanged: TaskStatus = "skipped" if result.get("skipped") else "ok"
+    return Pass("changed" if result["changed"] else unchanged, change, result, message)
 
 
 class Applier:
@@ -106,7 +107,8 @@ class Applier:
         preparation = work.module.preparation(situation_of(work, board, self._project))
         writer.perform(board.looking.needed(work, board.connection, preparation), work.user)
         state, change = self._look(work)
-        if work.is_question(change) or (work.unit.restoring and change.steps):
+        unrecorded = work.is_question(change) or (work.unit.restoring and change.steps)
+        if unrecorded and not change.needs_procuring:
             return judged(
                 work, change, work.module.conclude(writer.perform(change.steps, work.user).outcomes)
             )

@@ -109,7 +109,7 @@ class TaskRunner:
             situation = replace(situation, may_reboot=True)
         _, change = work.look(self._board, situation)
         may_run = work.is_question(change) if self._inspecting else not change.predictable
-        if work.task.check_mode is False and may_run and not self._forecast:
+        if work.task.check_mode is False and may_run and not (self._forecast or change.needs_procuring):
             outcomes = self._board.writer.perform(change.steps, work.user).outcomes
             return judged(work, change, work.module.conclude(outcomes))
         self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._applier is None

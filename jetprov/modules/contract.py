@@ -34,7 +34,8 @@ class Sources:
 
     files: LocalFiles
     search_path: Sequence[Path]
-    render_file: Callable[[Path], str]
+    # Takes Jinja's settings as keywords.
+    render_file: Callable[..., str]
     origin_of: Callable[[str], Origin | None]
     evaluate: Callable[[str], object]
     # For downloads and builds that outlive the run. It may not exist yet.

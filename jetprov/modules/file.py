@@ -1,6 +1,8 @@
-"""`file`: folders, links, permissions and removal."""
+"""`file`: folders, links, permissions, times and removal."""
 
+import calendar
 import posixpath
+import time
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,70 +10,115 @@ from pydantic import AliasChoices, Field, model_validator
 
 from jetprov.argument_types import AnyPath
 from jetprov.board.content import Content
+from jetprov.board.file_reads import Inode, Locate, Located, Status, WhoAmI
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, Resolve, Stat, Tree
 from jetprov.board.steps import Attributes, Touch
 from jetprov.errors import JetprovError
-from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
-from jetprov.modules.placing import OwnedArguments, OwnerSurvey, PathSurvey, Placement, Seen
+from jetprov.language.schema import Word
+from jetprov.modules.contract import Change, MissingPrerequisite, Situation
+from jetprov.modules.delivery import Describing, described
+from jetprov.modules.placing import OwnedArguments, OwnerSurvey, Placement, Seen
+
+_TIME_FORMAT = "%Y%m%d%H%M.%S"
 
 
 class FileArguments(OwnedArguments):
     path: AnyPath = Field(validation_alias=AliasChoices("path", "dest", "name"), description="The path.")
-    state: Literal["file", "directory", "link", "touch", "absent"] | None = Field(
+    state: Literal["file", "directory", "link", "hard", "touch", "absent"] | None = Field(
         None, description="Without it, the path must exist and only its attributes are set."
     )
     src: AnyPath | None = Field(None, description="What a link points to.")
     recurse: bool = Field(False, description="Set the attributes on everything in a folder too.")
     force: bool = Field(False, description="Make a link over a file, or to a target that does not exist.")
+    follow: bool = Field(True, description="Attributes go to what a link points to, not to the link.")
+    modification_time: Word | None = Field(
+        None, description="`now`, `preserve` or a time in UTC. By default, `now` for `touch`."
+    )
+    access_time: Word | None = Field(None, description="Likewise.")
+    modification_time_format: str = Field(_TIME_FORMAT, description="As for `strptime`.")
+    access_time_format: str = Field(_TIME_FORMAT, description="Likewise.")
 
     @model_validator(mode="after")
     def _consistent(self) -> "FileArguments":
-        if (self.state == "link") != (self.src is not None):
+        if (self.state in ("link", "hard")) != (self.src is not None):
             raise ValueError("'src' and 'state: link' go together")
         if self.recurse and self.state not in ("directory", None):
             raise ValueError("'recurse' needs 'state: directory'")
         if self.state == "absent" and posixpath.normpath(self.path).strip("/") in ("", ".", "~"):
             raise ValueError(f"refusing to remove '{self.path}'; is a variable in the path empty?")
+        self.times()
         return self
+
+    def times(self) -> list[float | str]:
+        """Of access and modification: seconds, `now` or `preserve`."""
+        default = "now" if self.state == "touch" else "preserve"
+        return [
+            given if given in ("now", "preserve") else float(calendar.timegm(time.strptime(given, form)))
+            for given, form in (
+                (self.access_time or default, self.access_time_format),
+                (self.modification_time or default, self.modification_time_format),
+            )
+        ]
 
 
 @dataclass(frozen=True)
 class _State:
-    path: str
+    located: Located
     # Where attributes go: the end of the path's links.
     real_path: str
     seen: Seen
     contents: Seen
     attributes: Attributes
+    # Of the path and of `src`, where hard links or times need them.
+    inode: Inode | None = None
+    source: Inode | None = None
+    # Of the user that the task acts as.
+    uid: int | None = None
+
+    @property
+    def path(self) -> str:
+        return self.located.path
 
     @property
     def found(self) -> FileInfo | None:
         return self.seen[self.real_path]
 
 
-class File(Module[FileArguments, _State]):
+class File(Describing[FileArguments, _State]):
     """Makes a folder or a link, sets owner and mode, or removes a path."""
 
     name = "file"
     Arguments = FileArguments
 
     def observe(self, board: Reader, situation: Situation) -> _State:
-        arguments = self.arguments
-        path = posixpath.normpath(arguments.path)
-        if arguments.state == "absent":
-            return _State(path, path, {path: board.get(Stat(path))}, {}, Attributes())
-        target = posixpath.join(posixpath.dirname(path), arguments.src) if arguments.src else path
-        if arguments.src and arguments.src.startswith("~"):
-            target = arguments.src
-        owners = OwnerSurvey(board, arguments)
-        survey = PathSurvey(board, links=[path])
-        real_path, real = board.ask(Resolve(target, to_write=True)), board.ask(Stat(target, follow=True))
-        tree = board.ask(Tree(path)) if arguments.recurse else None
-        below = tree.value.items() if tree else ()
-        contents = {posixpath.join(real_path.value, name): found for name, found in below}
-        seen = {real_path.value: real.value, **contents, **survey.seen()}
-        return _State(path, real_path.value, seen, contents, owners.attributes())
+        wanted = self.arguments
+        path = target = posixpath.normpath(wanted.path)
+        locating = board.ask(Locate(path, digest=False))
+        if wanted.state == "absent":
+            located = locating.value
+            return _State(located, located.path, {located.path: located.found}, {}, Attributes())
+        if wanted.src:
+            target = (
+                wanted.src if wanted.src[0] == "~" else posixpath.join(posixpath.dirname(path), wanted.src)
+            )
+        has_times, is_hard = wanted.times() != ["preserve"] * 2, wanted.state == "hard"
+        writes = has_times or is_hard or (wanted.mode, wanted.owner, wanted.group) != (None, None, None)
+        owners = OwnerSurvey(board, wanted)
+        real_path = board.ask(Resolve(target, to_write=writes and wanted.follow))
+        real = board.ask(Stat(target, follow=True))
+        inode = board.ask(Status(path, wanted.follow and not is_hard)) if has_times or is_hard else None
+        source = board.ask(Status(target, follow=True)) if is_hard else None
+        me = board.ask(WhoAmI()) if has_times else None
+        tree = board.ask(Tree(path)) if wanted.recurse else None
+        located, end = locating.value, real_path.value
+        if not wanted.follow and not wanted.src:
+            end, tree = located.path, tree if located.found and located.found.kind == "directory" else None
+        contents = {posixpath.join(end, name): found for name, found in (tree.value if tree else {}).items()}
+        seen = {end: real.value, **contents, located.path: located.found}
+        there, original = (reply.value if reply else None for reply in (inode, source))
+        uid = me.value.uid if me else None
+        return _State(located, end, seen, contents, owners.attributes(), there, original, uid)
 
     def diff(self, state: _State, situation: Situation) -> Change:
         placement = Placement(state.seen)
@@ -80,19 +127,44 @@ class File(Module[FileArguments, _State]):
             placement.absent(state.path)
         elif wanted == "link":
             self._link(state, placement)
+        elif wanted == "hard":
+            self._hard_link(state, placement)
         elif state.found:
             self._existing(state, wanted, placement)
+        elif wanted == "directory" and state.located.found:
+            raise JetprovError(f"{state.path} is a link to nothing", "Remove it first.")
         elif wanted == "directory":
-            placement.folder(state.path, state.attributes)
+            for folder in (*state.located.missing, state.path):
+                placement.new_folder(folder, state.attributes)
         elif wanted == "touch":
             _require_parent(state)
             placement.file(state.path, Content.of(b""), state.attributes)
         else:
             raise MissingPrerequisite(f"{state.path} does not exist", "Give a 'state' that makes it.")
-        change = replace(placement.change(state.path), result={"path": state.path})
-        if wanted == "touch":
-            return replace(change, steps=[*change.steps, Touch(state.real_path)], converges=False)
-        return change
+        result = {"path": state.path, "dest": state.path, **self.describe(state)}
+        change = replace(placement.change(state.path), result=result)
+        return change if wanted == "absent" else self._with_times(change, state)
+
+    def describe(self, state: _State) -> dict[str, object]:
+        source = {"src": self.arguments.src} if self.arguments.src else {}
+        return described(state.located.found) | source
+
+    def _with_times(self, change: Change, state: _State) -> Change:
+        wanted, now = self.arguments.times(), time.time()
+        old = (state.inode.atime, state.inode.mtime) if state.inode else (now, now)
+        accessed, modified = (
+            was if one == "preserve" else now if one == "now" else float(one)
+            for one, was in zip(wanted, old, strict=True)
+        )
+        if (accessed, modified) == old and "now" not in wanted:
+            return change
+        path = state.real_path if self.arguments.follow and state.found else state.path
+        touch = Touch(path, None if wanted == ["now", "now"] else (accessed, modified))
+        # Only its owner may give a file a time other than now.
+        back = [Touch(path, old)] if state.inode and state.uid in (0, state.inode.uid) else []
+        return replace(
+            change, steps=[*change.steps, touch], undo=[*back, *(change.undo or ())], converges=False
+        )
 
     def _existing(self, state: _State, wanted: str | None, placement: Placement) -> None:
         assert state.found
@@ -100,11 +172,11 @@ class File(Module[FileArguments, _State]):
             raise JetprovError(f"{state.path} is a {state.found.kind}, not a {wanted}", "Remove it first.")
         placement.attributes(state.real_path, state.attributes)
         for path, found in state.contents.items():
-            if found and found.kind in ("file", "directory"):
+            if found and found.kind in ("file", "directory", "link"):
                 placement.attributes(path, state.attributes)
 
     def _link(self, state: _State, placement: Placement) -> None:
-        target, there = self.arguments.src or "", state.seen[state.path]
+        target, there = self.arguments.src or "", state.located.found
         if not self.arguments.force:
             if there and there.kind != "link":
                 raise JetprovError(f"{state.path} is a {there.kind}", "Add 'force: true' to replace it.")
@@ -113,14 +185,26 @@ class File(Module[FileArguments, _State]):
                     f"{target} does not exist", "Add 'force: true' to link to it anyway."
                 )
         _require_parent(state)
-        placement.link(state.path, state.real_path if target.startswith("~") else target)
-        if state.found:
+        of_link = Attributes() if self.arguments.follow else state.attributes
+        placement.link(state.path, state.real_path if target.startswith("~") else target, of_link)
+        if state.found and self.arguments.follow:
             placement.attributes(state.real_path, state.attributes)
+
+    def _hard_link(self, state: _State, placement: Placement) -> None:
+        there, source = state.inode, state.source
+        if not source or not state.found:
+            raise MissingPrerequisite(f"{self.arguments.src} does not exist")
+        if not there or (there.dev, there.ino) != (source.dev, source.ino):
+            if there and not self.arguments.force:
+                raise JetprovError(f"{state.path} is another file", "Add 'force: true' to replace it.")
+            _require_parent(state)
+            placement.hard_link(state.path, state.real_path)
+        placement.attributes(state.real_path, state.attributes)
 
 
 def _require_parent(state: _State) -> None:
-    folder = posixpath.dirname(state.path)
-    if folder in state.seen and state.seen[folder] is None:
+    if state.located.missing:
         raise MissingPrerequisite(
-            f"the folder {folder} does not exist", "Make it first, with 'state: directory'."
+            f"the folder {posixpath.dirname(state.path)} does not exist",
+            "Make it first, with 'state: directory'.",
         )

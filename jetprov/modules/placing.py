@@ -11,7 +11,17 @@ from jetprov.board.content import Content
 from jetprov.board.file_reads import WhoAmI
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, FindGroup, FindUser, Stat
-from jetprov.board.steps import Attributes, MakeFolder, Remove, Restore, SetAttributes, Step, Symlink, Write
+from jetprov.board.steps import (
+    Attributes,
+    HardLink,
+    MakeFolder,
+    Remove,
+    Restore,
+    SetAttributes,
+    Step,
+    Symlink,
+    Write,
+)
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, MissingPrerequisite
@@ -159,7 +169,7 @@ class Placement:
             step, undo = SetAttributes(path, wanted, of_link), SetAttributes(path, old, of_link)
             self._add(step, undo, _shown(found, differing), _shown(wanted, differing))
 
-    def link(self, path: str, target: str) -> None:
+    def link(self, path: str, target: str, owners: Attributes | None = None) -> None:
         found = self._seen[path]
         if found and found.kind == "directory":
             raise JetprovError(f"{path} is a folder, where a link is to go", "Remove it first.")
@@ -167,6 +177,17 @@ class Placement:
             before: dict[str, object] = {"state": found.kind if found else "absent"}
             before |= {"target": found.target} if found and found.target else {}
             self._add(Symlink(path, target), Restore(path), before, {"state": "link", "target": target})
+            if owners and (owners.uid, owners.gid) != (None, None):
+                self.steps.append(SetAttributes(path, Attributes(None, owners.uid, owners.gid), of_link=True))
+        elif owners:
+            self.attributes(path, owners)
+
+    def hard_link(self, path: str, source: str) -> None:
+        found = self._seen[path]
+        if found and found.kind == "directory":
+            raise JetprovError(f"{path} is a folder, where a link is to go", "Remove it first.")
+        before: dict[str, object] = {"state": found.kind if found else "absent"}
+        self._add(HardLink(path, source), Restore(path), before, {"state": "hard", "target": source})
 
     def absent(self, path: str) -> None:
         if found := self._seen[path]:
