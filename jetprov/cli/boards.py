@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from rich.console import Console
 
@@ -15,12 +15,10 @@ from jetprov.cli.inputs import options_of
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.drift.recording import Recorder
 from jetprov.engine.batches import Amount
-from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
-from jetprov.errors import InputError, JetprovError, Origin
-from jetprov.history.applies import note_apply
+from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import tasks_in
 from jetprov.report.audit_text import print_audit
@@ -30,9 +28,7 @@ from jetprov.report.model import ExitCode, Report
 from jetprov.report.recap import print_recap
 from jetprov.report.text import plain, visible
 from jetprov.transport.bandwidth import parse_bandwidth
-
-if TYPE_CHECKING:
-    from jetprov.visits.audit import Audit
+from jetprov.visits.run import Run
 
 Flags = Mapping[str, Any]
 
@@ -77,36 +73,10 @@ def perform(
     project: Project, recorder: Recorder, *, console: Console, flags: Flags, command: str | None = None
 ) -> Report:
     """Runs the project and stores its report, under another name if `command` gives one."""
-    fleet, applying = Fleet(project), project.options.command == "apply"
-    audit = _audit(project, flags) if project.options.command == "audit" else None
-    companions = audit.companion if audit else recorder.companion
-    if applying:
-        # If this process dies, --resume must not go by the run before it.
-        _keep(fleet, fleet.report())
-        if project.options.resume and not project.plays_by_host:
-            _warn("every board has finished, so there is nothing to resume")
-    with _halting_on_interrupt(fleet):
-        if flags["json"]:
-            report = fleet.run(companions=companions)
-        else:
-            report = _watch(fleet, console, flags["verbose"] > 0, companions)
-    report.command = command or report.command
-    if audit:
-        audit.conclude(report)
-    recorder.conclude(report)
-    if applying:
-        _keep(fleet, report)
-    try:
-        recorder.save(report)
-    except JetprovError as error:
-        _warn(f"this run is not in the history: {error}")
-    return report
-
-
-def _audit(project: Project, flags: Flags) -> "Audit":
-    from jetprov.visits.audit import Audit
-
-    return Audit(project, flags["fail_on"])
+    run = Run(project, recorder, _warn, flags.get("fail_on") or "warning")
+    view = None if flags["json"] else _view(project, console, flags["verbose"] > 0)
+    with _halting_on_interrupt(run.fleet), view.display if isinstance(view, LiveView) else nullcontext():
+        return run.perform(view, command)
 
 
 def project_from(command: Command, flags: Flags) -> Project:
@@ -195,13 +165,11 @@ def _listing(project: Project, flags: Flags) -> Iterator[str]:
                 yield f"  {task.name}" + (f"  [{', '.join(sorted(task.tags))}]" if task.tags else "")
 
 
-def _watch(fleet: Fleet, console: Console, verbose: bool, companions: Companions = no_companion) -> Report:
-    planning = fleet.project.options.command == "plan"
-    view = (LiveView if console.is_terminal else Lines)(console, planning, verbose)
+def _view(project: Project, console: Console, verbose: bool) -> Lines:
+    view = (LiveView if console.is_terminal else Lines)(console, project.options.command == "plan", verbose)
     # What these find is told once, at the end.
-    view.silent = fleet.project.options.inspecting and not verbose
-    with view.display if isinstance(view, LiveView) else nullcontext():
-        return fleet.run(view, companions)
+    view.silent = project.options.inspecting and not verbose
+    return view
 
 
 @contextmanager
@@ -217,15 +185,6 @@ def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGINT, previous)
-
-
-def _keep(fleet: Fleet, report: Report) -> None:
-    """Only --resume and the choice of a run to roll back need it, so failing to is a warning."""
-    project = fleet.project
-    try:
-        note_apply(project.state_dir, project.playbook_key, report, fleet.changed_hosts)
-    except OSError as error:
-        _warn(f"this run could not be noted in {project.state_dir}: {error.strerror}")
 
 
 def _warn(message: str) -> None:

@@ -7,6 +7,7 @@ import typer
 
 from jetprov.cli import audit, cuda, drift, flags, lab, vault
 from jetprov.cli.explain import explain
+from jetprov.cli.init import init
 from jetprov.cli.report import report
 from jetprov.cli.schema import schema
 from jetprov.cli.selftest import selftest
@@ -95,6 +96,7 @@ app.add_typer(vault.app, name="vault")
 app.command()(report)
 app.command()(explain)
 app.command()(selftest)
+app.command()(init)
 app.command()(schema)
 
 

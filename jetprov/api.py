@@ -1,0 +1,108 @@
+"""jetprov from Python: load an inventory, run a command on it, and read the report. See docs/extending.md."""
+
+import json
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from jetprov.drift.recording import Recorder
+from jetprov.drift.verdicts import Policy
+from jetprov.engine.options import Options
+from jetprov.engine.project import load_project
+from jetprov.errors import InputError, JetprovError
+from jetprov.language.keyring import VaultId
+from jetprov.report.concealing import conceal
+from jetprov.report.files import render
+from jetprov.report.model import ExitCode, HostReport, Report
+from jetprov.report.progress import Progress
+from jetprov.visits.run import Run
+
+__all__ = [
+    "Boards",
+    "ExitCode",
+    "HostReport",
+    "InputError",
+    "JetprovError",
+    "Progress",
+    "Report",
+    "load",
+    "render",
+]
+
+AnyPath = str | os.PathLike[str]
+
+
+class Boards:
+    """Each method is the command of that name. It reads the files anew, and reports a board's trouble."""
+
+    def __init__(
+        self, inventory: Path, playbook: Path | None, options: Options, progress: Progress | None
+    ) -> None:
+        self._files = inventory, playbook
+        self._options = options
+        self._progress = progress
+        self.hosts = list(load_project(inventory, playbook, options).plays_by_host)
+
+    def facts(self) -> Report:
+        return self._run(replace(self._options, command="facts", tags=(), skip_tags=(), only=set(self.hosts)))
+
+    def plan(self, *, diff: bool = False) -> Report:
+        return self._run(replace(self._options, command="plan", diff=diff))
+
+    def apply(self, *, allow_reboot: bool = False, gates: bool = False, diff: bool = False) -> Report:
+        wanted = replace(self._options, allow_reboot=allow_reboot, gates=gates, diff=diff)
+        return self._run(replace(wanted, command="apply"))
+
+    def audit(self, *, fail_on: Literal["error", "warning", "info", "never"] = "warning") -> Report:
+        return self._run(replace(self._options, command="audit", gates=True), fail_on=fail_on)
+
+    def drift(self, *, accept: bool = False, gates: bool = False) -> Report:
+        return self._run(replace(self._options, command="drift", gates=gates), Policy(accept=accept))
+
+    def rollback(self, run: str | None = None, *, allow_reboot: bool = False) -> Report:
+        return self._run(replace(self._options, command="rollback", run=run, allow_reboot=allow_reboot))
+
+    def _run(self, options: Options, policy: Policy | None = None, fail_on: str = "warning") -> Report:
+        project = load_project(*self._files, options)
+        return conceal(
+            Run(project, Recorder(project, policy), warnings.warn, fail_on).perform(self._progress)
+        )
+
+
+def load(
+    inventory: AnyPath,
+    playbook: AnyPath | None = None,
+    *,
+    limit: str | None = None,
+    extra_vars: Mapping[str, object] | None = None,
+    tags: Sequence[str] = (),
+    skip_tags: Sequence[str] = (),
+    forks: int = 50,
+    become_password: str | None = None,
+    vault_password_file: AnyPath | None = None,
+    state_dir: AnyPath | None = None,
+    progress: Progress | None = None,
+) -> Boards:
+    """Raises InputError for a mistake in the files. It touches no board, and reads no ansible.cfg."""
+    if forks < 1:
+        raise InputError("forks must be 1 or more")
+    options = Options(
+        command="plan",
+        limit=limit,
+        extra_vars=[json.dumps(extra_vars, default=os.fspath)] if extra_vars else (),
+        tags=_words(tags),
+        skip_tags=_words(skip_tags),
+        forks=forks,
+        become_password=become_password,
+        vault_ids=[VaultId(os.fspath(vault_password_file))] if vault_password_file else (),
+        state_dir=Path(state_dir) if state_dir else None,
+    )
+    return Boards(Path(inventory), Path(playbook) if playbook else None, options, progress)
+
+
+def _words(given: Sequence[str]) -> Sequence[str]:
+    """A lone string would be taken for its letters."""
+    return [given] if isinstance(given, str) else given
