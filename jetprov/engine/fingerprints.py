@@ -18,9 +18,9 @@ def fingerprint(arguments: Arguments, used: Sequence[Path | str], files: LocalFi
     return hashlib.sha256(ascii((values, sources)).encode()).hexdigest()
 
 
-def noting(render: Callable[[Path], str], used: list[Path | str]) -> Callable[[Path], str]:
-    def rendered(path: Path) -> str:
-        used.append(text := render(path))
+def noting(render: Callable[..., str], used: list[Path | str]) -> Callable[..., str]:
+    def rendered(path: Path, **syntax: object) -> str:
+        used.append(text := render(path, **syntax))
         return text
 
     return rendered
