@@ -71,26 +71,27 @@ def _members(path: str) -> _Members:
     if not is_zip and not tarfile.is_tarfile(path):
         raise ValueError("it is neither a zip file nor a whole tar file, plain or with gzip, bzip2 or xz")
     total = 0
-    try:
-        for count, (member, content) in enumerate(_of_zip(path) if is_zip else _of_tar(path)):
-            total += member["size"]
-            if count >= MOST_MEMBERS or total > MOST_BYTES:
-                raise ValueError(f"it holds more than {MOST_MEMBERS} members or {MOST_BYTES >> 30} GiB")
-            yield member, content
-    except _SYMPTOMS as error:
-        raise ValueError(str(error)) from None
+    for count, (member, content) in enumerate(_of_zip(path) if is_zip else _of_tar(path)):
+        total += member["size"]
+        if count >= MOST_MEMBERS or total > MOST_BYTES:
+            raise ValueError(f"it holds more than {MOST_MEMBERS} members or {MOST_BYTES >> 30} GiB")
+        yield member, content
+
+
+def _sha256(content: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in iter(lambda: content.read(1 << 18), b""):
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def listing(path: str) -> List[Member]:
-    members = []
-    for member, content in _members(path):
-        if content:
-            digest = hashlib.sha256()
-            for chunk in iter(lambda file=content: file.read(1 << 18), b""):  # type: ignore[misc]
-                digest.update(chunk)
-            member["sha256"] = digest.hexdigest()
-        members.append(member)
-    return members
+    try:
+        return [
+            dict(member, sha256=_sha256(content) if content else "") for member, content in _members(path)
+        ]
+    except _SYMPTOMS as error:
+        raise ValueError(str(error)) from None
 
 
 def extract(path: str, folder: str, numbers: List[int]) -> None:

@@ -1,0 +1,134 @@
+"""Edits, downloads, archives and fetches, on the board with the oldest Python.
+
+tests/ansible compares these modules with Ansible's. This is about what Ansible does not do.
+"""
+
+import hashlib
+import http.server
+import json
+import shutil
+import threading
+from functools import partial
+
+import pytest
+
+from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.modules.get_url import listed_checksum
+from jetprov.modules.git import Version, version_in
+from jetprov.modules.onboard import web
+from jetprov.modules.synchronize import surplus
+from tests.modules.board_state import STATE, serving
+
+BOARDS = ["agx-xavier-32.4.3"]
+HELLO = hashlib.sha256(b"hello\n").hexdigest()
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def __init__(self, heard, *arguments):
+        self.heard = heard
+        super().__init__(*arguments)
+
+    def do_GET(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.heard.append((self.command, self.path, self.headers.get("Authorization"), body))
+        headers = {
+            "/away": {"Location": f"http://localhost:{self.server.server_port}/file"},
+            "/cut": {"Content-Length": "100"},
+            "/named": {"Content-Disposition": 'attachment; filename="../../etc/passwd"'},
+        }.get(self.path, {})
+        self.send_response(307 if "Location" in headers else 200)
+        for name, value in ({"Content-Length": "5"} | headers).items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(b"hello")
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server():
+    """Its address, and the requests that it has heard."""
+    heard = []
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, heard)) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        yield f"127.0.0.1:{running.server_port}", heard
+        running.shutdown()
+
+
+def test_a_login_does_not_follow_a_redirect_to_another_server(server):
+    address, heard = server
+    wish = {"url": f"http://me:secret@{address}/away", "method": "POST", "body": "data", "use_proxy": False}
+    assert web.ask(wish, None, None)["status"] == 200
+    assert heard == [("POST", "/away", "Basic bWU6c2VjcmV0", b"data"), ("POST", "/file", None, b"data")]
+
+
+def test_a_download_that_is_cut_short_fails_and_a_server_chooses_no_folder(server, tmp_path):
+    address, _ = server
+    cut = web.ask({"url": f"http://{address}/cut", "use_proxy": False}, str(tmp_path / "cut"), None)
+    assert (cut["status"], "ended before" in cut["reason"]) == (-1, True)
+    assert web.ask({"url": f"http://{address}/named", "use_proxy": False}, None, None)["name"] == "passwd"
+    assert "token" not in json.dumps(web.ask({"url": f"http://{address}/a b?token"}, None, None))
+
+
+def test_a_checksum_is_found_in_a_list():
+    assert listed_checksum("aa  other\r\nbb *./my file\r\n", "my file") == "bb"
+    assert listed_checksum("cc\n", "any") == "cc"
+    with pytest.raises(JetprovError, match="none for 'file'"):
+        listed_checksum("<html>", "file")
+
+
+def test_a_version_is_a_branch_before_a_tag_before_a_commit():
+    one, two = "1" * 40, "2" * 40
+    listing = f"ref: refs/heads/main\tHEAD\n{one}\tHEAD\n{one}\trefs/tags/v1\n{two}\trefs/tags/v1^{{}}\n"
+    assert version_in(listing, "HEAD") == Version(one, "refs/heads/main")
+    assert version_in(listing, "v1") == Version(two, "refs/tags/v1")
+    assert version_in(f"{listing}{one}\trefs/heads/v1\n", "v1").branch == "v1"
+    assert version_in("", "ABCDEF1") == Version("abcdef1")
+    with pytest.raises(JetprovError, match="no branch or tag 'mian'"):
+        version_in(listing, "mian")
+    with pytest.raises(UnreadableOutput):
+        version_in("Welcome!", "HEAD")
+
+
+def test_delete_spares_what_is_excluded_and_the_folders_above_it():
+    present = ["a", "a/old", "b", "b/c", "b/c/x.pyc", "b/d", "e", "e/f"]
+    assert surplus(present, ["", "a"], ["*.pyc"]) == ["a/old", "b/d", "e"]
+
+
+def test_plan_and_drift_write_nothing_and_a_second_apply_changes_nothing(work):
+    work.write("tree/sub/deep", "deep")
+    work.write("files/script.sh", "echo ran > $1")
+    archive = shutil.make_archive(work.folder / "files/app", "gztar", work.folder / "tree")
+    work.sh("mkdir /opt/app/{local,url}; printf 'caf\\351\\r\\n' > /opt/app/conf; echo x > /opt/app/log")
+    with serving(work, "echo hello > file; tar -czf app.tgz file") as (site, requests):
+        playbook = work.playbook(f"""
+            - {{name: line, lineinfile: {{path: /opt/app/conf, line: é, backup: true, validate: "test -s %s"}}}}
+            - {{name: download, get_url: {{url: "{site}/file", dest: /opt/app/, checksum: "sha256:{HELLO}"}}}}
+            - {{name: local, unarchive: {{src: {archive}, dest: /opt/app/local}}}}
+            - name: url
+              unarchive: {{src: "{site}/app.tgz", dest: /opt/app/url, remote_src: true, creates: /opt/app/url/file}}
+            - {{name: synchronize, synchronize: {{src: tree, dest: /opt/app}}}}
+            - {{name: script, script: script.sh /opt/app/ran creates=/opt/app/ran}}
+            - {{name: post, uri: {{url: "{site}/", method: POST, status_code: 501}}}}
+            - {{name: fetch, fetch: {{src: /opt/app/log, dest: fetched}}, check_mode: false, changed_when: false}}
+        """)
+        before = work.sh(STATE)
+        planned = work.plan(playbook, "--diff").expect(0)
+        work.run("drift", playbook).expect(3)
+        assert (work.sh(STATE), (work.folder / "fetched").exists()) == (before, False)
+        assert not [line for line in requests() if "POST" in line or "app.tgz" in line]
+        assert [name for name, status in planned.tasks.items() if status != "changed"] == ["post", "fetch"]
+
+        work.apply(playbook).expect(0)
+        assert work.sh("cd /opt/app; od -An -tx1 conf; cat file local/sub/deep url/file ran").split() == [
+            *("63", "61", "66", "e9", "0d", "0a", "c3", "a9", "0d", "0a"),
+            *("hello", "deephello", "ran"),
+        ]
+        assert (work.folder / "fetched" / work.lab.hosts[0] / "opt/app/log").read_text() == "x\n"
+        assert work.sh("find /opt/app /var/tmp /tmp -name '*jetprov-*'") == ""
+        asked = len(requests())
+        assert work.apply(playbook).expect(0).host["status"] == "ok"
+        assert ["POST" in line for line in requests()[asked:]] == [True]

@@ -1,0 +1,48 @@
+"""What a board says is bounded and validated, and chooses no path on the controller."""
+
+import base64
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jetprov.board.file_reads import Listing, Locate, ReadPiece, Status, WhoAmI
+from jetprov.board.reader import Reader
+from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.modules.fetch import place_below
+
+AWKWARD = st.lists(st.sampled_from(["..", ".", "/", "a", "~", "//"]), max_size=6).map("".join)
+
+
+@given(st.none() | AWKWARD, AWKWARD)
+def test_neither_a_host_name_nor_a_source_leads_out_of_the_folder(host, src):
+    try:
+        place = place_below(Path("/kept"), host, src)
+    except JetprovError:
+        return
+    own = ("/", "kept") if host is None else ("/", "kept", host)
+    assert place.parts[: len(own)] == own
+    assert len(place.parts) > len(own)
+    assert ".." not in place.parts
+
+
+def test_an_ordinary_source_lands_where_ansible_puts_it():
+    assert place_below(Path("/kept"), "cam-1", "/etc/../var/x") == Path("/kept/cam-1/var/x")
+    assert place_below(Path("/kept"), None, "/var/x") == Path("/kept/x")
+
+
+@pytest.mark.parametrize(
+    ("read", "value"),
+    [
+        (ReadPiece("/x", 0, 2), base64.b64encode(b"abc").decode()),
+        (ReadPiece("/x", 0, 2), None),
+        (Locate("/x"), {"path": "/x", "found": {"kind": "file"}}),
+        (Status("/x"), {"path": 1}),
+        (Listing("/x"), [None]),
+        (WhoAmI(), "root"),
+    ],
+)
+def test_an_answer_of_the_wrong_shape_or_length_is_an_error(read, value):
+    with pytest.raises(UnreadableOutput):
+        Reader(lambda _: [{"value": value}], None).get(read)
