@@ -133,6 +133,8 @@ def _summary(report: Report, verbose: bool) -> Iterator[Text]:
         yield Text.assemble(
             status_word("warning"), plain(f"  skipped gates: {', '.join(report.skipped_gates)}")
         )
+    if report.interrupted:
+        yield Text.assemble(status_word("warning"), "  the audit was interrupted")
     passed = sum(host.status == "ok" for host in report.hosts.values())
     yield Text()
     yield Text(f"{passed} of {len(report.hosts)} boards passed.", "bold")

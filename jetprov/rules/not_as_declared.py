@@ -23,7 +23,8 @@ class NotAsDeclared(Rule):
             raise NotApplicable
         for task in tasks:
             if task.status == "drifted":
-                evidence = [*changes(task.before, task.after), task.message, task.diff]
+                mending = [f"an apply would change {line}" for line in changes(task.before, task.after)]
+                evidence = [task.message, *mending, task.diff]
                 yield self.finding(
                     f"'{task.name}' is not as declared",
                     "\n".join(filter(None, evidence)),

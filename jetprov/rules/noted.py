@@ -1,9 +1,8 @@
-"""The base of the rules whose findings the engine makes, while it runs the plays and the gates."""
+"""The base of the rules whose findings the engine makes, while it measures the gates."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
-from jetprov.errors import excerpt
 from jetprov.findings import Finding
 from jetprov.rules import topics
 from jetprov.rules.contract import Rule
@@ -19,9 +18,7 @@ class AboutGates(Rule):
         for found in board[topics.noted]:
             if found.rule == self.name:
                 gate = gates[found.subject]
-                figure = "" if gate.measured is None else f" measured {gate.measured:g}"
+                figure = "took no figure" if gate.measured is None else f"measured {gate.measured:g}"
                 limit = "" if gate.limit is None else f", with a limit of {gate.limit:g}"
-                # A message that quotes the output needs no second copy.
-                output = "" if excerpt(gate.output) in found.message else f"\n{excerpt(gate.output)}"
-                evidence = f"the {gate.type} gate{figure or ' has no figure'}{limit}{output}"
+                evidence = f"the {gate.type} gate {figure}{limit}"
                 yield replace(found, evidence=evidence, remedy=found.remedy or self.remedy)

@@ -41,6 +41,10 @@ SERVICES = {
 FAULTS = r"""
 sed -i 's/[A-Z][a-z][a-z] [ 0-9][0-9] 20[0-9][0-9]/Jan  1 2019/' /var/tmp/stale/?/?/*
 : > /var/tmp/stale/index
+echo lunch > /home/nvidia/.plan
+mkdir -p /var/tmp/'a b'
+printf '[Service]\nEnvironment="CUDA_CACHE_PATH=/var/tmp/a b" CUDA_CACHE_MAXSIZE=1G\nExecStart=/bin/true\n' \
+    > /etc/systemd/system/tiny.service
 cp -r /var/tmp/sound /var/tmp/roots && echo 'CUDA_CACHE_PATH="/var/tmp/roots"' > /etc/default/nightly
 printf '[Service]\nUser=nvidia\nEnvironmentFile=/etc/default/nightly\nExecStart=/bin/true\n' \
     > /etc/systemd/system/nightly.service
@@ -174,6 +178,7 @@ def test_planted_faults_are_found_on_the_right_board(work, tmp_path):
         ("cache-unusable", "homeless.service"),
         ("cache-unusable", "sandboxed.service"),
         ("cache-unusable", "nightly.service"),
+        ("cache-unusable", "tiny.service"),
         ("cache-stale", "stale.service"),
         ("cache-index-invalid", "stale.service"),
         ("gpu-code-jit", "/opt/app/libslow.so"),

@@ -1,5 +1,6 @@
 """Finds what uses the GPU: engines and libraries on the disk, and the services that use CUDA."""
 
+import contextlib
 import glob
 import os
 import re
@@ -10,7 +11,7 @@ from typing import Any
 from jetprov.survey.gpu_probes.files import gpu_code
 from jetprov.survey.gpu_probes.services import encoded, services, start_of
 
-_ENGINE = re.compile(r".*\.(engine|plan|trt)$")
+_ENGINE = re.compile(r".*[^/]\.(engine|plan|trt)$")
 _LIBRARY = re.compile(r".*\.so(\.[0-9.]+)?$")
 # NVIDIA builds these for the board, and they are most of the bytes.
 _JETPACKS = re.compile(r"/usr/local/cuda|/usr/lib/[^/]+-linux-gnu/(tegra/|nvidia/|lib(cudnn|cublas|nvinfer))")
@@ -49,8 +50,9 @@ def take(folders: "list[str]") -> "dict[str, Any]":
     engines = {}
     for path in _files([*glob.glob("/opt/jetprov/*/current/"), *folders], gaps):
         if _ENGINE.match(path) and os.path.isfile(path) and os.access(path, os.R_OK):
-            header = encoded(start_of(path, _HEADER_BYTES))
-            engines[os.path.realpath(path)] = [header, os.path.getsize(path)]
+            with contextlib.suppress(FileNotFoundError):
+                header = encoded(start_of(path, _HEADER_BYTES))
+                engines[os.path.realpath(path)] = [header, os.path.getsize(path)]
         # Of NVIDIA's SDKs, only what a service has loaded is the board's business.
         elif _LIBRARY.match(path) and not path.startswith("/opt/nvidia/") and os.path.isfile(path):
             libraries.add(os.path.realpath(path))

@@ -8,7 +8,6 @@ import json
 import os
 import pwd
 import re
-import shlex
 import subprocess
 from collections.abc import Iterator
 from typing import Any
@@ -17,6 +16,8 @@ _KEY_AT, _KEY_BYTES, _INDEX_BYTES = 28, 64, 1 << 20
 # The rest of an environment may hold secrets.
 _VARIABLES = re.compile(r"HOME|LD_LIBRARY_PATH|CUDA_CACHE_\w+|CUDA_FORCE_PTX_JIT")
 _ASSIGNMENT = re.compile(r"""^\s*(\w+)\s*=\s*(["']?)(.*?)\2\s*$""", re.MULTILINE)
+# Not shlex: one apostrophe that an old systemd leaves unquoted would cost the whole search.
+_WORD = re.compile(r'"((?:[^"\\]|\\.)*)"|(\S+)')
 _PROPERTIES = "Id,ActiveState,UnitFileState,User,Environment,EnvironmentFiles"
 
 
@@ -84,7 +85,8 @@ def _idle(properties: "list[tuple[str, str]]") -> Any:
         return None
     if user:
         environment["HOME"] = account.pw_dir
-    environment.update(word.partition("=")[::2] for word in shlex.split(shown.get("Environment", "")))
+    words = (quoted or bare for quoted, bare in _WORD.findall(shown.get("Environment", "")))
+    environment.update(word.partition("=")[::2] for word in words)
     files = [value.rpartition(" (")[0] for name, value in properties if name.startswith("EnvironmentFile")]
     for path in filter(os.path.isfile, files):
         environment.update(match[::2] for match in _ASSIGNMENT.findall(os.fsdecode(start_of(path))))
