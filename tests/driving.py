@@ -52,8 +52,8 @@ class Result:
 
 def jetprov(*arguments, **options):
     command = [JETPROV, *map(str, arguments)]
-    # Warming up pays only in a run of many tests.
-    if "PYTEST_XDIST_WORKER" in os.environ and options.keys() <= {"cwd"}:
+    # Warming up pays only in a run of many tests, and has not seen what a test adds to the path.
+    if "PYTEST_XDIST_WORKER" in os.environ and "PYTHONPATH" not in os.environ and options.keys() <= {"cwd"}:
         done = warm_start.run(command, timeout=600, **options)
     else:
         options = {"stdin": None if "input" in options else subprocess.DEVNULL, **options}

@@ -58,7 +58,10 @@ def inspect(
     cuda: _Cuda = None,
     library_path: _LibraryPath = None,
 ) -> None:
-    """Say whether GPU code is native, compiles at start-up or cannot run, on a GPU or on every board."""
+    """Say whether GPU code is native, compiles at start-up or cannot run, on a GPU or on every board.
+
+    Example: jetprov inspect build/libdetector.so --target sm_87
+    """
     from jetprov.cli import cuda_files
 
     raise typer.Exit(cuda_files.inspect(context.params))
@@ -76,7 +79,10 @@ def jit(
     timeout: _Timeout = 1800,
     library_path: _LibraryPath = None,
 ) -> None:
-    """Run a workload with a scratch cache, and name the libraries that compile at start-up."""
+    """Run a workload with a scratch cache, and name the libraries that compile at start-up.
+
+    Example: jetprov jit inventory.yml -l cam-01 --ready PLAYING -- /opt/app/pipeline
+    """
     from jetprov.cli import cuda_boards
 
     raise typer.Exit(cuda_boards.jit(context.params))
@@ -102,7 +108,10 @@ def capture(
     timeout: _Timeout = 1800,
     library_path: _LibraryPath = None,
 ) -> None:
-    """Warm an empty cache on one board of each kind, and save it as a bundle."""
+    """Warm an empty cache on one board of each kind, and save it as a bundle.
+
+    Example: jetprov cache capture inventory.yml --ready PLAYING -- /opt/app/pipeline
+    """
     from jetprov.cli import cuda_boards
 
     raise typer.Exit(cuda_boards.capture(context.params))
@@ -122,7 +131,10 @@ def inspect_cache(
     quick: Annotated[bool, Option("--quick", help="Do not check the entries' hashes.")] = False,
     json: flags.Json = False,
 ) -> None:
-    """List a cache's entries, with the kernels and the library that each came from."""
+    """List a cache's entries, with the kernels and the library that each came from.
+
+    Example: jetprov cache inspect ComputeCache build/libdetector.so
+    """
     from jetprov.cli import cuda_files
 
     raise typer.Exit(cuda_files.inspect_cache(context.params))

@@ -19,7 +19,10 @@ def up(
         typer.Argument(metavar="PROFILE[:COUNT]...", help="Names from `lab profiles`, or profile files."),
     ],
 ) -> None:
-    """Boot boards, and write DIR/inventory.yml and DIR/ssh_config for them."""
+    """Boot boards, and write DIR/inventory.yml and DIR/ssh_config for them.
+
+    Example: jetprov lab up demo agx-orin-35.4.1 xavier-nx-35.4.1:2
+    """
     from jetprov.lab.fleet import Lab
 
     progress = logging.getLogger("jetprov.lab")
@@ -37,7 +40,10 @@ def execute(
     host: Annotated[str, typer.Argument(metavar="HOST")],
     command: Annotated[list[str], typer.Argument(metavar="-- CMD...")],
 ) -> None:
-    """Run a command on a board as root, passing on input, output and exit code."""
+    """Run a command on a board as root, passing on input, output and exit code.
+
+    Example: jetprov lab exec demo agx-orin-35.4.1-1 -- nvpmodel -q
+    """
     from jetprov.lab.fleet import Lab
 
     raise typer.Exit(Lab(directory).board(host).execute(command))
@@ -56,7 +62,10 @@ def fault(
         ),
     ],
 ) -> None:
-    """Make something go wrong with a board."""
+    """Make something go wrong with a board.
+
+    Example: jetprov lab fault demo agx-orin-35.4.1-1 power-loss
+    """
     from jetprov.lab.fleet import Lab
 
     Lab(directory).fault(host, kind)
@@ -64,7 +73,10 @@ def fault(
 
 @app.command()
 def down(directory: Directory) -> None:
-    """End the boards and delete their disks. Your own files in DIR stay."""
+    """End the boards and delete their disks. Your own files in DIR stay.
+
+    Example: jetprov lab down demo
+    """
     from jetprov.lab.fleet import Lab
 
     typer.echo(
@@ -74,7 +86,10 @@ def down(directory: Directory) -> None:
 
 @app.command()
 def profiles() -> None:
-    """List the kinds of board."""
+    """List the kinds of board.
+
+    Example: jetprov lab profiles
+    """
     from jetprov.lab.profiles import load_profile, profile_names
 
     names = profile_names()

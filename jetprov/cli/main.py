@@ -55,12 +55,21 @@ def apply(
     diff: flags.Diff = False,
     resume: flags.Resume = False,
 ) -> None:
-    """Make the boards match, measuring their gates after each change."""
+    """Make the boards match, measuring their gates after each change.
+
+    Examples:
+      jetprov apply inventory.yml -K --allow-reboot
+      jetprov apply -i hosts site.yml -l cameras --diff
+    """
     _reach_boards(context, "plan" if check or context.info_name == "plan" else "apply")
 
 
 # The same flags, so that changing one word turns a plan into its apply.
-app.command("plan", help="Show what apply would do, what needs a reboot and what cannot be undone.")(apply)
+app.command(
+    "plan",
+    help="Show what apply would do, what needs a reboot and what cannot be undone.\n\n"
+    "Example: jetprov plan inventory.yml -K --diff",
+)(apply)
 
 
 @app.command()
@@ -69,7 +78,10 @@ def facts(
     context: typer.Context,
     inventory: flags.Inventory = None,
 ) -> None:
-    """Show what each board is: module, releases, power mode and clocks."""
+    """Show what each board is: module, releases, power mode and clocks.
+
+    Example: jetprov facts inventory.yml -K
+    """
     _reach_boards(context, "facts")
 
 
@@ -84,7 +96,10 @@ def rollback(
     allow_reboot: flags.AllowReboot = False,
     skip_gate: flags.SkipGate = None,
 ) -> None:
-    """Undo the last apply, or a named one, from the boards' journals."""
+    """Undo the last apply, or a named one, from the boards' journals.
+
+    Example: jetprov rollback inventory.yml -K -l cam-01
+    """
     _reach_boards(context, "rollback")
 
 
