@@ -1,7 +1,8 @@
 """`adopt`: the variables of a board as it is. The modules themselves say which leave a plan empty."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,9 @@ from jetprov.errors import InputError, JetprovError, Unreadable, did_you_mean
 from jetprov.history.boards import Memory, load_memories
 from jetprov.jetson import packages, pins
 from jetprov.modules.contract import Situation, Sources
+from jetprov.redaction import texts_in
 from jetprov.report.model import Report
+from jetprov.report.text import visible
 from jetprov.transport.link import Unreachable
 
 _NOT_PINNED = (
@@ -28,6 +31,11 @@ _NOT_KEPT = "The clocks are locked, but not at every boot. For that, add 'jetson
 _GATES = (
     "Proposed for the engines that were found. Keep those that matter, and try them with 'jetprov audit'."
 )
+_ORDER = tuple(
+    f"jetson_{name}"
+    for name in ("l4t", "kernel", "packages", "bsp_pin", "power_mode", "clocks", "fan_profile", "gates")
+)
+_Arguments = Callable[[Mapping[str, Any]], Mapping[str, object]]
 
 
 @dataclass
@@ -41,10 +49,10 @@ class Adoption:
     def text(self) -> str:
         """As a file of variables."""
         lines = []
-        for name in sorted({*self.variables, *self.comments}, key=_ORDER.index):
-            lines += (
-                [f"# {' '.join(ascii(self.comments[name])[1:-1].split())}\n"] if name in self.comments else []
-            )
+        for name in _ORDER:
+            if name in self.comments:
+                # A board's words must not end the comment.
+                lines.append(f"# {visible(' '.join(self.comments[name].split()))}\n")
             if name in self.variables:
                 value = self.variables[name]
                 flow = None if isinstance(value, dict | list) else False
@@ -52,12 +60,6 @@ class Adoption:
                     yaml.safe_dump({name: value}, default_flow_style=flow, sort_keys=False, width=200)
                 )
         return "".join(lines)
-
-
-_ORDER = tuple(
-    f"jetson_{name}"
-    for name in ("l4t", "kernel", "packages", "bsp_pin", "power_mode", "clocks", "fan_profile", "gates")
-)
 
 
 def adopt(project: Project, host: str) -> Adoption:
@@ -110,32 +112,29 @@ class _Adopter(Watch):
             if loose := ", ".join(f"{name} {value}" for name, value in found.items() if name not in pinned):
                 self.comments["jetson_packages"] = f"Not pinned, and so left out: {loose}"
         else:
-            chosen = {}
-            for name, value in found.items():
-                if why := self._objection(
-                    board, "jetson_bsp", {**_bsp_arguments({name: value}), "pin": False}
-                ):
-                    variable = "jetson_packages" if name in packages.COMPONENTS else f"jetson_{name}"
-                    self.comments[variable] = f"{self.comments.get(variable, '')} Left out, {name}: {why}."
-                else:
-                    chosen[name] = value
+            checking = partial(_bsp_arguments, pin=False)
+            objections = self._objections(board, "jetson_bsp", found, checking)
+            chosen = {name: value for name, value in found.items() if name not in objections}
+            for name, why in objections.items():
+                variable = "jetson_packages" if name in packages.COMPONENTS else f"jetson_{name}"
+                self.comments[variable] = f"{self.comments.get(variable, '')} Left out, {name}: {why}."
             if chosen:
                 self.variables["jetson_bsp_pin"], self.comments["jetson_bsp_pin"] = False, _NOT_PINNED
         self.variables |= {f"jetson_{name}": value for name, value in _bsp_arguments(chosen).items()}
 
     def _power(self, board: Board, values: Mapping[str, str]) -> None:
-        wanted = {
-            ("mode", "jetson_power_mode"): values.get("power_mode"),
-            ("clocks", "jetson_clocks"): values.get("clocks") == "locked",
-            ("fan_profile", "jetson_fan_profile"): values.get("fan"),
+        found: dict[str, object] = {
+            "power_mode": values.get("power_mode"),
+            "clocks": values.get("clocks") == "locked",
+            "fan_profile": values.get("fan"),
         }
-        for (argument, variable), value in wanted.items():
-            if value is None:
-                continue
-            if why := self._objection(board, "jetson_power", {argument: value}):
-                self.comments[variable] = _NOT_KEPT if value is True else f"Left out, {variable}: {why}."
+        found = {name: value for name, value in found.items() if value is not None}
+        objections = self._objections(board, "jetson_power", found, dict)
+        for name, value in found.items():
+            if why := objections.get(name):
+                self.comments[f"jetson_{name}"] = _NOT_KEPT if value is True else f"Left out, {name}: {why}."
             else:
-                self.variables[variable] = value
+                self.variables[f"jetson_{name}"] = value
 
     def _propose_gates(self, board: Board) -> None:
         assert board.facts.jetson
@@ -147,8 +146,19 @@ class _Adopter(Watch):
         self.comments["jetson_gates"] = " ".join([note, *(f"Left out: {why}." for why in left_out)])
         self.variables |= {"jetson_gates": gates} if gates else {}
 
+    def _objections(
+        self, board: Board, module: str, values: Mapping[str, Any], arguments: _Arguments
+    ) -> dict[str, str]:
+        """By value. They are tried one by one only if they do not pass together."""
+        if not values or not self._objection(board, module, arguments(values)):
+            return {}
+        each = {name: self._objection(board, module, arguments({name: values[name]})) for name in values}
+        return {name: why for name, why in each.items() if why}
+
     def _objection(self, board: Board, name: str, arguments: Mapping[str, object]) -> str:
         """Why a plan with this task would not be empty."""
+        if any(mark in text for text in texts_in(dict(arguments)) for mark in ("{{", "{%", "{#")):
+            return "it would be taken for a template"
         project, kind = self._project, self._project.modules[name]
         sources = Sources(project.files, (), Path.read_text, lambda _: None, str, project.state_dir / "cache")
         situation = Situation(board.facts.jetson, board.connection.greeting.login, may_reboot=True)
@@ -164,7 +174,7 @@ class _Adopter(Watch):
         return "an apply would change the board" if change.steps else ""
 
 
-def _bsp_arguments(versions: Mapping[str, str]) -> dict[str, object]:
+def _bsp_arguments(versions: Mapping[str, str], **more: object) -> dict[str, object]:
     components = {name: value for name, value in versions.items() if name in packages.COMPONENTS}
     others: dict[str, object] = {name: value for name, value in versions.items() if name not in components}
-    return others | ({"packages": components} if components else {})
+    return others | more | ({"packages": components} if components else {})

@@ -85,6 +85,11 @@ class DriftWatch(Watch):
     def _note_declared(self, host: HostReport, own: Sequence[Difference], *, complete: bool) -> None:
         playbook = self._setting.playbook
         self._note_met(host, ("ok",))
+        if playbook not in self._notes.met:
+            # Nothing tells why these are not met, and a later run must not take them for new tasks.
+            unmet = {declared.stored_key(one.key): "" for one in own if one.key.startswith("task:")}
+            met = self.update.notes.setdefault("met", dict(self._notes.met))
+            met[playbook] = unmet | met.get(playbook, {})
         earlier: dict[str, Known] = self.update.notes["known_declared"][playbook]
         kept = {key: one for key, one in earlier.items() if not (complete and key.startswith("task:"))}
         keys = [declared.stored_key(one.key) for one in own]

@@ -1,7 +1,5 @@
 """A run and its history: what is remembered goes in before it, and what it has learnt is stored after."""
 
-from contextlib import suppress
-
 from jetprov.drift.verdicts import Policy, judge
 from jetprov.drift.watch import ChangeWatch, Setting, Watch
 from jetprov.engine import declaration
@@ -31,10 +29,14 @@ class Recorder:
         self._notes: dict[str, dict[str, object]] = {}
         command = project.options.command
         if looks or command in ("apply", "rollback", "drift"):
-            # A damaged history stops only the command that rests on it. For the others, `save` tells.
-            with suppress(*([] if command == "drift" else [JetprovError])):
+            try:
                 self._memories = load_memories(project.state_dir, project.plays_by_host)
-                self.watches = {host: self._watch(host) for host in project.plays_by_host}
+            except JetprovError:
+                # A damaged history must not keep a board from being mended. `save` tells of it.
+                if command in ("apply", "rollback"):
+                    return
+                raise
+            self.watches = {host: self._watch(host) for host in project.plays_by_host}
 
     def companion(self, host: str) -> Companion:
         return self.watches.get(host) or Companion()
@@ -70,7 +72,8 @@ class Recorder:
             memory=self._memories.get(host, Memory()),
             playbook=project.playbook_key,
             whole=not options.skip_tags and (not options.tags or "all" in options.tags),
-            ignored=declaration.drift_ignored(scope),
+            # The controller is in a run only because a play names it.
+            ignored=declaration.drift_ignored(scope) if host in project.inventory.hosts else ["*"],
         )
         if options.command == "drift":
             from jetprov.drift.checking import DriftWatch

@@ -43,7 +43,7 @@ def told(
     for key, own in members.items():
         difference = _holds(own) if key == "holds" else _single(by_key[key])
         others = len(own) - 1 if key != "holds" else 0
-        notes = [_WHY_IT_MATTERS.get(key), others and f"{others} of its packages differ with it"]
+        notes = [_WHY_IT_MATTERS.get(key), others and f"With {others} of its packages"]
         commands = dict.fromkeys(causes[move.key] for move in own if move.key in causes)
         differences.append(
             Difference(

@@ -120,6 +120,7 @@ class ChangeWatch(Watch):
             for difference in host.differences:
                 difference.moved, difference.outcome = "board", "accepted"
                 difference.new = difference.key not in self._notes.known
+            host.news = any(one.new for one in host.differences)
             self._take(board, filled(after, good))
             self.update.notes |= {"known": {}, "playbook": self._notes.playbook or self._setting.playbook}
         elif good and own:

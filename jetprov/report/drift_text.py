@@ -63,10 +63,13 @@ def difference_lines(
     for place, one in enumerate(shown):
         word = _word(one)
         start = plain(f"  {word:<14}", _STYLES.get(word, "dim")) if words else Text("  ")
-        yield Text.assemble(start, one_line(_headline(one)))
-        for line in one.diff.splitlines():
-            yield plain(margin + line, _DIFF_STYLES.get(line[:1], ""))
-        yield from _under(margin, one.message)
+        known = one.first_seen and not one.new
+        since = plain(f"  since {moment(one.first_seen or '')}" if known else "", "dim")
+        yield Text.assemble(start, one_line(_headline(one)), since)
+        if verbose or not (known and (one.expected or one.found)):
+            for line in one.diff.splitlines():
+                yield plain(margin + line, _DIFF_STYLES.get(line[:1], ""))
+            yield from _under(margin, one.message)
         yield from _under(margin, one.caused_by and f"Caused by: {one.caused_by}")
         yield from _under(margin, _circumstances(one), "dim")
         if one.remedy not in (later.remedy for later in shown[place + 1 :]):
@@ -128,7 +131,6 @@ def _circumstances(one: Difference) -> str:
         return ""
     notes = (
         one.against == "declaration" and _MOVED.get(one.moved or ""),
-        not one.new and one.first_seen and f"first seen {moment(one.first_seen)}",
         one.fixable and "--fix would mend it",
     )
     return "; ".join(note for note in notes if note)

@@ -53,10 +53,13 @@ dpkg-query -W -f='${db:Status-Abbrev} ${Package} ${Version}\n'""",
 # snapd renames its units at every refresh. A line end in a name would pass for another row.
 _FIND = f"""
 set --
-for path in {" ".join(WATCHED)}; do [ ! -e "$path" ] && [ ! -L "$path" ] || set -- "$@" "$path"; done
+for path in {" ".join(WATCHED)}; do
+    [ ! -e "$path" ] && [ ! -L "$path" ] || set -- "$@" "$path"
+    [ ! -d "${{path%/*}}" ] || [ -x "${{path%/*}}" ] || echo "denied $path"
+done
 find "$@" '(' -name 'snap[-.]*' -o -name '*-snap.*' -o -name '*[[:cntrl:]]*' ')' -prune -o"""
 _FILES = _PART.format(
-    stamp=rf"{_FIND} -printf '%i %s %C@\n' 2>/dev/null | md5sum",
+    stamp=rf"{{ {_FIND} -printf '%i %s %C@\n'; }} 2>/dev/null | md5sum",
     read=rf"""{_FIND} -type l ! -lname '*[[:cntrl:]]*' -printf 'link %p\t%l\n' -o -type l -o \
     ! -readable -printf 'denied %p\n' -prune -o -type f -exec md5sum {{}} +""",
 )
