@@ -1,4 +1,4 @@
-"""The hashes of large files, remembered for as long as the agent lives and the file is untouched.
+"""The hashes of large files, remembered for as long as the process lives and the file is untouched.
 
 Every change of a file moves its ctime, which no program can set back. Nothing is kept between runs.
 """

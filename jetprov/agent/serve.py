@@ -163,3 +163,5 @@ def main(silence_limit: float) -> None:
             answers = _answer_batch(channel, batch)
             busy.clear()
             channel.send(channel.packer.frame(answers))
+    # The controller may be waiting for the end, and the interpreter has nothing to tidy.
+    os._exit(0)

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from jetprov.agent import digests
 from jetprov.language.keyring import open_secret_file
+from jetprov.transport.process import CHUNK
 
 T = TypeVar("T")
-_CHUNK = 1 << 18
+# Whole SSH packets.
+_CHUNK = 8 * CHUNK
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ class Content:
 
     @classmethod
     def of_file(cls, path: Path) -> "Content":
+        if (size := path.stat().st_size) > _CHUNK:
+            # Whoever asks, a large file is read once.
+            return cls(digests.sha256(str(path)), size, path)
         digest = hashlib.sha256()
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK):

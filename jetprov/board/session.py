@@ -13,13 +13,13 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 from jetprov.agent.wire import HEARTBEAT, LENGTH, Packer, encoded
 from jetprov.errors import excerpt
 from jetprov.transport.link import Link, LinkLost
+from jetprov.transport.process import CHUNK
 
 T = TypeVar("T")
 Request = dict[str, Any]
 Answer = dict[str, Any]
 
 _LARGEST_REPLY = 64 << 20
-_PIECE = 32 << 10
 _ANSWERS = TypeAdapter(list[Answer])
 _PROGRESS = b'{"progress":'
 _REMEDY = "Check the board's link and power, then run the command again."
@@ -108,7 +108,7 @@ class Session:
 
     def _write(self, data: bytes) -> None:
         rate = self._bandwidth
-        size = min(_PIECE, int(rate / 10)) if rate else _PIECE
+        size = min(CHUNK, int(rate / 10)) if rate else CHUNK
         for start in range(0, len(data), size):
             piece, began = data[start : start + size], time.monotonic()
             self._link.write(piece)
@@ -118,8 +118,8 @@ class Session:
 
     def _read(self, size: int) -> bytes:
         pieces = []
-        for start in range(0, size, _PIECE):
-            pieces.append(self._link.read(min(_PIECE, size - start)))
+        for start in range(0, size, CHUNK):
+            pieces.append(self._link.read(min(CHUNK, size - start)))
             self._last_progress = time.monotonic()
         return b"".join(pieces)
 

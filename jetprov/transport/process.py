@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-CHUNK = 32 * 1024  # one SSH packet; paramiko copies the rest of a larger buffer after each
+CHUNK = 32 * 1024 - 64  # what paramiko fits in one SSH packet; it copies the rest of a larger buffer
 
 
 class Process(Protocol):
