@@ -19,18 +19,17 @@ WEBHOOK_VARIABLE = "JETPROV_WEBHOOK"
 _MOST_POINTS = 120
 
 
-def check_outputs(flags: Flags, inputs: Sequence[Path] = ()) -> None:
+def check_outputs(flags: Flags) -> None:
     """Raises InputError for an output that could not be used at the end of the run."""
     _webhook(flags)
     if flags.get("report"):
         from jetprov.report.files import check_destination
 
         named = [flags.get(name) for name in ("inventory", "inventory_flag", "playbook")]
+        named += flags.get("more_inventories", ())
         named += [value[1:] for value in flags.get("extra_vars") or () if value.startswith("@")]
         for path in flags["report"]:
-            check_destination(
-                Path(path), [*inputs, *(Path(one) for one in named if isinstance(one, str | Path))]
-            )
+            check_destination(Path(path), [Path(one) for one in named if one])
 
 
 def publish(report: Report, flags: Flags, state_dir: Path) -> ExitCode:

@@ -12,6 +12,8 @@ from jetprov.cli import outputs
 from jetprov.cli.outputs import Flags
 from jetprov.errors import InputError, JetprovError, Origin, did_you_mean
 from jetprov.history import runs
+from jetprov.inventory.loader import folder_of
+from jetprov.inventory.settings import load_settings
 from jetprov.report import merging
 from jetprov.report.checks import caveats, started, tally
 from jetprov.report.files import FORMATS, check_destination
@@ -39,7 +41,7 @@ def show(sources: Sequence[Path], flags: Flags) -> ExitCode:
         raise InputError("there is no such file", Origin(str(inventory)))
     if saved and (run or flags["command"]):
         raise InputError("a saved report is one run", remedy="Leave out --run and --command.")
-    state_dir = Path(flags["state_dir"] or Path(inventory or ".").parent / ".jetprov")
+    state_dir = Path(flags["state_dir"] or _beside(inventory) / ".jetprov")
     _check(flags, [Path(one) for one in (saved, inventory) if one])
     report = load_report(saved) if saved else runs.load_report(state_dir, run, flags["command"])
     problems = _put_out(report, flags, [state_dir])
@@ -57,6 +59,11 @@ def merge(paths: Sequence[Path], flags: Flags) -> ExitCode:
     parts = [(path, load_report(path)) for path in paths]
     report = merging.merge(parts, timedelta(hours=flags["within"]), flags["allow_missing"])
     return outputs.exit_code(report, _put_out(report, flags, histories))
+
+
+def _beside(inventory: str | Path | None) -> Path:
+    named = [Path(inventory)] if inventory else load_settings().inventory
+    return folder_of(Path(named[0])) if named else Path()
 
 
 def _check(flags: Flags, inputs: Sequence[Path]) -> None:

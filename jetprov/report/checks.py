@@ -11,7 +11,7 @@ from jetprov.report.text import changes
 
 Kind = Literal["board", "rule", "gate", "drift", "task"]
 Outcome = Literal["failed", "unknown", "warning", "known", "changed", "info", "waived", "passed", "skipped"]
-# Worst first. `unknown` could not be read or measured, and `known` is drift that an earlier run reported.
+# Worst first. `unknown` could not be read or measured, and `known` was reported by an earlier run.
 OUTCOMES: tuple[Outcome, ...] = (
     "failed", "unknown", "warning", "known", "changed", "info", "waived", "passed", "skipped",
 )  # fmt: skip
@@ -124,7 +124,9 @@ def _status(report: Report, host: HostReport) -> str:
 
 def _board(report: Report, host: HostReport) -> Check:
     undone_on_request = report.command == "rollback" and host.status == "rolled_back"
-    outcome = "changed" if undone_on_request else _BOARDS.get(host.status, "failed")
+    outcome = (
+        "changed" if undone_on_request else "known" if host.tolerated else _BOARDS.get(host.status, "failed")
+    )
     message = _lines(
         host.message,
         host.remaining and f"Still on the board: {', '.join(host.remaining)}",

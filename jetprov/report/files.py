@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.report.concealing import conceal
 from jetprov.report.model import Report
 from jetprov.report.trends import Figure
 
@@ -23,6 +24,7 @@ def format_of(path: Path) -> str:
 
 def render(report: Report, form: str, earlier: Sequence[Figure] = ()) -> str:
     """Only the page uses the gates' earlier figures."""
+    report = conceal(report)
     if form == "json":
         return report.to_json() + "\n"
     renderer = import_module(f"jetprov.report.{form}")

@@ -26,22 +26,34 @@ def render(report: Report) -> str:
         suite = SubElement(
             root, "testsuite", name=visible(name), timestamp=f"{started(report):%Y-%m-%dT%H:%M:%S}"
         )
+        tags = _tags(checks)
         # Readers keep one case of each name.
         for _, alike in groupby(sorted(checks, key=lambda one: one[:2]), key=lambda one: one[:2]):
-            _add_case(suite, sorted(alike, key=lambda one: OUTCOMES.index(one.outcome)))
+            _add_case(suite, sorted(alike, key=lambda one: OUTCOMES.index(one.outcome)), tags)
     for element in (root, *root):
         element.attrib |= {key: str(len(list(element.iter(tag)))) for key, tag in _COUNTS.items()}
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _add_case(suite: Element, checks: list[Check]) -> None:
+def _tags(checks: list[Check]) -> dict[str, str]:
+    """By outcome. Only a board that fails the run has failures, so that CI agrees with the exit code."""
+    board, *others = checks
+    if board.outcome not in ("failed", "unknown"):
+        return dict.fromkeys(_TAGS, "skipped")
+    if board.message or any(one.outcome in ("failed", "unknown") for one in others):
+        return _TAGS
+    # Then --fail-on has made these count.
+    return _TAGS | dict.fromkeys(("warning", "known"), "failure")
+
+
+def _add_case(suite: Element, checks: list[Check], tags: dict[str, str]) -> None:
     worst = checks[0]
     name = visible(f"{worst.kind}: {worst.name}")
     case = SubElement(suite, "testcase", classname=suite.attrib["name"], name=name, time="0")
     parts = (part for one in checks for part in (one.message, one.evidence, one.diff, one.remedy))
     text = visible("\n".join(filter(None, parts)))
-    if tag := _TAGS.get(worst.outcome):
+    if tag := tags.get(worst.outcome):
         headline = visible(": ".join(filter(None, [worst.word, worst.message.partition("\n")[0]])))
         SubElement(case, tag, message=headline).text = text
     elif text:

@@ -7,15 +7,18 @@ from pathlib import Path
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import fingerprint
 from jetprov.report.checks import started
+from jetprov.report.likeness import groups_of
 from jetprov.report.model import Report, ShardReport
+
+Part = tuple[Path, Report]
 
 _RERUN = "Run every shard with the same command, inventory, --limit and N."
 
 
-def merge(parts: Sequence[tuple[Path, Report]], within: timedelta, allow_missing: bool) -> Report:
+def merge(parts: Sequence[Part], within: timedelta, allow_missing: bool) -> Report:
     shards = _by_number(parts)
+    shards = _of_the_last_run(shards, within, allow_missing)
     reports = [report for _, (_, report) in sorted(shards.items())]
-    _check_same_run(parts, within)
     shard = _shard(*parts[0])
     missing = [number for number in range(1, shard.of + 1) if number not in shards]
     hosts = dict(sorted((name, host) for report in reports for name, host in report.hosts.items()))
@@ -35,6 +38,7 @@ def merge(parts: Sequence[tuple[Path, Report]], within: timedelta, allow_missing
     return min(reports, key=started).model_copy(
         update={
             "hosts": hosts,
+            "groups": groups_of(hosts) if reports[0].command == "facts" else [],
             "shard": None,
             "merged_runs": [report.run_id for report in reports],
             "missing_shards": missing,
@@ -53,14 +57,14 @@ def _shard(path: Path, report: Report) -> ShardReport:
     return report.shard
 
 
-def _by_number(parts: Sequence[tuple[Path, Report]]) -> dict[int, tuple[Path, Report]]:
+def _by_number(parts: Sequence[Part]) -> dict[int, Part]:
     traits: dict[str, Callable[[Report, ShardReport], object]] = {
         "command": lambda report, _: report.command,
         "number of shards": lambda _, shard: shard.of,
         "set of hosts": lambda _, shard: f"{shard.fleet_size} hosts ({shard.fleet})",
     }
     first_path, first = parts[0]
-    shards: dict[int, tuple[Path, Report]] = {}
+    shards: dict[int, Part] = {}
     for path, report in parts:
         shard = _shard(path, report)
         for trait, of in traits.items():
@@ -75,9 +79,16 @@ def _by_number(parts: Sequence[tuple[Path, Report]]) -> dict[int, tuple[Path, Re
     return shards
 
 
-def _check_same_run(parts: Sequence[tuple[Path, Report]], within: timedelta) -> None:
-    """A shard that died leaves last night's file in place."""
-    (old_path, old), *_, (new_path, new) = sorted([*parts, parts[0]], key=lambda part: started(part[1]))
-    if (gap := started(new) - started(old)) > within:
-        problem = f"it is {gap / timedelta(hours=1):.1f} hours older than {new_path}, so of another run"
-        raise InputError(problem, Origin(str(old_path)), "Run that shard again, or raise --within.")
+def _of_the_last_run(shards: dict[int, Part], within: timedelta, allow_missing: bool) -> dict[int, Part]:
+    """A shard that never ran leaves last night's file in place, which is as good as none."""
+    newest_path, newest = max(shards.values(), key=lambda part: started(part[1]))
+    ages = {number: started(newest) - started(report) for number, (_, report) in shards.items()}
+    for number, age in ages.items():
+        if age > within and not allow_missing:
+            problem = (
+                f"it is {age / timedelta(hours=1):.1f} hours older than {newest_path}, so of another run"
+            )
+            raise InputError(
+                problem, Origin(str(shards[number][0])), "Run that shard again, or raise --within."
+            )
+    return {number: part for number, part in shards.items() if ages[number] <= within}

@@ -64,12 +64,14 @@ def _board(host: HostReport, command: str) -> Iterator[Sample]:
     if host.status != "not_attempted":
         yield "board_reachable", {}, host.status != "unreachable"
     if host.last_seen:
-        yield "board_last_seen_timestamp_seconds", {}, _seconds(host.last_seen)
+        yield "board_last_seen_timestamp_seconds", {}, datetime.fromisoformat(host.last_seen).timestamp()
     yield "board_news", {}, host.news
     if jetson := host.facts.get("jetson"):
         yield "board_info", {key: jetson.get(key) or "" for key in _INFO}, 1
     states = Counter[str](
-        ("new" if one.new else "known") if one.status == "drifted" else one.status for one in host.differences
+        ("new" if one.new else "known") if one.status == "drifted" else one.status
+        for one in host.differences
+        if not one.outcome
     )
     if states or (command == "drift" and host.status != "unreachable"):
         for state in ("new", "known", "unreadable", "not_checkable"):
@@ -83,11 +85,6 @@ def _board(host: HostReport, command: str) -> Iterator[Sample]:
         yield "gate_passed", labels, gate.status == "passed"
         yield "gate_measured", labels, gate.measured
         yield "gate_limit", labels, gate.limit
-
-
-def _seconds(time: str) -> float:
-    # Python 3.10 does not read the Z.
-    return datetime.fromisoformat(time.replace("Z", "+00:00")).timestamp()
 
 
 def _escaped(value: object) -> str:

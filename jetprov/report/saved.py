@@ -1,6 +1,7 @@
 """Reads back a JSON report, with whatever keys its command or a later release has added."""
 
 import json
+from datetime import datetime
 from pathlib import Path
 
 from pydantic import ConfigDict, ValidationError, field_validator
@@ -22,6 +23,11 @@ class SavedHost(HostReport):
         if not isinstance(facts.get("jetson") or {}, dict):
             raise ValueError("'jetson' must be an object")
         return facts
+
+    @field_validator("last_seen")
+    @classmethod
+    def _is_a_time(cls, time: str | None) -> str | None:
+        return time and datetime.fromisoformat(time).isoformat()
 
 
 class SavedReport(Report):

@@ -1,4 +1,4 @@
-"""The JSON Schema of the report. `python -m jetprov.report.schema > docs/report.schema.json` publishes it."""
+"""The JSON Schema of the report. docs/report.schema.json is a copy."""
 
 import json
 from typing import Any
@@ -10,7 +10,7 @@ def report_schema() -> dict[str, Any]:
     """Of every command that reaches boards. Unknown keys are allowed, since later releases add some."""
     # The widest report: the keys of `jit` and `cache capture` are optional additions to a host's.
     schema: dict[str, Any] = json.loads(
-        json.dumps(CudaReport.model_json_schema()).replace("CudaHostReport", "HostReport")
+        json.dumps(CudaReport.model_json_schema(mode="serialization")).replace("CudaHostReport", "HostReport")
     )
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -18,7 +18,3 @@ def report_schema() -> dict[str, Any]:
         "title": "jetprov report",
         "required": ["format", *schema["required"]],
     }
-
-
-if __name__ == "__main__":
-    print(json.dumps(report_schema(), indent=2))

@@ -19,6 +19,7 @@ from urllib.parse import unquote, urlsplit
 
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.report.checks import caveats, tally, troubles
+from jetprov.report.concealing import conceal
 from jetprov.report.files import write_whole
 from jetprov.report.model import HostReport, Report
 from jetprov.report.text import visible
@@ -114,7 +115,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 def message_of(report: Report) -> dict[str, Any] | None:
     """`text` is what Slack and its likes show. Diffs and probes' output stay out: it leaves the site."""
-    news = {name: host for name, host in report.hosts.items() if host.news}
+    news = {name: host for name, host in conceal(report).hosts.items() if host.news}
     if not news:
         return None
     headline = f"jetprov {report.command}: news on {len(news)} of {tally(report)}"
@@ -151,6 +152,11 @@ def _data(host: HostReport) -> dict[str, Any]:
     return {
         **host.model_dump(include={"status", "message", "remedy", "last_seen"}),
         "differences": [one.model_dump(exclude={"diff"}) for one in host.differences if one.new],
+        "findings": [
+            {"rule": one.rule, "severity": one.severity, "message": one.message, "remedy": one.remedy}
+            for one in host.findings
+            if one.severity != "info" and not one.waived
+        ],
         "gates": [one.model_dump(include={"name", "status", "measured", "limit"}) for one in host.gates],
     }
 

@@ -1,7 +1,7 @@
 const report = JSON.parse(byId("data").textContent);
 const SIGNS = {
   failed: ["✕", "failed, or new drift"], unknown: ["?", "could not be read"], warning: ["!", "warning"],
-  known: ["≠", "known drift"], changed: ["Δ", "changed"], info: ["i", "note"], waived: ["w", "waived"],
+  known: ["≠", "known already"], changed: ["Δ", "changed"], info: ["i", "note"], waived: ["w", "waived"],
   passed: ["✓", "passed"], skipped: ["–", "skipped"],
 };
 const KINDS = ["gate", "drift", "rule", "task"];
