@@ -35,7 +35,7 @@ def hide_derived(inputs: object, result: object) -> None:
     """What was computed from a secret is one too, unless it shows the secret as it is and so gets masked."""
     if not _secrets or not isinstance(result, str | bytes | list | tuple | dict):
         return
-    given = set(texts_in(inputs))
+    given = set(texts_in(inputs, with_keys=True))
     if used := {secret for text in given for secret, _ in _found(text)}:
         made = [text for text in texts_in(result) if text not in given]
         if not used <= {secret for text in made for secret, _ in _found(text)}:
@@ -72,14 +72,15 @@ def forget_all() -> None:
     _known.clear()
 
 
-def texts_in(value: object) -> Iterator[str]:
+def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:
     if isinstance(value, bytes):
         yield value.decode(errors="replace")
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield str(value)
     elif isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from texts_in(item)
+        items = (value.items() if with_keys else value.values()) if isinstance(value, dict) else value
+        for item in items:
+            yield from texts_in(item, with_keys)
 
 
 def _found(text: str) -> Iterator[tuple[str, int]]:

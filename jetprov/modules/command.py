@@ -11,10 +11,18 @@ from jetprov.argument_types import AnyPath, CommandLine, CommandWord
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Glob, Outcome
 from jetprov.board.steps import Run
+from jetprov.findings import Finding
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, Module, Situation
+from jetprov.redaction import holds_secret
 
 DEFAULT_TIMEOUT = 3600.0
+_LISTED = Finding(
+    "secret-in-arguments",
+    "warning",
+    "a command has a secret among its arguments, which every user of the board can list while it runs",
+    "Pass it by 'stdin' or 'environment'.",
+)
 
 
 class ProgramArguments(Arguments):
@@ -101,7 +109,14 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
             check=False,
         )
         guarded = bool(arguments.creates or arguments.removes)
-        return Change(steps=[run], converges=False, predictable=guarded, results_from_running=True)
+        listed = isinstance(arguments, CommandArguments) and any(map(holds_secret, run.argv))
+        return Change(
+            steps=[run],
+            converges=False,
+            predictable=guarded,
+            results_from_running=True,
+            findings=[_LISTED] * listed,
+        )
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
         (outcome,) = outcomes

@@ -14,10 +14,8 @@ from jetprov.board.content import Content, OnBoard
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, Stat, Tree
 from jetprov.board.steps import Attributes
-from jetprov.errors import InputError, JetprovError, Origin
-from jetprov.language.keyring import decrypt
+from jetprov.errors import InputError, JetprovError
 from jetprov.language.source import source_text
-from jetprov.language.vault import is_encrypted
 from jetprov.modules.contract import Change, MissingPrerequisite, Situation, Sources
 from jetprov.modules.delivery import (
     DeliveryArguments,
@@ -30,7 +28,6 @@ from jetprov.modules.delivery import (
 from jetprov.modules.modes import PRESERVE, Mode, ModeOrPreserve
 from jetprov.modules.placing import OwnerSurvey
 from jetprov.modules.trees import Entries, Entry, Site, walk
-from jetprov.redaction import hide
 
 
 class CopyArguments(DeliveryArguments):
@@ -76,15 +73,6 @@ class _Folder:
     folders: Attributes
 
 
-def _decrypted(path: Path) -> Content:
-    with path.open("rb") as file:
-        if not is_encrypted(file.read(100)):
-            return Content.of_file(path)
-    plain = decrypt(path.read_bytes(), Origin(str(path), 1))
-    hide(plain.decode(errors="replace"))
-    return Content.of(plain)
-
-
 class Copy(Describing[CopyArguments, _OneFile | _Folder]):
     """Copies a file or a folder to the board. Only files whose hash differs are sent."""
 
@@ -117,7 +105,8 @@ class Copy(Describing[CopyArguments, _OneFile | _Folder]):
             return Entry(target=os.readlink(path))
         if path.is_dir():
             return Entry()
-        content = self._sources.files.once(_decrypted if self.arguments.decrypt else Content.of_file, path)
+        files = self._sources.files
+        content = files.content(path) if self.arguments.decrypt else files.once(Content.of_file, path)
         return Entry(content, attributes=Attributes(stat.S_IMODE(path.stat().st_mode)))
 
     def observe(self, board: Reader, situation: Situation) -> _OneFile | _Folder:

@@ -73,6 +73,7 @@ def test_what_only_stands_beside_a_secret_stays_readable():
     scope = Scope({"users": [{"name": "alice", "password": "Tr0ub4dor&3"}]})
     shown = scope.render(Text("{{ users | map(attribute='name') | join | upper }} {{ users | to_json }}"))
     assert redact(shown) == f'ALICE [{{"name": "alice", "password": "{MASK}"}}]'
+    assert redact(scope.render(Text("{{ (users[0] | dict2items)[1].key }}"))) == "password"
 
 
 def test_a_report_loses_its_secrets_and_keeps_its_structure():
