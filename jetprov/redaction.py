@@ -18,6 +18,7 @@ _WORD = r"[\w/-]"
 # A list, because other threads read it while it grows.
 _secrets: list[str] = []
 _known: set[str] = set()
+_by_start: dict[str, list[str]] = {}
 
 
 def hide(value: object) -> None:
@@ -28,7 +29,9 @@ def hide(value: object) -> None:
                 # As messages, JSON and shells would quote it.
                 quoted = {repr(part)[1:-1], json.dumps(part)[1:-1], part.replace("'", "'\"'\"'")}
                 _known.add(part)
-                _secrets.extend({part, *quoted})
+                for form in {part, *quoted}:
+                    _by_start.setdefault(form[:SHORTEST], []).append(form)
+                    _secrets.append(form)
 
 
 def hide_derived(inputs: object, result: object) -> None:
@@ -70,6 +73,7 @@ def redact(text: str) -> str:
 def forget_all() -> None:
     _secrets.clear()
     _known.clear()
+    _by_start.clear()
 
 
 def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:
@@ -84,7 +88,12 @@ def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:
 
 
 def _found(text: str) -> Iterator[tuple[str, int]]:
-    for secret in _secrets:
+    candidates = _secrets
+    # With a password for each host, trying them all on each line of each host's report would be quadratic.
+    if len(_secrets) > len(text):
+        starts = {text[index : index + SHORTEST] for index in range(len(text))}
+        candidates = [secret for start in starts for secret in _by_start.get(start, ())]
+    for secret in candidates:
         if secret in text:
             pattern = re.escape(secret)
             if len(secret) < _ANYWHERE:

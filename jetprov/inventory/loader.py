@@ -27,7 +27,8 @@ def load_inventory(path: Path, playbook_dir: Path | None = None, more: Sequence[
         with mistakes.collect():
             read_hosts(file, tree)
     tree.check_mentions()
-    if not (tree.hosts or mistakes or len(tree.groups) > 2 or tree.groups["all"].variables):
+    # A playbook may be for `localhost` alone.
+    if not (playbook_dir or tree.hosts or mistakes or len(tree.groups) > 2 or tree.groups["all"].variables):
         raise InputError("the inventory is empty", Origin(str(path)), "List the boards in it.")
     memberships = tree.memberships()
     groups = _members(tree, memberships)

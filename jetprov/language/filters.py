@@ -17,7 +17,7 @@ from jinja2.exceptions import FilterArgumentError
 from jetprov.language import collection_filters, text_filters
 from jetprov.language.collection_filters import flatten
 from jetprov.language.markers import defined, settled
-from jetprov.language.source import parse_data
+from jetprov.language.source import check_aliases
 from jetprov.language.values import plain, source_text
 
 __all__ = ["FILTERS", "compile_regex", "flatten", "parse_boolean"]
@@ -94,9 +94,11 @@ def _yaml(value: Any, **options: Any) -> str:
     return str(yaml.dump(value, Dumper=dumper, allow_unicode=True, **options))
 
 
-def _from_yaml_all(text: Any) -> list[Any]:
-    documents = re.split(r"^---(?=\s|$)", str(text), flags=re.MULTILINE)
-    return [parse_data(document) for document in documents if document.strip()]
+def _from_yaml(text: Any, load: Callable[[str], Any] = yaml.safe_load) -> Any:
+    if not isinstance(defined(text), str):
+        return text
+    check_aliases(text)
+    return load(str(text))
 
 
 def _b64encode(value: Any, encoding: str = "utf-8", urlsafe: bool = False) -> str:
@@ -126,8 +128,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "expanduser": lambda path: posixpath.expanduser(str(path)),
     "expandvars": lambda path: posixpath.expandvars(str(path)),
     "from_json": lambda text: json.loads(str(text)),
-    "from_yaml": lambda text: parse_data(text) if isinstance(defined(text), str) else text,
-    "from_yaml_all": _from_yaml_all,
+    "from_yaml": lambda text: _from_yaml(text),
+    "from_yaml_all": lambda text: _from_yaml(text, yaml.safe_load_all),
     "hash": _digest,
     "mandatory": _mandatory,
     "md5": lambda value: _digest(value, "md5"),

@@ -18,7 +18,6 @@ from jetprov.language.values import (
     Text,
     merged,
     origin_of,
-    plain,
     source_text,
 )
 from jetprov.language.vault import WrongPassword, is_encrypted
@@ -87,13 +86,14 @@ def load_yaml(path: Path) -> object:
     return document
 
 
-def parse_data(text: str) -> object:
-    """YAML that a template was given, perhaps by a board: held to the same limits, and never a template."""
-    try:
-        return plain(parse_yaml(text, ""))
-    except InputError as error:
-        line = error.origin.line if error.origin else 0
-        raise InputError(f"cannot read line {line} of the text as YAML: {error.message}") from None
+def check_aliases(text: str) -> None:
+    """Holds YAML that a template was given, perhaps by a board, to the limits of a file."""
+    for document in re.split(r"^---(?=\s|$)", text, flags=re.MULTILINE):
+        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(document, _LOADER)):
+            try:
+                parse_yaml(document, "")
+            except InputError as error:
+                raise InputError(f"cannot read the text as YAML: {error.message}") from None
 
 
 def open_value(encrypted: str, origin: Origin | None) -> Located:

@@ -19,6 +19,11 @@ def test_no_secret_survives_however_they_overlap_or_are_quoted(secrets, around):
     assert not any(secret in shown or repr(secret)[1:-1] in shown for secret in secrets)
 
 
+def test_one_of_many_secrets_is_found():
+    hide([f"password-{number:04}" for number in range(2000)])
+    assert redact("a password-1234, password-x") == f"a {MASK}, password-x"
+
+
 def test_a_short_secret_is_masked_only_where_it_stands_alone():
     hide("nvidia")
     public = "/opt/nvidia nvidia-l4t-core nvidia.com"
