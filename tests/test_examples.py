@@ -1,0 +1,148 @@
+"""The manual's examples. The tutorial and the Python example run on a board; the rest go as far as one."""
+
+import itertools
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+
+from inventory.lab.make_payload import make_cache, make_library
+from jetprov.cli.main import app
+from jetprov.engine.fleet import Fleet
+from jetprov.engine.options import Options
+from jetprov.engine.project import load_project
+from jetprov.lab.profiles import load_profile
+from tests.driving import Workspace, jetprov
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```$", page.read_text())
+
+
+def examples(*languages):
+    return [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, (language, text) in enumerate(blocks(page), 1)
+        if language in languages
+    ]
+
+
+def command_lines(text):
+    """The words that follow `jetprov`, up to a redirection."""
+    for line in re.findall(r"(?m)(?:^|\| )\s*(?:\$ |Example: |sudo )?jetprov (.*)", text.replace("\\\n", "")):
+        words = shlex.split(line, comments=True)
+        yield list(itertools.takewhile(lambda word: word not in (">", ">>", "<", "|", "||", "&&"), words))
+
+
+def parse(words, command):
+    while hasattr(command, "commands") and not words[0].startswith("-"):
+        command, words = command.commands[words[0]], words[1:]
+    command.make_context("jetprov", words)
+
+
+def help_texts(command):
+    yield command.help or ""
+    for inner in getattr(command, "commands", {}).values():
+        yield from help_texts(inner)
+
+
+def test_every_command_line_in_the_manual_and_the_help_is_accepted():
+    command = typer.main.get_command(app)
+    shown = [example.values[0] for example in examples("sh", "console")]
+    lines = [words for text in (*shown, *help_texts(command)) for words in command_lines(text)]
+    assert len(lines) > 50
+    for words in lines:
+        parse(words, command)
+
+
+@pytest.fixture(scope="module")
+def payload(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("payload")
+    return make_library(folder / "libany.so"), make_cache(folder / "cache")
+
+
+@pytest.mark.parametrize("text", examples("yaml"))
+def test_a_yaml_example_passes_every_check_that_comes_before_the_boards(text, tmp_path, payload):
+    data = yaml.load(text, yaml.BaseLoader)
+    (tmp_path / "example.yml").write_text(text)
+    if isinstance(data, dict) and "release" in data:
+        assert load_profile(str(tmp_path / "example.yml"))
+        return
+    if isinstance(data, dict) and data.keys() & {"apiVersion", "jobs"}:
+        pytest.skip("it is for another program")
+    for name in re.findall(r"\b(?:src|onnx|conf): \"?(?!http)([\w./-]+)", text):
+        stand_in(tmp_path, name, *payload)
+    for role in re.findall(r"roles: \[(\w+)\]", text):
+        (tmp_path / f"roles/{role}/tasks").mkdir(parents=True)
+        (tmp_path / f"roles/{role}/tasks/main.yml").write_text("[]")
+    inventory, playbook = tmp_path / "inventory.yml", None
+    hosts = {entry["hosts"] for entry in data if "hosts" in entry} if isinstance(data, list) else set()
+    inventory.write_text(yaml.safe_dump({group: {"hosts": {"board": None}} for group in hosts or ["all"]}))
+    if isinstance(data, list):
+        playbook = tmp_path / ("example.yml" if hosts else "play.yml")
+        handlers = [{"name": name, "debug": {}} for name in set(re.findall(r"notify: (.*)", text))]
+        play = {"hosts": "all", "tasks": [{"import_tasks": "example.yml"}], "handlers": handlers}
+        (tmp_path / "play.yml").write_text(yaml.safe_dump([play]))
+    elif "all" in data:
+        inventory = tmp_path / "example.yml"
+    else:
+        (tmp_path / "group_vars").mkdir()
+        (tmp_path / "group_vars/all.yml").write_text(text)
+    assert Fleet(load_project(inventory, playbook, Options(command="plan"))).report().hosts
+
+
+def stand_in(folder, name, library, cache):
+    """A file of the kind that an example names."""
+    path = folder / name
+    if name.startswith("/") or path.exists():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if "cache" in name.lower():
+        path.symlink_to(cache)
+    elif path.suffix:
+        path.write_bytes(library.read_bytes() if path.suffix == ".so" else b"text\n" * 20)
+    else:
+        path.mkdir()
+        (path / library.name).write_bytes(library.read_bytes())
+
+
+def test_the_tutorial_runs_as_written(start_lab, tmp_path):
+    folder, ran = tmp_path, 0
+    tutorial = [block for block in blocks(ROOT / "docs/getting-started.md") if block[0] != "text"]
+    for language, text in tutorial:
+        if language == "yaml":
+            file = folder / text.partition("\n")[0].removeprefix("# ")
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(text)
+            continue
+        for line in text.splitlines():
+            if line.startswith("cd "):
+                folder /= line.removeprefix("cd ")
+                continue
+            (words,) = command_lines(line)
+            if words[:2] == ["lab", "up"]:
+                # So that the boards end with the test, whatever happens.
+                start_lab(*words[3:], directory=folder / words[2])
+                continue
+            code = re.search(r"# exits (\d)", line)
+            jetprov(*words, cwd=folder).expect(int(code[1]) if code else 0)
+            ran += 1
+    assert ran > 10
+
+
+def test_the_python_example_runs_as_written(start_lab, tmp_path):
+    work = Workspace(start_lab("orin-nano-36.4.3"), tmp_path)
+    (program,) = (text for language, text in blocks(ROOT / "docs/extending.md") if language == "python")
+    done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "['Set the power mode and clocks']" in done.stdout
+    assert work.sh("systemctl is-enabled jetprov-clocks") == "enabled"
