@@ -59,7 +59,7 @@ def _hosts(report: "SelftestReport") -> Iterator["Text"]:
         yield plain(name, "bold")
         yield from _checks(host.assumptions)
         notes = [found.message for found in host.findings if found.severity == "info"]
-        saved = f"Saved as {host.bundle}. Read it before you share it." if host.bundle else ""
+        saved = f"Saved as {host.saved_as}. Read it before you share it." if host.saved_as else ""
         for text in (host.message, host.remedy, *notes, saved):
             yield from indented(text)
 

@@ -20,7 +20,8 @@ from jetprov.visits.fleet import Visit, visit_all
 
 class SelftestHost(HostReport):
     assumptions: list[Check] = Field([])
-    bundle: str | None = None
+    # Not `bundle`, which in the report's schema is that of `cache capture`.
+    saved_as: str | None = None
 
 
 class SelftestReport(Report):
@@ -48,7 +49,7 @@ def selftest(project: Project, folder: Path) -> SelftestReport:
         kind = f"{visit.jetson.module}-{visit.jetson.l4t}" if visit.jetson else ""
         path = folder / f"{re.sub(r'[^a-z0-9.]+', '-', kind.lower())}-{numbers[visit.target.name]}.json"
         _save(bundle, path)
-        results[visit.target.name] = {"assumptions": checks, "bundle": str(path)}
+        results[visit.target.name] = {"assumptions": checks, "saved_as": str(path)}
         visit.report.findings += [finding for check in checks for finding in check.findings()]
         visit.report.findings += _spoilt_by_scrubbing(checks, bundle)
 
