@@ -9,9 +9,9 @@ from benchmarks.speed.measuring import JETPROV, measure, print_table, target
 from benchmarks.speed.races import round_trips
 from benchmarks.speed.tools import HERE, WORK
 
-_EXAMPLE = HERE.parents[1] / "inventory/lab"
+EXAMPLE = HERE.parents[1] / "inventory/lab"
 # Something for every role of site.yml.
-_DECLARATION = {
+DECLARATION = {
     "jetson_l4t": "35.4.1",
     "jetson_kernel": "5.10.120-tegra",
     "jetson_packages": {"tensorrt": "8.5.2", "cuda": "11.4"},
@@ -26,9 +26,9 @@ _DECLARATION = {
 
 
 def _declare(way):
-    measure(sys.executable, shutil.copy(_EXAMPLE / "make_payload.py", way.folder))
+    measure(sys.executable, shutil.copy(EXAMPLE / "make_payload.py", way.folder))
     (way.folder / "group_vars").mkdir()
-    (way.folder / "group_vars/all.yml").write_text(json.dumps(_DECLARATION))
+    (way.folder / "group_vars/all.yml").write_text(json.dumps(DECLARATION))
 
 
 def link(lab, settings):

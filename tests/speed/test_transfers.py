@@ -1,0 +1,41 @@
+"""Large files, on a board whose link gets cut."""
+
+import hashlib
+import os
+
+from tests.driving import finish
+
+BOARDS = ["nano-32.7.4"]
+SIZE = 12 << 20
+
+
+def test_a_cut_transfer_goes_on_where_it_stopped_and_is_not_sent_again(work):
+    (host,) = work.lab.hosts
+    board = work.lab.board(host)
+    (work.folder / "big").write_bytes(os.urandom(SIZE))
+    work.sh("chown nvidia /opt/app")
+    playbook = work.playbook("- {copy: {src: big, dest: /opt/app/big}, become_user: nvidia}")
+    start = board.bytes_received()
+    running = work.start(playbook, "--bwlimit", "6M")
+    while board.bytes_received(beyond=start + SIZE // 2) < start + SIZE // 2:
+        assert running.poll() is None
+    work.lab.fault(host, "cut-link")
+    finish(running).expect(4)
+    work.lab.fault(host, "clear")
+
+    assert work.apply(playbook).expect(0).host["status"] == "changed"
+    assert SIZE < board.bytes_received() - start < 1.2 * SIZE
+    assert work.sh("ls -A /opt/app /var/lib/jetprov; stat -c '%U %h' /opt/app/big").split() == [
+        *("/opt/app:", "big", "/var/lib/jetprov:", "journal", "nvidia", "1")
+    ]
+    start = board.bytes_received()
+    assert work.apply(playbook).expect(0).host["status"] == "ok"
+    assert board.bytes_received() - start < 50_000
+
+
+def test_a_kept_part_that_is_damaged_is_not_built_on(work):
+    (work.folder / "big").write_bytes(content := os.urandom(SIZE))
+    part = f"/var/lib/jetprov/incoming/{hashlib.sha256(content).hexdigest()}"
+    work.sh(f"install -D /dev/null {part}; truncate -s 5M {part}")
+    work.apply(work.playbook("- copy: {src: big, dest: /opt/app/big}")).expect(0)
+    assert work.sh("sha256sum < /opt/app/big").split()[0] in part
