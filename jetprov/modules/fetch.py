@@ -54,6 +54,8 @@ class Fetch(Module[FetchArguments, Inode | None]):
 
     name = "fetch"
     Arguments = FetchArguments
+    # A later task may send the file on.
+    reads_ahead = False
 
     def __init__(self, arguments: FetchArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)
