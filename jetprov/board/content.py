@@ -78,6 +78,11 @@ class LocalFiles:
                 self._results[work, path] = work(path)
             return cast(T, self._results[work, path])
 
+    def forget(self) -> None:
+        """A task has run on the controller, and may have changed its files."""
+        with self._lock:
+            self._results.clear()
+
     def content(self, path: Path) -> Content:
         """Of a file encrypted with Ansible Vault, what it holds."""
         return self.once(_opened, path)

@@ -20,7 +20,7 @@ from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import Shard
-from jetprov.playbook.model import tasks_in
+from jetprov.playbook.model import listed_in
 from jetprov.report.audit_text import print_audit
 from jetprov.report.lines import Lines
 from jetprov.report.live import LiveView
@@ -119,6 +119,7 @@ def options_from(command: Command, flags: Flags) -> Options:
         bandwidth=None if flags.get("bwlimit") is None else parse_bandwidth(flags["bwlimit"]),
         allow_reboot=flags.get("allow_reboot", False),
         diff=flags.get("diff", False),
+        verbosity=flags.get("verbose", 0),
         gates=flags.get("gates", False),
         skip_gates=_words(flags.get("skip_gate")),
         accept_regression=flags.get("accept_regression", False),
@@ -161,7 +162,7 @@ def _listing(project: Project, flags: Flags) -> Iterator[str]:
     if flags.get("list_tasks"):
         for play in project.playbook.plays:
             yield f"play: {play.name}"
-            for task in filter(project.runs, tasks_in(play.steps)):
+            for task in filter(project.runs, listed_in(play.steps)):
                 yield f"  {task.name}" + (f"  [{', '.join(sorted(task.tags))}]" if task.tags else "")
 
 

@@ -55,7 +55,8 @@ def situation_of(work: Work, board: Board, project: Project) -> Situation:
         jetson=board.facts.jetson,
         login=board.connection.greeting.login,
         may_reboot=board.writer.reboots.allowed,
-        wants_text=project.options.diff and not work.task.no_log,
+        wants_text=(project.options.diff if work.task.diff is None else work.task.diff)
+        and not work.task.no_log,
         environment=work.task.environment_for(work.scope),
         timeout=work.task.timeout,
     )

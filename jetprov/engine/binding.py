@@ -4,6 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
 
 from jetprov.argument_types import CommandLine
 from jetprov.engine.fingerprints import fingerprint, noting
@@ -11,12 +14,13 @@ from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
 from jetprov.language.templating import Scope
-from jetprov.language.values import Map, Text, source_text
+from jetprov.language.values import Map, Text, origin_of, source_text
 from jetprov.modules.contract import AnyModule, Sources
-from jetprov.playbook.model import Task
+from jetprov.playbook.model import Include, Step, Task
 
 _LABEL_KEYS = ("name", "key", "path", "dest", "src")
 _LONGEST_LABEL = 60
+_Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class Keywords(Arguments):
@@ -26,6 +30,16 @@ class Keywords(Arguments):
     become_user: Word | None
     ignore_errors: bool
     undo: CommandLine | None
+    remote_user: Word | None = None
+    ignore_unreachable: bool = False
+    retries: int | None = None
+    delay: _Seconds = 5
+    async_seconds: _Seconds | None = Field(None, validation_alias="async")
+    poll: _Seconds = 15
+
+
+class _Pause(Arguments):
+    pause: _Seconds
 
 
 @dataclass(frozen=True)
@@ -41,10 +55,44 @@ def items_of(task: Task, scope: Scope) -> Iterator[Item]:
     values = task.items(scope)
     if values is None:
         yield Item(scope)
-    for value in values or ():
-        variables = {task.loop_var: value}
+    for index, value in enumerate(values or ()):
+        variables = {task.loop_var: value, "ansible_loop_var": task.loop_var}
+        if task.index_var:
+            variables |= {task.index_var: index, "ansible_index_var": task.index_var}
+        if task.extended:
+            variables["ansible_loop"] = _about_loop(values or [], index)
         own = scope.child(variables)
         yield Item(own, _label(value if task.label is None else own.render(task.label)), variables)
+
+
+def _about_loop(values: list[object], index: int) -> dict[str, object]:
+    left = len(values) - index
+    return {
+        "allitems": values,
+        "length": len(values),
+        "first": index == 0,
+        "last": left == 1,
+        "index": index + 1,
+        "index0": index,
+        "revindex": left,
+        "revindex0": left - 1,
+        **({"previtem": values[index - 1]} if index else {}),
+        **({"nextitem": values[index + 1]} if left > 1 else {}),
+    }
+
+
+def inclusions(include: Include, scope: Scope) -> list[tuple[Item, list[Step]]]:
+    """As in Ansible, all the items are decided before the tasks of the first run."""
+    items = [item for item in items_of(include.task, scope) if item.scope.test(include.task.when)]
+    return [(item, include.steps_for(item.scope)) for item in items]
+
+
+def seconds_of(pause: object, scope: Scope) -> float:
+    if not pause:
+        return 0
+    return validate(
+        _Pause, scope.render(Map({"pause": pause})), origin=origin_of(pause), what="loop_control"
+    ).pause
 
 
 def _label(value: object) -> str:
@@ -54,12 +102,13 @@ def _label(value: object) -> str:
     return source_text(value)[:_LONGEST_LABEL]
 
 
-def keywords_of(task: Task, scope: Scope) -> Keywords:
-    written = {"become": task.become, "become_user": task.become_user, "ignore_errors": task.ignore_errors}
-    written["undo"] = task.undo
-    # As in Ansible, the variables win over the keywords.
+def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keywords:
+    written = {name: getattr(task, name) for name in Keywords.model_fields}
+    written["async"] = written.pop("async_seconds")
+    # As in Ansible, the variables of the host that it runs on win over the keywords.
+    host = delegate or scope
     written |= {
-        key: scope.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in scope
+        key: host.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in host
     }
     return validate(Keywords, scope.render(Map(written)), origin=task.origin, what="keyword")
 

@@ -1,50 +1,72 @@
 """One board's way through the plays: when it may change, and when its gates are measured."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from jetprov.board.journal import Status
 from jetprov.engine import declaration, inspection, recovery
 from jetprov.engine.applying import Applier, Work
 from jetprov.engine.board import Board, BoardStops
-from jetprov.engine.changes import Changes
+from jetprov.engine.changes import Changes, TaskFailed
+from jetprov.engine.company import Company
 from jetprov.engine.confirmation import Confirmation
+from jetprov.engine.crowd import Seat
+from jetprov.engine.flow import Flow
 from jetprov.engine.forecast import Forecast
 from jetprov.engine.gatekeeper import Gatekeeper, Regression
 from jetprov.engine.halt import Halt
+from jetprov.engine.handlers import topics_of
+from jetprov.engine.item_runner import Surroundings
 from jetprov.engine.ledger import Unit
 from jetprov.engine.pausing import Pause
 from jetprov.engine.project import Project
 from jetprov.engine.read_ahead import ReadAhead
 from jetprov.engine.rollout import Rollout, Verdict
-from jetprov.engine.task_runner import TaskRunner, name_of
-from jetprov.engine.variables import Variables
+from jetprov.engine.task_runner import TaskRunner
+from jetprov.errors import InputError
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change
-from jetprov.playbook.model import FlushHandlers, OneChange, Play, Step, Task
+from jetprov.playbook.model import Play, Step
 from jetprov.transport.link import Unreachable
 
 
 class BoardRun:
     _ahead: Forecast
+    _flow: Flow
 
-    def __init__(self, project: Project, board: Board, halt: Halt, earlier: Status | None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        board: Board,
+        halt: Halt,
+        earlier: Status | None,
+        company: Company | None = None,
+    ) -> None:
+        company = company or Company.alone(project, board.name)
         self._project = project
         self._board = board
         self._halt = halt
         self._earlier = earlier
         self._applying = project.options.command == "apply"
-        self._variables = Variables(project, board.name)
+        self._variables = company.variables(board.name)
+        self._seat = self._variables.seat = Seat(company.crowd, board.name, self._standing_aside)
         board.looking = ReadAhead(project, board, self._variables)
         self._pause = Pause(board)
         self._gates = Gatekeeper(board, self._pause, project)
         self._applier = Applier(
             project, board, self._pause, self._before_change, lambda: self._ahead.next_task_reboots()
         )
-        tasks = TaskRunner(project, board, self._variables, self._applier if self._applying else None)
+        around = Surroundings(halt, company.delegates, self._before_delegated_change)
+        tasks = TaskRunner(
+            project, board, self._variables, self._applier if self._applying else None, around=around
+        )
         self._changes = Changes(board, tasks, lambda blamed: self._gates.note_change(blamed))
         self._confirmation = Confirmation(board, self._changes, halt)
         # Until the board has had its turn in this play.
         self._rollout: Rollout | None = None
+        self._admitted_by: Rollout | None = None
+        self._first_unit = 0
         self._is_canary = False
         self._measures_each_change = True
         # A change has left engines or caches stale, and is not over until they are mended.
@@ -53,6 +75,10 @@ class BoardRun:
     def play(self, play: Play, rollout: Rollout, *, is_last: bool) -> Verdict:
         units = self._changes.ledger.units
         self._rollout, self._is_canary, first_unit = rollout, False, len(units)
+        self._admitted_by, self._first_unit = None, first_unit
+        self._flow = Flow(
+            play, self._board, self._variables, self._seat, self._changes, self._stepping, self._after_failure
+        )
         try:
             self._begin(play)
             self._steps(play)
@@ -100,6 +126,8 @@ class BoardRun:
 
     def _begin(self, play: Play) -> None:
         self._learn_facts()
+        self._seat.enter(())
+        self._variables.read_files(play)
         self._board.writer.reboots = declaration.reboot_policy(self._variables.scope(play), self._project)
         self._watch(play)
         earlier, self._earlier = self._earlier, None
@@ -137,18 +165,17 @@ class BoardRun:
         )
 
     def _steps(self, play: Play) -> None:
-        steps = [step for step in play.steps if not isinstance(step, Task) or self._project.runs(step)]
         try:
-            for index, step in enumerate(steps):
-                self._ahead = Forecast(self._project, self._board, self._variables, play, steps[index:])
-                self._step(play, step)
+            if not self._seat.crowd.play_has_ended:
+                self._flow.run()
         except Unreachable as error:
             error.remedy = self._confirmation.outlook() or error.remedy
             raise
         except BoardStops as stop:
-            self._confirmation.abandon()
+            if isinstance(stop, TaskFailed) and self._is_fatal(stop, play):
+                self._halt.call(f"{self._board.name} failed, and any_errors_fatal is set")
             # The changes that stay must not stay unproven or unmeasured.
-            self._applier.pay_owed_reboot()
+            self._after_failure()
             try:
                 self._gates.stop_early()
             except Regression as regression:
@@ -156,19 +183,28 @@ class BoardRun:
                 raise
             raise
 
-    def _step(self, play: Play, step: Step) -> None:
-        board, changes = self._board, self._changes
+    def _is_fatal(self, failure: TaskFailed, play: Play) -> bool:
+        with suppress(InputError):
+            return self._applying and self._variables.scope(play, failure.task).flag(
+                failure.task.any_errors_fatal
+            )
+        return self._applying
+
+    def _after_failure(self) -> None:
+        self._confirmation.abandon()
+        self._applier.pay_owed_reboot()
+
+    @contextmanager
+    def _stepping(self, steps: list[Step]) -> Iterator[None]:
+        """Around one change: the first of the steps."""
+        board, changes, play = self._board, self._changes, self._flow.play
+        self._ahead = Forecast(self._project, board, self._variables, play, steps)
         owed_reboot, reboots, first_unit = (
             self._applier.owes_reboot,
             board.report.reboots,
             len(changes.ledger.units),
         )
-        if isinstance(step, FlushHandlers):
-            changes.flush(play)
-        elif isinstance(step, OneChange):
-            changes.make(Unit(step.name, play), filter(self._project.runs, step.tasks))
-        else:
-            changes.make(Unit(name_of(step, self._variables.scope(play, step)), play), [step])
+        yield
         if owed_reboot:
             self._applier.pay_owed_reboot()
         self._confirmation.confirm(play)
@@ -180,7 +216,7 @@ class BoardRun:
             self._learn_facts(force=True)
             board.facts_are_stale = True
         self._stale = (self._stale or made_stale) and self._ahead.later_task_mends_stale()
-        if not self._stale and not self._applier.owes_reboot:
+        if not self._stale and not self._applier.owes_reboot and not self._flow.is_mending:
             self._gates.after_change()
             if self._measures_each_change:
                 board.journal.status.settled = board.journal.last_number
@@ -188,36 +224,68 @@ class BoardRun:
     def _before_change(self, work: Work, change: Change) -> bool:
         board, status = self._board, self._board.journal.status
         self._heed_halt(work.unit)
-        waited = self._await_turn()
+        waited = self._await_turn(work.unit)
         board.take_lock()
         measured = work.task.gates and change.touches_inference and self._gates.before_change()
         self._heed_halt(work.unit)
         if work.task.confirm_within and not work.unit.is_handlers:
             self._confirmation.arm(work.task.confirm_within, change)
-        status.owed_handlers = sorted({*self._changes.notifications.topics, *map(str, work.task.notify)})
+        status.owed_handlers = sorted(
+            {*self._changes.notifications.topics, *topics_of(work.task, work.scope, work.unit.play)}
+        )
         status.passing_gates = [gate.name for gate in board.report.gates if gate.status == "passed"]
         return waited or measured
 
-    def _heed_halt(self, unit: Unit) -> None:
+    def _before_delegated_change(self, unit: Unit) -> None:
+        self._heed_halt(unit)
+        self._await_turn(unit)
+        self._heed_halt(unit)
+
+    def _is_in_hand(self, unit: Unit) -> bool:
         """A change that has begun is finished."""
-        in_hand = unit.entries or self._stale or self._applier.owes_reboot or self._confirmation.is_armed
-        if self._halt.reason and not in_hand:
+        waiting = self._stale or self._applier.owes_reboot or self._confirmation.is_armed
+        return bool(unit.entries) or waiting or self._flow.must_finish
+
+    def _heed_halt(self, unit: Unit) -> None:
+        if self._halt.reason and not self._is_in_hand(unit):
             raise self._held_back(f"the rollout was halted: {self._halt.reason}")
 
     def _held_back(self, message: str, remedy: str = "") -> BoardStops:
         return BoardStops("changed" if self._changes.any_made else "not_attempted", message, remedy)
 
-    def _await_turn(self) -> bool:
-        rollout, self._rollout = self._rollout, None
-        if rollout is None or not rollout.gradual:
+    def _await_turn(self, unit: Unit) -> bool:
+        if self._rollout is None or (self._admitted_by and self._is_in_hand(unit)):
             return False
+        if has_waited := self._flow.has_passed_fatal:
+            self._seat.await_hosts(self._seat.crowd.batch)
+        rollout, self._rollout = self._rollout, None
+        if not rollout.gradual:
+            return has_waited
         signature = self._ahead.signature()
         self._board.doing("waiting for its turn")
         try:
             self._is_canary = rollout.admit(self._board.name, signature)
+            self._admitted_by, self._first_unit = rollout, len(self._changes.ledger.units) - 1
         except BoardStops as stop:
             raise self._held_back(stop.message, stop.remedy) from None
         return True
+
+    @contextmanager
+    def _standing_aside(self) -> Iterator[None]:
+        """While it waits for other boards, those get their turn. What follows has a canary of its own."""
+        rollout, name = self._rollout or self._admitted_by, self._board.name
+        self._board.doing("waiting for other boards")
+        if rollout:
+            changed = any(unit.entries for unit in self._changes.ledger.units[self._first_unit :])
+            staged = any(change.staged for change in self._applier.awaiting_reboot)
+            is_proven = changed and not staged and self._gates.is_up_to_date and self._gates.all_pass()
+            self._board.report.canary |= self._is_canary and changed
+            rollout.leave(name, Verdict.PASSED if is_proven else Verdict.SILENT)
+            self._rollout = rollout
+        yield
+        self._board.connection.foreseen.clear()
+        if rollout:
+            rollout.rejoin(name)
 
     def _soak(self) -> None:
         """A canary is measured before others follow, and again after its workload has run for a while."""

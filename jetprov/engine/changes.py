@@ -1,16 +1,34 @@
 """Runs tasks and handlers as changes, and takes them back when a task fails or a gate breaks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.gatekeeper import Gatekeeper, Regression
 from jetprov.engine.handlers import Notifications
 from jetprov.engine.ledger import Ledger, Undoing, Unit
-from jetprov.engine.task_runner import TaskRunner
+from jetprov.engine.passes import Pass
+from jetprov.engine.task_runner import LeaderStopped, TaskRunner
+from jetprov.findings import Finding
 from jetprov.playbook.model import Play, Task
 from jetprov.report.model import TaskReport
 
 BY_HAND = "Put the board right by hand, or apply a playbook that does."
+
+
+class TaskFailed(BoardStops):
+    """The one way of stopping that a rescue can take up."""
+
+    def __init__(self, stop: BoardStops, task: Task, report: TaskReport, result: object) -> None:
+        super().__init__(stop.status, stop.message, stop.remedy)
+        self.task = task
+        self.report = report
+        self.result = result
+
+
+class PlayEnds(Exception):
+    def __init__(self, what: str) -> None:
+        self.what = what
 
 
 class Changes:
@@ -30,17 +48,48 @@ class Changes:
         return bool(self.ledger.remaining) or any(task.status == "changed" for task in tasks)
 
     def make(self, unit: Unit, tasks: Iterable[Task]) -> None:
+        with self.making(unit):
+            for task in tasks:
+                self.run(unit, task)
+
+    @contextmanager
+    def making(self, unit: Unit) -> Iterator[Unit]:
         self.ledger.units.append(unit)
-        for task in tasks:
-            report = self._tasks.run(task, unit)
-            if report.status == "failed":
-                self._failed(unit, report)
-            elif report.status == "changed":
-                unit.notified += task.notify
-                self.notifications.add(task.notify, report.name, unit)
-            elif unit.is_handlers and report.needs_reboot:
-                self.notifications.awaiting_reboot.append(str(task.name))
-        self._note(unit)
+        try:
+            yield unit
+        finally:
+            self._note(unit)
+
+    def run(self, unit: Unit, task: Task, verdict: Pass | None = None, *, alone: bool = False) -> None:
+        """With `alone`, a failure leaves the unit's other tasks in place, for a rescue."""
+        first_entry = len(unit.entries)
+        try:
+            ran = self._tasks.perform(task, unit, verdict)
+        except LeaderStopped as stop:
+            raise BoardStops("changed" if self.any_made else stop.status, stop.message) from None
+        report = ran.report
+        if report.status == "failed":
+            own = Unit(unit.name, unit.play, entries=unit.entries[first_entry:]) if alone else unit
+            try:
+                self._failed(own, report)
+            except BoardStops as stop:
+                raise TaskFailed(stop, task, report, ran.result) from None
+            finally:
+                unit.entries[first_entry:] = own.entries if alone else unit.entries[first_entry:]
+        elif report.status == "changed":
+            unit.notified += ran.notified
+            self.notifications.add(ran.notified, report.name, unit)
+        elif unit.is_handlers and report.needs_reboot:
+            self.notifications.awaiting_reboot.append(str(task.name))
+        if ran.ends and not unit.restoring:
+            raise PlayEnds(str(ran.ends))
+
+    def excuse(self, failure: TaskFailed) -> None:
+        """A rescue takes it up. What it could not take back stays, like any other change."""
+        failure.report.ignored = failure.report.rescued = True
+        if self._board.report.remaining:
+            self._board.report.remaining = []
+            self._board.report.note(Finding("undo-incomplete", "warning", failure.message))
 
     def flush(self, play: Play, *, restoring: bool = False) -> None:
         if blamed := self.notifications.notifiers(play):

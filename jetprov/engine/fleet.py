@@ -12,10 +12,12 @@ from jetprov.engine.batches import Batching, batching_of
 from jetprov.engine.board import BoardStops
 from jetprov.engine.board_run import BoardRun
 from jetprov.engine.companion import Companions, no_companion
+from jetprov.engine.company import Company
 from jetprov.engine.halt import Halt
 from jetprov.engine.member import Member
 from jetprov.engine.preflight import preflight
 from jetprov.engine.project import Project
+from jetprov.engine.prompts import answer_prompts
 from jetprov.engine.rollout import Rollout, Verdict
 from jetprov.errors import InputError, Origin
 from jetprov.language.templating import Scope
@@ -33,9 +35,14 @@ class Fleet:
         # Sorting run ids sorts runs by time, which the journal relies on.
         started = f"{datetime.now(timezone.utc):%Y%m%d-%H%M%S.%f}"[:-3]
         self.run_id = f"{started}-{secrets.token_hex(2)}"
+        answer_prompts(project)
         self._access = preflight(project)
         self._batching = {
             play: batching_of(play, Scope(play.variables, project.extra_vars))
+            for play in project.playbook.plays
+        }
+        self._fatal = {
+            play: Scope(play.variables, project.extra_vars).flag(play.any_errors_fatal)
             for play in project.playbook.plays
         }
         self._canaries = self._chosen_canaries()
@@ -53,6 +60,7 @@ class Fleet:
         )
         undone_run = None
         with Connector() as connector:
+            self._company = Company(project, connector, self._forks)
             self._members = [
                 Member(host, access, connector, progress, self.halt, self.run_id)
                 for host, access in self._access.items()
@@ -66,6 +74,7 @@ class Fleet:
             else:
                 for play in project.playbook.plays:
                     self._play(play)
+                self._company.delegates.close()
         return self.report().model_copy(update={"undone_run": undone_run})
 
     def report(self) -> Report:
@@ -121,6 +130,8 @@ class Fleet:
         applying = project.options.command == "apply"
         batching = self._batching[play] if applying else Batching(serial=[], max_fail_percentage=None)
         waiting = [one for one in self._members if not one.ending and play in project.plays_by_host[one.name]]
+        crowd = self._company.crowd
+        crowd.begin_play([member.name for member in waiting])
         waiting.sort(key=lambda member: member.name not in self._canaries)
         total, proven_batches = len(waiting), 0
         chosen = [member.name for member in waiting if member.name in self._canaries]
@@ -134,7 +145,11 @@ class Fleet:
                 one.name for one in self._members if one.name in self._canaries and _ended_badly(one)
             ]:
                 rollout.hold(f"the canary {lost[0]} did not pass")
+            names = {member.name for member in batch}
+            crowd.begin_batch([host for host in crowd.play_hosts if host in names])
             self._each(batch, partial(self._take_part, play, rollout, batch))
+            if any(map(project.is_local, names)):
+                project.files.forget()
             reached = [member for member in batch if member.report.status != "unreachable"]
             if waiting and reached and all(map(_has_failed, reached)):
                 self.halt.call("every board of a batch failed")
@@ -148,15 +163,24 @@ class Fleet:
         try:
             with member.visit():
                 if member not in self._runs:
-                    self._runs[member] = BoardRun(self.project, member.board, self.halt, member.earlier)
+                    self._runs[member] = BoardRun(
+                        self.project, member.board, self.halt, member.earlier, self._company
+                    )
                     member.wind_up = self._runs[member].wind_up
                 is_last = play is self.project.plays_by_host[member.name][-1]
                 verdict = self._runs[member].play(play, rollout, is_last=is_last)
                 member.ending = self._runs[member].outcome() if is_last else None
             if _has_failed(member) and self.project.options.command == "apply":
                 self._check_budgets(self._batching[play], batch)
+            if (
+                member.report.status == "unreachable"
+                and self._fatal[play]
+                and self.project.options.command == "apply"
+            ):
+                self.halt.call(f"{member.name} cannot be reached, and any_errors_fatal is set")
         finally:
             rollout.leave(member.name, verdict)
+            self._company.crowd.leave(member.name, lost=_ended_badly(member))
 
     def _check_budgets(self, batching: Batching, batch: Sequence[Member]) -> None:
         limit, budget = batching.max_fail_percentage, self.project.options.max_failures

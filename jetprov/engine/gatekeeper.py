@@ -116,6 +116,10 @@ class Gatekeeper:
             raise self._regression(broken, f"failed after {blamed}")
         self._require_measured(measured)
 
+    @property
+    def is_up_to_date(self) -> bool:
+        return not self._suspects
+
     def all_pass(self) -> bool:
         """Whether no gate's latest measurement is a failure."""
         return not any(

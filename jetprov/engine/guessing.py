@@ -61,9 +61,8 @@ class Guesser:
 
     def allows(self, task: Task) -> bool:
         """False for a task that waits, or that acts in ways which this board's connection does not see."""
-        acts_unseen = any(
-            getattr(task, name, None) for name in ("until", "retries", "delegate_to", "run_once")
-        )
+        waits = task.until or task.retries or task.run_once or task.pause
+        acts_unseen = waits or task.delegate_to or task.connection == "local" or task.async_seconds
         module = self._project.modules.get(task.module)
         return module is not None and module.reads_ahead and not acts_unseen
 

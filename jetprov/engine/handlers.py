@@ -1,9 +1,13 @@
 """Which handlers are due. The board's journal knows too, so that a run that stops early loses none."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from jetprov.engine.ledger import Unit
+from jetprov.errors import InputError, did_you_mean
+from jetprov.language.templating import Scope, is_template
+from jetprov.language.values import origin_of
 from jetprov.playbook.model import Play, Task
 
 
@@ -49,3 +53,21 @@ class Notifications:
 
 def topics_in(play: Play) -> set[str]:
     return {topic for handler in play.handlers for topic in (handler.name, *handler.listen)}
+
+
+def topics_of(task: Task, scope: Scope, play: Play) -> list[str]:
+    """What a task notifies. A handler whose name is a template goes by that, as it was written."""
+    topics = []
+    for written in task.notify:
+        rendered, heard = scope.render(written), topics_in(play)
+        for name in map(str, rendered if isinstance(rendered, list) else [rendered]):
+            matches = [name] if name in heard else []
+            for topic in filter(is_template, heard):
+                with suppress(InputError):
+                    matches += [str(topic)] if scope.render(topic) == name else []
+            if not matches:
+                raise InputError(
+                    f"no handler is called '{name}'", origin_of(written), did_you_mean(name, heard)
+                )
+            topics += matches
+    return topics

@@ -43,6 +43,7 @@ class Options:
     settings: Settings = field(default_factory=Settings)
     allow_reboot: bool = False
     diff: bool = False
+    verbosity: int = 0
     # Measure the gates of a converged board too.
     gates: bool = False
     skip_gates: Sequence[str] = ()

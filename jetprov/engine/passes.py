@@ -25,6 +25,8 @@ class Pass:
     # A plan does not run commands, and must not pretend to know their results.
     result_unknown: bool = False
     error: JetprovError | None = None
+    # The host that gets its facts, with `delegate_facts`.
+    facts_for: str | None = None
 
     @classmethod
     def failure(cls, error: JetprovError) -> "Pass":
@@ -39,9 +41,10 @@ class Pass:
     def as_variable(self) -> dict[str, object]:
         variable = {"changed": self.status == "changed", **self.result, "failed": self.status == "failed"}
         if self.status == "skipped":
-            variable["skipped"] = True
+            variable |= {"skipped": True, "skip_reason": self.message or "Conditional result was False"}
         if self.status == "failed":
             variable["msg"] = self.message
+            variable["failed"] = not (self.ignored and "unreachable" in self.result)
         return variable
 
 

@@ -1,15 +1,16 @@
 """Everything that can be checked without a board is checked for every board, before any is touched."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jetprov.engine import declaration
-from jetprov.engine.binding import bind, checked_arguments, items_of, keywords_of
+from jetprov.engine.binding import checked_arguments
 from jetprov.engine.project import SITE_PLAYBOOK, Project
+from jetprov.engine.rehearsal import Rehearsal, Seen
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, Origin, did_you_mean, each_error
 from jetprov.language.mistakes import Mistakes, not_supported
-from jetprov.language.templating import UNKNOWN, NotKnownYet, Scope, templates_in
+from jetprov.language.templating import NotKnownYet, Scope, templates_in
 from jetprov.language.values import Map, merged
 from jetprov.playbook.model import Play, Task
 from jetprov.playbook.near_miss import check_near_misses
@@ -22,9 +23,9 @@ class Access:
     privilege: Privilege
 
 
-def preflight(project: Project) -> dict[str, Access]:
+def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
     """How to reach each selected board. Raises with all the mistakes that it finds."""
-    mistakes = Mistakes()
+    mistakes, seen = Mistakes(), seen or Seen()
     if project.options.command != "facts":
         with mistakes.collect():
             check_near_misses(
@@ -36,12 +37,19 @@ def preflight(project: Project) -> dict[str, Access]:
     access = {}
     gate_names: set[str] = set()
     for host, plays in project.plays_by_host.items():
-        check = _BoardCheck(project, host, mistakes)
+        check = _BoardCheck(project, host, mistakes, seen)
         for play in plays:
             check.play(play)
         gate_names |= check.gate_names
         with mistakes.collect():
             access[host] = Access(check.target(plays), check.privilege)
+    for task in seen.late_tasks:
+        with mistakes.collect():
+            _check_literal_arguments(task, project)
+    for task in seen.risks:
+        if refusal := task.unsupported:
+            message = f"{refusal.message}, so a host that reaches this task fails"
+            project.playbook.warnings.append(InputError(message, refusal.origin, refusal.remedy))
     mistakes.raise_any()
     for name in project.options.skip_gates:
         if name not in gate_names and _ANY_NAME not in gate_names:
@@ -74,7 +82,7 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
 
 
 class _BoardCheck:
-    def __init__(self, project: Project, host: str, mistakes: Mistakes) -> None:
+    def __init__(self, project: Project, host: str, mistakes: Mistakes, seen: Seen) -> None:
         self.gate_names: set[str] = set()
         surveys = project.options.command == "facts" or project.options.inspecting
         self.privilege = Privilege.ROOT_IF_POSSIBLE if surveys else Privilege.USER
@@ -82,23 +90,29 @@ class _BoardCheck:
         self._host = host
         self._mistakes = mistakes
         self._variables = Variables(project, host)
-        self._variables.registered |= dict.fromkeys(project.playbook.registered_names, UNKNOWN)
-        for task in (task for play in project.playbook.plays for task in play.tasks()):
-            if task.module == "set_fact" and isinstance(names := task.argument_layers[-1], Map):
-                self._variables.registered |= dict.fromkeys(names, UNKNOWN)
-        self._variables.found |= dict.fromkeys(
-            ("packages", "services", "getent_passwd", "getent_group"), UNKNOWN
-        )
+        self._rehearsal = Rehearsal(self._variables, mistakes, seen)
 
     def target(self, plays: list[Play]) -> Target:
-        first = declaration.connection_of(self._variables.before_connecting(plays[0] if plays else None))
-        for play in plays[1:]:
-            if declaration.connection_of(self._variables.before_connecting(play)) != first:
+        written = [self._variables.before_connecting(play) for play in plays]
+        first = declaration.connection_of(written[0] if plays else self._variables.before_connecting(None))
+        for play, scope in zip(plays[1:], written[1:], strict=True):
+            # A task follows these two by itself.
+            later = declaration.connection_of(scope)
+            same = {"user": first.user} if play.remote_user or plays[0].remote_user else {}
+            same |= (
+                {"ansible_connection": first.ansible_connection}
+                if later.ansible_connection == "local"
+                else {}
+            )
+            if later.model_copy(update=same) != first:
                 remedy = "Set connection variables in the inventory."
                 raise not_supported("connecting differently in a later play", play.origin, remedy)
-        return declaration.target_of(self._host, first, self._project)
+        target = declaration.target_of(self._host, first, self._project)
+        return replace(target, local=self._project.is_local(self._host))
 
     def play(self, play: Play) -> None:
+        with self._mistakes.collect():
+            self._variables.read_files(play)
         scope = self._variables.scope(play)
         with self._mistakes.collect(), suppress(NotKnownYet):
             declaration.settings_of(scope)
@@ -108,10 +122,11 @@ class _BoardCheck:
             # What is declared today, or has been deleted since, says nothing about the run to undo.
             self.privilege = Privilege.ROOT
             return
-        for task in play.tasks():
-            if task in play.handlers or self._project.runs(task):
-                with self._mistakes.collect():
-                    self._task(task, self._variables.scope(play, task))
+        self._rehearsal.play(play)
+        if self._rehearsal.needs_root:
+            self.privilege = Privilege.ROOT
+        elif self._rehearsal.may_need_root and self.privilege is Privilege.USER:
+            self.privilege = Privilege.ROOT_IF_POSSIBLE
 
     def _gates(self, play: Play, scope: Scope) -> None:
         try:
@@ -123,20 +138,3 @@ class _BoardCheck:
         self.gate_names |= gates.keys()
         if any(gate.arguments.become or gate.arguments.pause_services for gate in gates.values()):
             self.privilege = Privilege.ROOT
-
-    def _task(self, task: Task, scope: Scope) -> None:
-        try:
-            if self._project.is_bundled(task):
-                # To the roles, a declaration that names an undefined variable would look like none.
-                for name in declaration.ROLE_VARIABLES:
-                    with suppress(NotKnownYet):
-                        scope.get(name)
-            for item in items_of(task, scope):
-                if item.scope.test(task.when):
-                    if keywords_of(task, item.scope).become or task.confirm_within:
-                        self.privilege = Privilege.ROOT
-                    task.environment_for(item.scope)
-                    bind(task, item.scope, self._project)
-        except NotKnownYet:
-            if task.become is not False or task.confirm_within or scope.raw("ansible_become"):
-                self.privilege = Privilege.ROOT

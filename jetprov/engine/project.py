@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import jetprov
 from jetprov.board.content import LocalFiles
@@ -18,11 +19,13 @@ from jetprov.inventory.model import Inventory
 from jetprov.inventory.passwords import hide_declared_passwords
 from jetprov.inventory.shards import fingerprint
 from jetprov.language.keyring import use_vault_ids
+from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import Scope
+from jetprov.language.values import merged
 from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
 from jetprov.playbook.loader import load_playbook
-from jetprov.playbook.model import Play, Playbook, Task
+from jetprov.playbook.model import Include, Play, Playbook, Task, entries_in, reads_late, steps_in, tasks_in
 from jetprov.registry import Lazy, on_demand
 from jetprov.report.model import ShardReport
 
@@ -30,11 +33,15 @@ _PACKAGE = Path(jetprov.__file__).parent
 # A wheel carries the playbooks and roles inside the package; a checkout has them beside it.
 BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
 SITE_PLAYBOOK = BUNDLED / "playbooks" / "site.yml"
+_MAKE_NO_FILES = ("debug", "set_fact", "assert", "fail", "include_vars", "meta", "pause", "stat", "wait_for")
 _BUILT_IN_TAGS = ("all", "always", "never", "tagged", "untagged")
 
 
 @dataclass(frozen=True)
 class Project:
+    # The controller, which is a host even where the inventory does not list it.
+    LOCAL_NAMES: ClassVar = ("localhost", "127.0.0.1")
+
     options: Options
     inventory: Inventory
     playbook: Playbook
@@ -102,6 +109,53 @@ class Project:
             return {host: own for host, own in selected.items() if host in wanted}
         return selected
 
+    def host_variables(self, host: str) -> Mapping[str, object]:
+        """A host that the inventory does not list has the variables of `all`, but is no Jetson."""
+        inventory = self.inventory
+        if host in inventory.memberships:
+            return inventory.variables(host)
+        shared = merged(
+            (
+                inventory if inventory.is_implicit(host) else replace(inventory, memberships={host: []})
+            ).variables(host)
+        )
+        for name in [name for name in shared if str(name).startswith("jetson_")]:
+            del shared[name]
+        return shared
+
+    def is_local(self, host: str) -> bool:
+        """Whether all its plays reach it without SSH."""
+        variables, plays = self.host_variables(host), self.plays_by_host.get(host)
+        scopes = [
+            Scope({"ansible_connection": play.connection}, variables, play.variables) for play in plays or ()
+        ]
+        return all(
+            scope.child(self.extra_vars).get("ansible_connection") == "local"
+            for scope in scopes or [Scope(variables)]
+        )
+
+    def may_lack_files(self, task: Task) -> bool:
+        """Whether an earlier task on the controller may make the files that this one reads."""
+        return self._before_local_work is not None and task not in self._before_local_work
+
+    @cached_property
+    def _before_local_work(self) -> set[Task] | None:
+        tasks: set[Task] = set()
+        on_controller = {
+            play for host, plays in self.plays_by_host.items() if self.is_local(host) for play in plays
+        }
+        for play in self.playbook.plays:
+            for task in play.tasks():
+                tasks.add(task)
+                is_local = (
+                    play in on_controller
+                    or task.connection == "local"
+                    or task.delegate_to in self.LOCAL_NAMES
+                )
+                if task.module == "fetch" or (is_local and task.module not in _MAKE_NO_FILES):
+                    return tasks
+        return None
+
     @staticmethod
     def is_bundled(task: Task) -> bool:
         return Path(task.origin.source).is_relative_to(BUNDLED / "roles")
@@ -110,13 +164,17 @@ class Project:
         return task.selected(self.options.tags, self.options.skip_tags)
 
 
-def load_project(inventory_path: Path, playbook_path: Path | None, options: Options) -> Project:
+def load_project(
+    inventory_path: Path, playbook_path: Path | None, options: Options, mistakes: Mistakes | None = None
+) -> Project:
+    """Given `mistakes`, it leaves the playbook's there, and loads the parts that have none."""
     modules = on_demand("jetprov.modules", Module)
     use_vault_ids(options.vault_ids)
     playbook_dir = playbook_path.parent if playbook_path else None
     inventory = load_inventory(inventory_path, playbook_dir, options.more_inventories)
     inventory = replace(inventory, defaults=options.default_variables)
     hide_declared_passwords(inventory.definitions(), options.user)
+    extra_vars = parse_extra_vars(options.extra_vars)
     if options.command == "facts":
         playbook = Playbook(SITE_PLAYBOOK, [])
     else:
@@ -124,16 +182,38 @@ def load_project(inventory_path: Path, playbook_path: Path | None, options: Opti
         role_paths = [*options.settings.roles_path, inventory.path.parent / "roles"] if playbook_path else []
         keywords = {"become": options.become, "become_user": options.become_user} if playbook_path else {}
         playbook = load_playbook(
-            playbook_path or SITE_PLAYBOOK, models, [*role_paths, BUNDLED / "roles"], keywords
+            playbook_path or SITE_PLAYBOOK,
+            models,
+            [*role_paths, BUNDLED / "roles"],
+            keywords,
+            extra_vars,
+            mistakes,
         )
     _check_tags(playbook, options)
-    extra_vars = parse_extra_vars(options.extra_vars)
     return Project(options, inventory, playbook, extra_vars, modules, on_demand("jetprov.gates", Gate))
 
 
 def _check_tags(playbook: Playbook, options: Options) -> None:
     """A misspelt tag would run nothing, and look like success."""
-    used = {tag for play in playbook.plays for task in play.tasks() for tag in task.tags}
+    used = {
+        tag
+        for play in playbook.plays
+        for task in entries_in([*play.steps, *play.handlers])
+        for tag in task.tags
+    }
+    for step in (step for play in playbook.plays for step in steps_in(play.steps) if options.tags):
+        if (
+            isinstance(step, Include)
+            and step.steps
+            and step.task.selected(options.tags, ())
+            and "always" not in step.task.tags
+            and not any(task.selected(options.tags, ()) for task in tasks_in(step.steps))
+        ):
+            remedy = "Use import_tasks or import_role, or add `apply: {tags: ...}`."
+            message = "--tags selects this include, and none of the tasks in it"
+            playbook.warnings.append(InputError(message, step.task.origin, remedy))
+    if any(reads_late(play.steps) for play in playbook.plays):
+        return
     for tag in options.tags:
         if tag not in used and tag not in _BUILT_IN_TAGS:
             raise InputError(f"no task has the tag '{tag}'", Origin("--tags"), did_you_mean(tag, used))

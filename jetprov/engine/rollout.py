@@ -66,6 +66,11 @@ class Rollout:
         finally:
             self._forks.acquire()
 
+    def rejoin(self, host: str) -> None:
+        """It had left in order to wait for other boards, and asks for a turn again before its next change."""
+        with self._changed:
+            self._awaited |= {host} & self._chosen
+
     def hold(self, reason: str) -> None:
         self.gradual, self.held_because = True, reason
 

@@ -1,21 +1,41 @@
-"""One task on one board: observe and diff. A plan stops there; an apply hands the change on."""
+"""One task on one board: its loop, what it registers and notifies, and its report."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field
 
 from jetprov.engine import inspection
-from jetprov.engine.applying import Applier, Work, judged, situation_of
-from jetprov.engine.binding import Item, bind, items_of, keywords_of
-from jetprov.engine.board import Board
+from jetprov.engine.applying import Applier
+from jetprov.engine.binding import Item, items_of, seconds_of
+from jetprov.engine.board import Board, BoardStops
+from jetprov.engine.handlers import topics_of
+from jetprov.engine.item_runner import ItemRunner, Surroundings, ignores_errors
 from jetprov.engine.ledger import Unit
 from jetprov.engine.passes import Pass, registered, summarise
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, JetprovError
 from jetprov.language.templating import NotKnownYet, Scope
-from jetprov.modules.contract import Change, MissingPrerequisite
 from jetprov.playbook.model import Task
 from jetprov.report.model import TaskReport
 from jetprov.transport.link import Unreachable
+
+
+class LeaderStopped(BoardStops):
+    """The board that was to run a task for all the others stopped before it had."""
+
+
+@dataclass
+class Ran:
+    report: TaskReport
+    passes: list[tuple[Item, Pass]] = field(default_factory=list)
+    # What `register` holds.
+    result: object = None
+    notified: list[str] = field(default_factory=list)
+
+    @property
+    def ends(self) -> object:
+        """What a meta task has brought to an end: "host", "batch" or "play"."""
+        ended = (done.result.get("ends") for _, done in self.passes if self.report.module == "meta")
+        return next(filter(None, ended), None)
 
 
 class TaskRunner:
@@ -27,99 +47,120 @@ class TaskRunner:
         applier: Applier | None,
         *,
         forecast: bool = False,
+        around: Surroundings | None = None,
     ) -> None:
         """With no applier it only plans. A forecast does not even run the commands that a plan may."""
-        self._project = project
         self._board = board
         self._variables = variables
-        self._applier = applier
-        self._forecast = forecast
-        self._planned_changes = False
+        self._items = ItemRunner(project, board, variables, applier, around, forecast)
         self._inspecting = project.options.inspecting
 
     def run(self, task: Task, unit: Unit) -> TaskReport:
+        return self.perform(task, unit).report
+
+    def perform(self, task: Task, unit: Unit, verdict: Pass | None = None) -> Ran:
+        """Given a verdict, it only reports that."""
+        seat = self._variables.seat
+        if seat and unit.is_handlers and task in unit.play.handlers:
+            seat.enter_handler(unit.play.handlers.index(task))
         scope = self._variables.scope(unit.play, task)
-        report = TaskReport(name=name_of(task, scope), module=task.module)
-        self._board.doing(report.name)
-        passes: list[tuple[Item, Pass]] = []
+        ran = Ran(TaskReport(name=name_of(task, scope), module=task.module))
+        self._board.doing(ran.report.name)
+        meeting = None
         try:
-            for item in items_of(task, scope):
-                passes.append((item, self._guarded(task, item.scope, unit, report)))
-                if passes[-1][1].status == "failed" and not passes[-1][1].ignored and not self._inspecting:
-                    break
+            if not verdict and seat and not unit.restoring and scope.flag(task.run_once):
+                meeting = seat.meet(task)
+            if verdict:
+                ran.passes.append((Item(scope), verdict))
+            elif seat and meeting and meeting.leader != seat.host:
+                seat.follow(meeting)
+                return self._share(task, ran, meeting.outcome, str(meeting.leader))
+            else:
+                self._loop(task, scope, unit, ran)
         except Unreachable as error:
-            self._publish(task, report, [*passes, (Item(scope), Pass("failed", message=error.message))])
+            ran.passes.append((Item(scope), Pass("failed", message=error.message)))
+            self._publish(task, ran)
             raise
         except JetprovError as error:
-            passes.append((Item(scope), Pass.failure(error)))
+            ran.passes.append((Item(scope), Pass.failure(error)))
+            ran.passes[-1][1].ignored = ignores_errors(task, scope)
         except NotKnownYet as unknown:
-            passes.append((Item(scope), Pass.not_known(unknown)))
-        self._publish(task, report, passes)
-        for _, done in passes:
-            self._variables.take_facts(task, done.result.get("ansible_facts"))
-        if task.register:
-            self._variables.registered[task.register] = registered(task, passes)
-        return report
+            ran.passes.append((Item(scope), Pass.not_known(unknown)))
+        self._publish(task, ran)
+        self._register(task, ran)
+        if seat and meeting:
+            seat.crowd.conclude(meeting, ran)
+        return ran
 
-    def _publish(self, task: Task, report: TaskReport, passes: list[tuple[Item, Pass]]) -> None:
-        summarise(task, passes, report)
+    def _loop(self, task: Task, scope: Scope, unit: Unit, ran: Ran) -> None:
+        for item in items_of(task, scope):
+            if ran.passes:
+                self._items.helm.sleep(seconds_of(task.pause, scope))
+            done = self._items.run(task, item.scope, unit, ran.report)
+            ran.passes.append((item, done))
+            # The next item sees both.
+            self._take_facts(task, done)
+            if task.register and task.loop is not None:
+                self._variables.registered[task.register] = done.as_variable()
+            if done.status == "changed":
+                ran.notified += topics_of(task, item.scope, unit.play)
+            if done.status == "failed" and not done.ignored and not self._inspecting:
+                break
+            if (
+                task.break_when
+                and done.status != "skipped"
+                and not done.result_unknown
+                and item.scope.test(task.break_when)
+            ):
+                break
+
+    def _share(self, task: Task, ran: Ran, outcome: object, leader: str) -> Ran:
+        """This board takes the leader's results, and its failure."""
+        if not isinstance(outcome, Ran):
+            raise LeaderStopped(
+                "not_attempted", f"{leader} stopped before it had run '{ran.report.name}' for all"
+            )
+        theirs, report = outcome.report, ran.report
+        ran.passes = outcome.passes
+        report.status, report.message = "skipped", f"run once, on {leader}"
+        if theirs.status == "failed" and not theirs.ignored:
+            report.status, report.message = "failed", f"on {leader}: {theirs.message}"
+        for _, done in ran.passes:
+            self._take_facts(task, done)
+        self._show(task, report)
+        self._register(task, ran)
+        return ran
+
+    def _take_facts(self, task: Task, done: Pass) -> None:
+        own = self._variables
+        if done.result_unknown:
+            own.blur([task])
+        elif done.status != "failed" and (
+            done.facts_for or task.module not in ("setup", "gather_facts") or task.delegate_to
+        ):
+            owner = own.of(done.facts_for) if done.facts_for else own
+            owner.take_facts(task, done.result.get("ansible_facts"), own)
+
+    def _register(self, task: Task, ran: Ran) -> None:
+        ran.result = registered(task, ran.passes)
+        if any(done.result_unknown for _, done in ran.passes):
+            self._variables.blur([task])
+        elif task.register:
+            self._variables.set("registered", {task.register: ran.result})
+
+    def _publish(self, task: Task, ran: Ran) -> None:
+        summarise(task, ran.passes, ran.report)
         if self._inspecting:
-            inspection.review(passes, report, self._board.report, no_log=bool(task.no_log))
-        for _, done in passes:
+            inspection.review(ran.passes, ran.report, self._board.report, no_log=bool(task.no_log))
+        for _, done in ran.passes:
             for finding in done.change.findings:
                 self._board.report.note(finding)
-        self._board.report.tasks.append(report)
-        self._board.progress.task_finished(self._board.name, report)
+        self._show(task, ran.report)
 
-    def _guarded(self, task: Task, scope: Scope, unit: Unit, report: TaskReport) -> Pass:
-        ignore_errors = False
-        first_entry = len(unit.entries)
-        try:
-            if not scope.test(task.when):
-                return Pass("skipped")
-            keywords = keywords_of(task, scope)
-            ignore_errors = keywords.ignore_errors
-            user = self._board.user_for(keywords.become, keywords.become_user)
-            work = Work(task, scope, unit, report, bind(task, scope, self._project), user, keywords.undo)
-            planning = self._applier is None or task.check_mode is True
-            done = self._applier.converge(work) if self._applier and not planning else self._plan(work)
-        except Unreachable:
-            raise
-        except MissingPrerequisite as error:
-            if unit.restoring:
-                return Pass("skipped", message=error.message)
-            if self._planned_changes:
-                return Pass(
-                    "changed", Change(undo=[]), message=f"{error.message} yet; an earlier task may make it"
-                )
-            done = Pass.failure(error)
-        except JetprovError as error:
-            done = Pass.failure(error)
-        except NotKnownYet as unknown:
-            return Pass.not_known(unknown)
-        if done.status == "failed":
-            done.ignored = ignore_errors
-            for entry in unit.entries[first_entry:]:
-                entry.failed = True
-        return done
-
-    def _plan(self, work: Work) -> Pass:
-        situation = situation_of(work, self._board, self._project)
-        if not self._forecast:
-            situation = replace(situation, may_reboot=True)
-        _, change = work.look(self._board, situation)
-        may_run = work.is_question(change) if self._inspecting else not change.predictable
-        if work.task.check_mode is False and may_run and not (self._forecast or change.needs_procuring):
-            outcomes = self._board.writer.perform(change.steps, work.user).outcomes
-            return judged(work, change, work.module.conclude(outcomes))
-        self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._applier is None
-        if not change.steps or not change.results_from_running:
-            return judged(work, change, {})
-        if change.predictable:
-            return Pass("changed", change, result_unknown=True)
-        return Pass(
-            "not_checkable", change, message="only running it tells what it does", result_unknown=True
-        )
+    def _show(self, task: Task, report: TaskReport) -> None:
+        if task.module != "meta" or report.status not in ("ok", "skipped"):
+            self._board.report.tasks.append(report)
+            self._board.progress.task_finished(self._board.name, report)
 
 
 def name_of(task: Task, scope: Scope) -> str:

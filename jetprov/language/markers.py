@@ -21,6 +21,10 @@ UNKNOWN = Marker.UNKNOWN
 OMIT = Marker.OMIT
 
 
+class OnDemand(Mapping[str, Any]):
+    """Data whose entries are worked out as they are read, and so is never rendered as a whole."""
+
+
 class NotKnownYet(Exception):
     """A template needs a value that only a board can give."""
 

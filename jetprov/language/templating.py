@@ -18,6 +18,7 @@ from jetprov.language.markers import (
     UNKNOWN,
     Missing,
     NotKnownYet,
+    OnDemand,
     Pending,
     UndefinedVariable,
     known,
@@ -186,7 +187,7 @@ class _Evaluation(Mapping[str, Any]):
             return Missing(name=name, exc=lambda _message, cause=error: cause)
 
     def render(self, value: object, name: str) -> Any:
-        return rebuilt(value, partial(self._scalar, name))
+        return value if isinstance(value, OnDemand) else rebuilt(value, partial(self._scalar, name))
 
     def _scalar(self, name: str, value: object) -> object:
         if value is UNKNOWN:

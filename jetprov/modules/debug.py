@@ -1,31 +1,44 @@
 """`debug`: a message in the report."""
 
 import re
+from collections.abc import Mapping
+from typing import ClassVar
 
 from pydantic import Field, JsonValue, model_validator
 
-from jetprov.board.reader import Reader
 from jetprov.language.schema import Arguments
-from jetprov.modules.contract import Change, Module, Situation, Sources
+from jetprov.language.templating import UndefinedVariable
+from jetprov.modules.contract import Change, Sources
+from jetprov.modules.control import Control, Steering, Untouched
+from jetprov.playbook.model import Expression
 
 _VARIABLE = re.compile(r"""\w+(\.\w+|\[(-?\d+|'[\w .-]*'|"[\w .-]*")\])*""")
 
 
 class DebugArguments(Arguments):
-    msg: JsonValue = Field(None, description="What to show.")
-    var: str | None = Field(None, description="A variable to show instead, such as `result.stdout_lines[0]`.")
+    expressions: ClassVar = ("var",)
+
+    msg: JsonValue = Field("Hello world!", description="What to show.")
+    var: Untouched = Field(
+        None, description="An expression to show instead, such as `result.stdout_lines[0]`."
+    )
+    verbosity: int = Field(0, ge=0, description="Skip the task unless `-v` is given this many times.")
 
     @model_validator(mode="after")
     def _one_subject(self) -> "DebugArguments":
-        if ("msg" in self.model_fields_set) == (self.var is not None):
+        if "msg" in self.model_fields_set and self.var is not None:
             raise ValueError("give either 'msg' or 'var'")
         # A name can come from a board's output, which must never be evaluated.
-        if self.var is not None and not _VARIABLE.fullmatch(self.var):
-            raise ValueError("'var' takes a variable's name; put an expression in 'msg', between {{ }}")
+        if (
+            self.var is not None
+            and not isinstance(self.var, Expression)
+            and not _VARIABLE.fullmatch(str(self.var))
+        ):
+            raise ValueError("a template in 'var' must give a variable's name; show a value with 'msg'")
         return self
 
 
-class Debug(Module[DebugArguments, None]):
+class Debug(Control[DebugArguments]):
     """Shows a message, such as a registered result."""
 
     name = "debug"
@@ -33,12 +46,17 @@ class Debug(Module[DebugArguments, None]):
 
     def __init__(self, arguments: DebugArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)
-        self._shown = (
-            f"{arguments.var}: {sources.evaluate(arguments.var)}" if arguments.var else str(arguments.msg)
-        )
+        self._shown, self._result = str(arguments.msg), dict[str, object](msg=arguments.msg)
+        if arguments.var is not None:
+            try:
+                value = sources.evaluate(str(arguments.var))
+            except UndefinedVariable as error:
+                value = f"not defined ({error.message})"
+            self._shown = f"{arguments.var}: {value}"
+            self._result = {"msg": self._shown, str(arguments.var): value}
 
-    def observe(self, board: Reader, situation: Situation) -> None:
-        return None
+    def outcome(self) -> Change:
+        return Change(message=self._shown, result=self._result)
 
-    def diff(self, state: None, situation: Situation) -> Change:
-        return Change(message=self._shown, result={"msg": self._shown})
+    def steer(self, run: Steering) -> Mapping[str, object]:
+        return {"skipped": True} if self.arguments.verbosity > run.verbosity else {}

@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field, model_validator
 
 from jetprov.language.schema import Arguments
-from jetprov.modules.contract import Change, Situation
+from jetprov.modules.contract import Change
 from jetprov.modules.control import Control
 
 
@@ -15,7 +15,7 @@ class SetFactArguments(Arguments):
     @model_validator(mode="after")
     def _names(self) -> "SetFactArguments":
         for name in self.model_extra or ():
-            if not name.isidentifier():
+            if not name.isidentifier() and "{{" not in name:
                 raise ValueError(f"'{name}' cannot be the name of a variable; use letters, digits and '_'")
         return self
 
@@ -26,5 +26,5 @@ class SetFact(Control[SetFactArguments]):
     name = "set_fact"
     Arguments = SetFactArguments
 
-    def diff(self, state: None, situation: Situation) -> Change:
+    def outcome(self) -> Change:
         return Change(result={"ansible_facts": dict(self.arguments.model_extra or {})})

@@ -4,9 +4,10 @@ from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.language.key_values import is_only_template, lift_options, parse_pairs
 from jetprov.language.mistakes import Mistakes, expect_mapping, suggest
 from jetprov.language.schema import Arguments, spellings
-from jetprov.language.templating import check_templates, is_template
-from jetprov.language.values import Map, Text, merged, source_text
+from jetprov.language.templating import check_condition, check_templates, is_template
+from jetprov.language.values import Map, Seq, Text, merged, source_text
 from jetprov.playbook import keywords
+from jetprov.playbook.model import Expression
 
 # Any other `name=value` in free text is part of the command.
 _FREE_FORM_OPTIONS = ("chdir", "creates", "removes", "executable", "stdin", "stdin_add_newline", "warn")
@@ -20,11 +21,33 @@ def read_arguments(value: object, module: str, free_form: str | None, origin: Or
             return value
         if free_form is None:
             return parse_pairs(value)
-        text, options = lift_options(value, _FREE_FORM_OPTIONS)
+        names = _FREE_FORM_OPTIONS if free_form != "file" else ("file", "dir", "name")
+        text, options = lift_options(value, names)
         return merged(options, {free_form: text} if text else {}, origin=origin)
     if free_form and isinstance(value, str | int | float):
         return Map({free_form: source_text(value)}, origin)
     return expect_mapping(value, f"the arguments of {module}", origin)
+
+
+def with_expressions(layer: object, model: type[Arguments]) -> object:
+    """Marks the arguments that are bare expressions, where the user wrote them out."""
+    keys = [key for key in getattr(model, "expressions", ()) if isinstance(layer, Map) and key in layer]
+    if not isinstance(layer, Map) or not keys:
+        return layer
+    layer = merged(layer, origin=layer.origin)
+    for key in keys:
+        value = layer[key]
+        layer[key] = (
+            Seq(map(_expression, value), value.origin) if isinstance(value, Seq) else _expression(value)
+        )
+    return layer
+
+
+def _expression(value: object) -> object:
+    if not isinstance(value, Text) or is_template(value):
+        return value
+    check_condition(value, value.origin)
+    return Expression(value)
 
 
 def check_argument_names(

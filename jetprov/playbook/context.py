@@ -1,17 +1,20 @@
 """What a task takes over from the play, the roles, the imports and the blocks around it."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import not_supported, suggest
-from jetprov.language.templating import Scope, UndefinedVariable
-from jetprov.language.values import Map, merged, origin_of
+from jetprov.language.mistakes import suggest
+from jetprov.language.templating import NotKnownYet, Scope, UndefinedVariable, is_template
+from jetprov.language.values import Located, Map, Text, merged, origin_of
 
 MAX_NESTING = 64
+
+_MAGIC = re.compile(r"\{\{ *(playbook_dir|role_path|role_name) *\}\}")
 
 _INNERMOST_WINS = (
     "become",
@@ -23,7 +26,19 @@ _INNERMOST_WINS = (
     "timeout",
     "no_log",
     "confirm_within",
+    "delegate_to",
+    "delegate_facts",
+    "connection",
+    "remote_user",
+    "run_once",
+    "any_errors_fatal",
+    "ignore_unreachable",
+    "diff",
 )
+
+
+class NotFound(InputError):
+    """A file or a role is not there."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +57,31 @@ class Context:
     role_defaults: Map = field(default_factory=Map)
     role_variables: Map = field(default_factory=Map)
     in_handlers: bool = False
+    # The names of the includes around a handler, which it answers to as well.
+    listen: tuple[str, ...] = ()
+    module_defaults: Map = field(default_factory=Map)
+    play_variables: Map = field(default_factory=Map)
+    extra_vars: Mapping[str, object] = field(default_factory=dict)
+    # Something other than `when` may keep a host away: an include's own condition, or a rescue.
+    under_condition: bool = False
+    # How many of `files` lie outside the innermost such condition. Coming back to one of them can end.
+    files_outside: int = 0
+    # What the includes around this one named.
+    included: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def is_conditional(self) -> bool:
+        return self.under_condition or bool(self.when)
+
+    def conditional(self) -> "Context":
+        return replace(self, under_condition=True, files_outside=len(self.files))
+
+    def including(self, names: tuple[str, ...]) -> "Context":
+        return replace(self, included=(*self.included, names))
+
+    def comes_round(self, names: tuple[str, ...]) -> bool:
+        """Whether this is a recursion that a condition can end."""
+        return self.under_condition and names in self.included
 
     def within(self, keywords: Mapping[str, Any], origin: Origin | None) -> "Context":
         if self.depth >= MAX_NESTING:
@@ -54,12 +94,14 @@ class Context:
             environment=self.environment + ((keywords["environment"],) if "environment" in keywords else ()),
             settings={**self.settings, **{key: keywords[key] for key in _INNERMOST_WINS if key in keywords}},
             variables=merged(self.variables, keywords.get("vars", {})),
+            module_defaults=merged(self.module_defaults, keywords.get("module_defaults", {})),
         )
 
     def reading(self, path: Path, origin: Origin | None) -> "Context":
-        opened = [file.resolve() for file in self.files]
+        inside = self.files[self.files_outside :]
+        opened = [file.resolve() for file in inside]
         if path.resolve() in opened:
-            circle = " -> ".join(map(str, (*self.files[opened.index(path.resolve()) :], path)))
+            circle = " -> ".join(map(str, (*inside[opened.index(path.resolve()) :], path)))
             raise InputError(f"files include each other: {circle}", origin, "Remove one of the links.")
         return replace(self, files=(*self.files, path))
 
@@ -78,15 +120,30 @@ class Context:
             magic |= {"role_path": str(self.role_path.absolute()), "role_name": self.role_path.name}
         return magic
 
+    @property
+    def static_scope(self) -> Scope:
+        """The variables that are the same for every host."""
+        own = (self.role_defaults, self.play_variables, self.role_variables, self.variables, self.parameters)
+        return Scope(*own, self.extra_vars, self.magic_variables)
+
     def literal(self, name: str) -> str:
-        """A file's or a role's name, which has to be the same for every host."""
+        """The name in an import, which has to be the same for every host."""
         try:
-            return str(Scope(self.magic_variables).render(name))
-        except UndefinedVariable:
-            remedy = "Write the name out; to choose among several, give each a `when`."
-            raise not_supported(
-                "a variable in the name of a file or a role", origin_of(name), remedy
-            ) from None
+            return Located(str(self.static_scope.render(name)), origin_of(name))
+        except (UndefinedVariable, NotKnownYet):
+            remedy = "Set it in the play or with -e, or use include_tasks or include_role."
+            message = (
+                "this name is needed before any host is known, and has a variable that is not set by then"
+            )
+            raise InputError(message, origin_of(name), remedy) from None
+
+    def fixed(self, names: Mapping[str, str]) -> dict[str, str] | None:
+        """The names in an include, if no variable of a host's can change them."""
+        scope = Scope(self.magic_variables)
+        written = {option: re.sub(_MAGIC, "", name) for option, name in names.items()}
+        if any(is_template(Text(name)) for name in written.values()):
+            return None
+        return {option: Located(str(scope.render(name)), origin_of(name)) for option, name in names.items()}
 
     def find_file(self, name: str, subfolder: str) -> Path:
         relative = Path(os.path.expanduser(self.literal(name)))
@@ -99,7 +156,7 @@ class Context:
                 return candidate
         neighbours = [str(relative.parent / entry) for one in candidates for entry in names_in(one.parent)]
         remedy = suggest(str(relative), neighbours, f"Tried {', '.join(map(str, candidates))}.")
-        raise InputError(f"cannot find the file '{relative}'", origin_of(name), remedy)
+        raise NotFound(f"cannot find the file '{relative}'", origin_of(name), remedy)
 
 
 def names_in(folder: Path) -> list[str]:

@@ -6,45 +6,62 @@ from typing import Any
 
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.language.filters import parse_boolean
-from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported, suggest
+from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported
 from jetprov.language.templating import check_condition, check_templates, is_template
-from jetprov.language.values import Map, Seq, Text, kind_of, source_text
+from jetprov.language.values import Map, Seq, Text, kind_of, merged, source_text
 
 INHERITED = frozenset(
     "when tags become become_user become_method vars environment gates notify ignore_errors "  # noqa: SIM905
-    "check_mode timeout no_log confirm_within".split()
+    "check_mode timeout no_log confirm_within delegate_to delegate_facts connection remote_user run_once "
+    "any_errors_fatal ignore_unreachable diff module_defaults collections".split()
 )
-TASK = INHERITED | {"name", "args", "register", "changed_when", "failed_when", "loop_control", "undo"}
+TASK = INHERITED | frozenset(
+    "name args register changed_when failed_when loop_control undo until retries delay async poll".split()  # noqa: SIM905
+)
+# Any other `with_NAME` loops over what the lookup NAME gives.
 LOOPS = frozenset({"loop", "with_items", "with_list"})
-BLOCK = INHERITED | {"name", "block", "one_change"}
+BLOCK = INHERITED | {"name", "block", "rescue", "always", "one_change"}
 SECTIONS = frozenset({"pre_tasks", "roles", "tasks", "post_tasks", "handlers"})
 _BATCHING = ("serial", "max_fail_percentage")
 PLAY = (
-    (INHERITED - {"when", "notify"}) | SECTIONS | {"name", "hosts", "vars_files", "gather_facts", *_BATCHING}
+    (INHERITED - {"when", "notify", "delegate_to", "delegate_facts"})
+    | SECTIONS
+    | {"name", "hosts", "vars_files", "vars_prompt", "force_handlers", "strategy", *_BATCHING}
+    | {"gather_facts", "gather_subset", "gather_timeout"}
 )
+_LOOP_CONTROL = ("loop_var", "label", "index_var", "pause", "extended", "break_when")
 
 _NOT_YET = frozenset(
-    "action always any_errors_fatal async become_exe become_flags collections connection debugger "  # noqa: SIM905
-    "delay delegate_facts delegate_to diff fact_path force_handlers gather_subset gather_timeout "
-    "ignore_unreachable local_action module_defaults order poll port remote_user "
-    "rescue retries run_once strategy throttle until vars_prompt".split()
+    {"become_exe", "become_flags", "debugger", "extended_allitems", "fact_path", "order", "port", "throttle"}
 )
 _INSTEAD = {
-    "connection": "Set ansible_connection in the inventory.",
+    "order": "Boards go in the inventory's order; --canary names those that go first.",
     "port": "Set ansible_port in the inventory.",
-    "remote_user": "Set ansible_user in the inventory, or pass -u.",
-    "vars_prompt": "Pass the values with -e.",
-    "with_dict": 'Write `loop: "{{ mapping | dict2items }}"`.',
+    "throttle": "Use `serial`, or --forks.",
 }
 
 
 def is_planned(key: object) -> bool:
     """Whether this is a keyword of Ansible's that jetprov does not have."""
-    return key in _NOT_YET or (str(key).startswith("with_") and key not in LOOPS)
+    return key in _NOT_YET
+
+
+def loops_in(keys: Iterable[object]) -> frozenset[str]:
+    return frozenset(str(key) for key in keys if key == "loop" or str(key).startswith("with_"))
+
+
+def is_of_task(key: object) -> bool:
+    """Whether a key of a task is anything but its module."""
+    return key in TASK or key == "listen" or is_planned(key) or bool(loops_in([key]))
 
 
 def read_keywords(
-    entry: Map, allowed: Collection[str], what: str, mistakes: Mistakes, skip: Collection[object] = ()
+    entry: Map,
+    allowed: Collection[str],
+    what: str,
+    mistakes: Mistakes,
+    skip: Collection[object] = (),
+    warnings: list[InputError] | None = None,
 ) -> dict[str, Any]:
     """The checked values of the keywords of an entry. Those with a mistake, or left empty, are left out."""
     values = {}
@@ -54,15 +71,19 @@ def read_keywords(
         with mistakes.collect():
             if key not in allowed:
                 raise _refusal(source_text(key), allowed, what, entry.key_origin(key))
+            if key == "vars" and isinstance(value, Seq) and warnings is not None:
+                remedy = "Remove the dashes."
+                warnings.append(InputError("Ansible no longer takes `vars` as a list", value.origin, remedy))
+                value = _mappings(value, "each of `vars`", value.origin)
             if value is not None:
-                read = _READERS.get(key, _unread)
+                read = _READERS.get(key, _templated)
                 values[str(key)] = read(value, f"`{key}`", entry.value_origin(key))
     return values
 
 
 def _refusal(key: str, allowed: Iterable[str], what: str, origin: Origin | None) -> InputError:
     if is_planned(key):
-        return not_supported(f"`{key}`", origin, _INSTEAD.get(key) or suggest(key, LOOPS))
+        return not_supported(f"`{key}`", origin, _INSTEAD.get(key, ""))
     return InputError(f"'{key}' is not a keyword of {what}", origin, did_you_mean(key, allowed))
 
 
@@ -88,8 +109,36 @@ def read_flag(value: object, what: str, origin: Origin | None) -> bool:
     return flag
 
 
-def _unread(value: object, _what: str, _origin: Origin | None) -> object:
-    return value
+def _mappings(value: object, what: str, origin: Origin | None) -> Map:
+    return merged(*(expect_mapping(one, what, where) for one, where in _each(value, origin)), origin=origin)
+
+
+def _module_defaults(value: object, what: str, origin: Origin | None) -> object:
+    defaults = _mappings(value, what, origin)
+    for name in defaults:
+        if str(name).startswith("group/"):
+            raise not_supported(f"a group in {what}", defaults.key_origin(name), "Name each module.")
+        if not is_template(defaults[name]):
+            defaults[name] = expect_mapping(defaults[name], f"each of {what}", defaults.key_origin(name))
+    return _templated(defaults)
+
+
+def _one_of(*choices: str) -> Callable[[object, str, Origin | None], str]:
+    def read(value: object, what: str, origin: Origin | None) -> str:
+        if (choice := source_text(value).removeprefix("ansible.builtin.")) not in choices:
+            raise not_supported(f"this {what}", origin, f"Choose from: {', '.join(choices)}.")
+        return choice
+
+    return read
+
+
+def _no_log(value: object, what: str, origin: Origin | None) -> bool:
+    """A template counts as true: hiding too much is the safe mistake."""
+    return is_template(value) or read_flag(value, what, origin)
+
+
+def _choices_of_files(value: object, what: str, origin: Origin | None) -> list[tuple[str, ...]]:
+    return [_texts(item, what, where) for item, where in _each(value, origin)]
 
 
 def _refuse_template(value: object, what: str, origin: Origin | None) -> None:
@@ -162,29 +211,30 @@ def _loop(value: object, what: str, origin: Origin | None) -> object:
 
 def _loop_control(value: object, what: str, origin: Origin | None) -> dict[str, Any]:
     control, mistakes = expect_mapping(value, what, origin), Mistakes()
-    planned = [key for key in ("break_when", "extended", "index_var", "pause") if key in control]
-    for key in planned:
-        mistakes.add(not_supported(f"`{key}`", control.key_origin(key)))
-    values = read_keywords(control, ("loop_var", "label"), what, mistakes, skip=planned)
+    values = read_keywords(control, _LOOP_CONTROL, what, mistakes)
     mistakes.raise_any()
     return values
 
 
 _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
-    **dict.fromkeys(("when", "changed_when", "failed_when"), _conditions),
+    **dict.fromkeys(("when", "changed_when", "failed_when", "until", "break_when"), _conditions),
     **dict.fromkeys(("become", "ignore_errors", "gather_facts"), _or_template(read_flag)),
-    **dict.fromkeys(("gates", "check_mode", "no_log", "one_change"), read_flag),
-    **dict.fromkeys(("name", "become_user", "undo"), read_text),
+    **dict.fromkeys(("run_once", "any_errors_fatal", "ignore_unreachable"), _or_template(read_flag)),
+    **dict.fromkeys(("gates", "check_mode", "one_change", "diff"), read_flag),
+    **dict.fromkeys(("delegate_facts", "force_handlers", "extended"), read_flag),
+    **dict.fromkeys(("name", "become_user", "undo", "delegate_to", "remote_user"), read_text),
     **dict.fromkeys(("timeout", "confirm_within"), _seconds),
-    **dict.fromkeys(_BATCHING, _templated),
-    **dict.fromkeys(("notify", "listen"), _names),
-    **dict.fromkeys(("hosts", "vars_files"), _texts),
-    **dict.fromkeys(("register", "loop_var"), _variable_name),
+    **dict.fromkeys(("hosts", "notify", "listen", "collections"), _texts),
+    **dict.fromkeys(("register", "loop_var", "index_var"), _variable_name),
     **dict.fromkeys(("args", "environment"), _or_template(expect_mapping)),
-    **dict.fromkeys(("block", *SECTIONS), expect_list),
-    **dict.fromkeys(LOOPS, _loop),
+    **dict.fromkeys(("block", "rescue", "always", "vars_prompt", *SECTIONS), expect_list),
+    **dict.fromkeys(("loop", "with_list"), _loop),
     "become_method": _become_method,
-    "label": _templated,
+    "connection": _one_of("ssh", "local", "smart", "paramiko", "paramiko_ssh"),
+    "module_defaults": _module_defaults,
+    "no_log": _no_log,
+    "strategy": _one_of("linear", "free", "host_pinned"),
+    "vars_files": _choices_of_files,
     "loop_control": _loop_control,
     "tags": _tags,
     "vars": lambda value, what, origin: _templated(expect_mapping(value, what, origin)),

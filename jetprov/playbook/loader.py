@@ -1,24 +1,25 @@
 """Loads a playbook with everything that it imports, and reports all its mistakes at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.inventory.variable_files import load_variables
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.schema import Arguments
 from jetprov.language.source import load_yaml
-from jetprov.language.templating import check_templates
+from jetprov.language.templating import check_templates, is_template
 from jetprov.language.values import Map, Seq, Text, kind_of, merged, origin_of
 from jetprov.playbook import keywords
 from jetprov.playbook.context import Context
 from jetprov.playbook.keywords import read_keywords, read_text
-from jetprov.playbook.model import FlushHandlers, Play, Playbook, Step, Task, tasks_in
+from jetprov.playbook.model import FlushHandlers, Play, Playbook, Step, Task, reads_late, tasks_in
+from jetprov.playbook.play_variables import read_variables
 from jetprov.playbook.steps import StepReader, without_prefix
 
 MAX_PLAYS = 1000
 
+_IMPORTS = ("import_playbook", "include")
 _SHAPE = "A playbook is a list of plays: `- hosts: all`, with `tasks:` or `roles:` below it."
 
 
@@ -27,12 +28,18 @@ def load_playbook(
     modules: Mapping[str, type[Arguments]],
     role_paths: Sequence[Path] = (),
     keywords: Mapping[str, object] | None = None,
+    extra_vars: Mapping[str, object] | None = None,
+    mistakes: Mistakes | None = None,
 ) -> Playbook:
-    """`keywords` hold wherever the playbook does not set them, as -b asks."""
-    reader = _PlayReader(modules, role_paths, Mistakes())
-    plays = reader.plays(Context(path.parent, (path,), settings=keywords or {}))
-    reader.mistakes.raise_any()
-    return Playbook(path, plays)
+    """`keywords` hold wherever the playbook does not set them, as -b asks.
+
+    Given `mistakes`, it leaves them there, and returns the parts that have none.
+    """
+    reader = _PlayReader(modules, role_paths, Mistakes() if mistakes is None else mistakes)
+    plays = reader.plays(Context(path.parent, (path,), settings=keywords or {}, extra_vars=extra_vars or {}))
+    if mistakes is None:
+        reader.mistakes.raise_any()
+    return Playbook(path, plays, reader.warnings)
 
 
 @dataclass
@@ -41,6 +48,7 @@ class _PlayReader:
     role_paths: Sequence[Path]
     mistakes: Mistakes
     entries_read: int = 0
+    warnings: list[InputError] = field(default_factory=list)
 
     def plays(self, context: Context) -> list[Play]:
         entries = _read_document(context.files[-1])
@@ -55,23 +63,28 @@ class _PlayReader:
             with self.mistakes.collect():
                 if not isinstance(entry, Map):
                     raise InputError(f"a play must be a mapping, not {kind_of(entry)}", origin, _SHAPE)
-                key = next((key for key in entry if without_prefix(key) == "import_playbook"), None)
+                key = next((key for key in entry if without_prefix(key) in _IMPORTS), None)
                 plays += (
                     self._import(entry, key, origin, context) if key else [self._play(entry, origin, context)]
                 )
         return plays
 
     def _import(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Play]:
-        own = read_keywords(entry, ("name", "tags", "vars", "when"), "import_playbook", self.mistakes, [key])
-        path = context.find_file(read_text(entry[key], "`import_playbook`", entry.value_origin(key)), ".")
-        return self.plays(
-            replace(context.within(own, origin).reading(path, origin), playbook_dir=path.parent)
+        own = read_keywords(
+            entry, ("name", "tags", "vars", "when"), "import_playbook", self.mistakes, [key], self.warnings
         )
+        if without_prefix(key) == "include":
+            self.warnings.append(
+                InputError("Ansible has dropped `include`", origin, "Write import_playbook.")
+            )
+        context = context.within(own, origin)
+        path = context.find_file(read_text(entry[key], "`import_playbook`", entry.value_origin(key)), ".")
+        return self.plays(replace(context.reading(path, origin), playbook_dir=path.parent))
 
     def _play(self, entry: Map, origin: Origin, context: Context) -> Play:
         if "hosts" not in entry and any(without_prefix(key) in self.modules for key in entry):
             raise InputError("this is a task, where a play should be", origin, _SHAPE)
-        own = read_keywords(entry, keywords.PLAY, "a play", self.mistakes, skip=["gates"])
+        own = read_keywords(entry, keywords.PLAY, "a play", self.mistakes, ["gates"], self.warnings)
         if entry.get("hosts") in (None, [], ""):
             self.mistakes.add(
                 InputError("the play names no hosts", origin, "Add `hosts: all`, or name a group.")
@@ -80,15 +93,11 @@ class _PlayReader:
         gates = entry.get("gates")
         with self.mistakes.collect():
             check_templates(gates)
-        # What `import_playbook` sets counts as the play's own variables.
-        layers = [own.pop("vars", {}), context.variables]
-        for name in own.get("vars_files", ()):
-            with self.mistakes.collect():
-                layers.append(load_variables(context.find_file(name, "vars")))
-                check_templates(layers[-1])
-        context = replace(context, variables=Map()).within(own, origin)
+        variables, prompts, late_files = read_variables(own, context, self.mistakes)
+        own.pop("vars", None)
+        context = replace(context, variables=Map(), play_variables=variables).within(own, origin)
 
-        reader = StepReader(self.modules, self.role_paths, self.mistakes)
+        reader = StepReader(self.modules, self.role_paths, self.mistakes, self.warnings)
         sections = {name: own.get(name, Seq()) for name in keywords.SECTIONS}
         steps: list[Step] = []
         for section in (
@@ -98,28 +107,45 @@ class _PlayReader:
         ):
             steps += [*section, FlushHandlers()] if section else []
         own_handlers = reader.handlers(sections["handlers"], context)
-        handlers = [
-            handler for listed in (*reader.role_handlers.values(), own_handlers) for handler in listed
-        ]
-        notified = [name for task in (*tasks_in(steps), *handlers) for name in task.notify]
-        self._check_notified(notified, handlers, reader.broken_names)
+        handlers: list[Task] = []
+        read: list[Step] = []
+
+        def take_handlers(more: list[Step]) -> None:
+            read.extend(more)
+            written = [one for listed in (*reader.role_handlers.values(), own_handlers) for one in listed]
+            notified = {name for task in (*tasks_in(read), *written) for name in task.notify}
+            handlers[:] = _last_of_each_name(written, notified)
+
+        take_handlers(steps)
+        reader.on_late_steps = take_handlers
+        if not reads_late(steps):
+            notified = [name for task in (*tasks_in(steps), *handlers) for name in task.notify]
+            self._check_notified(notified, handlers, reader.broken_names)
         return Play(
             name=own.get("name") or hosts,
             hosts=hosts,
             origin=origin,
-            variables=merged(*layers, {"playbook_dir": context.magic_variables["playbook_dir"]}),
+            variables=merged(variables, {"playbook_dir": context.magic_variables["playbook_dir"]}),
             role_defaults=reader.role_defaults,
             gates=gates,
             steps=steps,
-            handlers=_last_of_each_name(handlers, set(notified)),
+            handlers=handlers,
             serial=own.get("serial"),
             max_fail_percentage=own.get("max_fail_percentage"),
+            force_handlers=own.get("force_handlers", False),
+            any_errors_fatal=own.get("any_errors_fatal", False),
+            connection=own.get("connection"),
+            remote_user=own.get("remote_user"),
+            prompts=prompts,
+            late_files=late_files,
         )
 
     def _check_notified(self, notified: list[str], handlers: list[Task], broken_names: set[str]) -> None:
         names = {name for handler in handlers for name in (handler.name, *handler.listen)}
+        if any(map(is_template, names)):
+            return
         for name in notified:
-            if name not in names and name not in broken_names:
+            if name not in names and name not in broken_names and not is_template(name):
                 remedy = did_you_mean(name, names) or "Add it under the play's `handlers:`."
                 self.mistakes.add(InputError(f"no handler is called '{name}'", origin_of(name), remedy))
 

@@ -1,13 +1,27 @@
-"""A playbook once it is loaded: roles, blocks and imports are gone, and their keywords are in each task."""
+"""A playbook once it is loaded: roles and imports are gone, and their keywords are in each task."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin
 from jetprov.language.mistakes import expect_mapping
-from jetprov.language.templating import Scope, UndefinedVariable
+from jetprov.language.templating import Scope, UndefinedVariable, is_template
 from jetprov.language.values import Map, Text, kind_of, merged, origin_of, source_text
+
+# Where a lookup that feeds a loop looks first, by the module of its task.
+_LOOKUP_FOLDERS = {"include_vars": "vars", "template": "templates", "include_tasks": "tasks"}
+_FACT_PREFIXES = {
+    "include_vars": "",
+    "package_facts": "packages",
+    "service_facts": "services",
+    "getent": "getent_",
+}
+
+
+class Expression(str):
+    """An argument that the user wrote out as a bare expression. No value that a template gives is one."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,7 +35,29 @@ class Task:
     when: tuple[object, ...] = ()
     loop: object | None = None
     loop_flattens: bool = False
+    # The NAME of `with_NAME`.
+    loop_lookup: str | None = None
     loop_var: str = "item"
+    index_var: str | None = None
+    extended: bool = False
+    pause: object = 0
+    break_when: tuple[object, ...] | None = None
+    until: tuple[object, ...] | None = None
+    retries: object | None = None
+    delay: object = 5
+    async_seconds: object | None = None
+    poll: object = 15
+    delegate_to: object | None = None
+    delegate_facts: bool = False
+    connection: str | None = None
+    remote_user: object | None = None
+    run_once: object = False
+    any_errors_fatal: object = False
+    ignore_unreachable: object = False
+    diff: bool | None = None
+    # Of a task whose module jetprov lacks: what it fails with, and whether a host can avoid it.
+    unsupported: InputError | None = None
+    is_conditional: bool = False
     label: object | None = None
     register: str | None = None
     notify: tuple[str, ...] = ()
@@ -50,6 +86,8 @@ class Task:
     def arguments(self, scope: Scope) -> Map:
         layers = []
         for layer in self.argument_layers:
+            if isinstance(layer, Map) and any(map(is_template, layer)):
+                layer = Map({scope.render(name): value for name, value in layer.items()}, layer.origin)
             value, origin = scope.render(layer), origin_of(layer)
             if self.free_form and value is not None and not isinstance(value, Map):
                 value = Map({self.free_form: value}, origin)
@@ -62,6 +100,8 @@ class Task:
         if self.loop is None:
             return None
         try:
+            if self.loop_lookup:
+                return scope.loop(self.loop_lookup, self.loop, _LOOKUP_FOLDERS.get(self.module, "files"))
             value = scope.render(self.loop)
         except UndefinedVariable:
             if self._is_ruled_out(scope):
@@ -74,6 +114,32 @@ class Task:
             origin = origin_of(value) or origin_of(self.loop) or self.origin
             raise InputError(f"`loop` needs a list, not {kind_of(value)}", origin, remedy)
         return value
+
+    @property
+    def set_names(self) -> list[str]:
+        """The variables that it may set, as far as they are written out."""
+        layers = [
+            layer for layer in self.argument_layers if self.module == "set_fact" and isinstance(layer, Map)
+        ]
+        return [*filter(None, [self.register]), *(str(name) for layer in layers for name in layer)]
+
+    @property
+    def fact_prefix(self) -> str | None:
+        """How the names of any other variables that it may set begin."""
+        if self.module == "set_fact":
+            written = all(isinstance(layer, Map) for layer in self.argument_layers)
+            return None if written and all(map(str.isidentifier, self.set_names)) else ""
+        return _FACT_PREFIXES.get(self.module)
+
+    @property
+    def ends_play(self) -> bool:
+        return self.module == "meta" and self.says("action").startswith("end_")
+
+    def says(self, argument: str) -> str:
+        """An argument as it was written, or nothing."""
+        return str(
+            merged(*(layer for layer in self.argument_layers if isinstance(layer, Map))).get(argument, "")
+        )
 
     def _is_ruled_out(self, scope: Scope) -> bool:
         """Lets `when: names is defined` guard `loop: "{{ names }}"`."""
@@ -113,6 +179,12 @@ class OneChange:
 
     name: str
     tasks: list[Task]
+    # The same with their includes and rescues, where there are any.
+    body: Sequence["Step"] = ()
+
+    @property
+    def steps(self) -> Sequence["Step"]:
+        return self.body or self.tasks
 
 
 @dataclass(frozen=True)
@@ -120,17 +192,87 @@ class FlushHandlers:
     """The point at which the handlers notified so far run."""
 
     origin: Origin | None = None
+    # The name, tags and conditions of one that the user wrote.
+    task: Task | None = None
 
 
-Step = Task | OneChange | FlushHandlers
+@dataclass(frozen=True)
+class Attempt:
+    """A block with `rescue` or `always`."""
+
+    block: list["Step"]
+    rescue: list["Step"]
+    always: list["Step"]
 
 
-def tasks_in(steps: list[Step]) -> Iterator[Task]:
+@dataclass(frozen=True, eq=False)
+class Include:
+    """`include_tasks` or `include_role`, which each host takes or leaves when it gets there."""
+
+    # Its name, tags, conditions and loop.
+    task: Task
+    names: Mapping[str, str]
+    # None where they can be read only once a host has given the names.
+    steps: list["Step"] | None
+    read: Callable[..., list["Step"]]
+
+    def steps_for(self, scope: Scope) -> list["Step"]:
+        if self.steps is not None:
+            return self.steps
+        return self.read(*(source_text(scope.render(name)) for name in self.names.values()))
+
+
+Step = Task | OneChange | FlushHandlers | Attempt | Include
+
+
+def steps_in(steps: Sequence[Step]) -> Iterator[Step]:
+    """Each, followed by those inside it that have been read."""
     for step in steps:
-        if isinstance(step, Task):
-            yield step
-        elif isinstance(step, OneChange):
-            yield from step.tasks
+        yield step
+        if isinstance(step, Attempt):
+            yield from steps_in([*step.block, *step.rescue, *step.always])
+        elif isinstance(step, OneChange | Include):
+            yield from steps_in(step.steps or ())
+
+
+def tasks_in(steps: Sequence[Step]) -> Iterator[Task]:
+    return (step for step in steps_in(steps) if isinstance(step, Task))
+
+
+def entries_in(steps: Sequence[Step]) -> Iterator[Task]:
+    """The tasks, and what the user wrote as tasks: includes and flushes."""
+    for step in steps_in(steps):
+        task = step.task if isinstance(step, Include | FlushHandlers) else step
+        if isinstance(task, Task):
+            yield task
+
+
+def listed_in(steps: Sequence[Step]) -> Iterator[Task]:
+    """What --list-tasks shows. As in Ansible, that is neither a rescue nor the inside of an include."""
+    for step in steps:
+        if isinstance(step, Attempt | OneChange):
+            yield from listed_in(step.block if isinstance(step, Attempt) else step.steps)
+        elif task := step if isinstance(step, Task) else step.task:
+            yield task
+
+
+def reads_late(steps: Sequence[Step]) -> bool:
+    """Whether there may be more tasks than have been read."""
+    return any(isinstance(step, Include) and step.steps is None for step in steps_in(steps))
+
+
+@dataclass(frozen=True)
+class Prompt:
+    name: str
+    question: str
+    default: object
+    private: bool
+    confirm: bool
+    origin: Origin | None
+
+
+# One of `vars_files`, given the variables so far.
+VariablesFile = Callable[[Scope], Map]
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,6 +287,13 @@ class Play:
     handlers: list[Task]
     serial: object = None
     max_fail_percentage: object = None
+    force_handlers: bool = False
+    any_errors_fatal: object = False
+    connection: str | None = None
+    remote_user: object | None = None
+    prompts: Sequence[Prompt] = ()
+    # Those of `vars_files` that each host reads for itself.
+    late_files: Sequence[VariablesFile] = ()
 
     def tasks(self) -> Iterator[Task]:
         """Every task of the steps, and then the handlers."""
@@ -156,7 +305,21 @@ class Play:
 class Playbook:
     path: Path
     plays: list[Play]
+    # What works, and should be written otherwise.
+    warnings: list[InputError] = field(default_factory=list)
 
-    @property
+    @cached_property
+    def set_names(self) -> frozenset[str]:
+        return frozenset(name for play in self.plays for task in play.tasks() for name in task.set_names)
+
+    @cached_property
+    def sets_any_name(self) -> bool:
+        """Whether a task may set variables beyond `set_names`."""
+        tasks = (task for play in self.plays for task in play.tasks())
+        return any(task.fact_prefix is not None for task in tasks) or any(
+            reads_late(play.steps) for play in self.plays
+        )
+
+    @cached_property
     def registered_names(self) -> frozenset[str]:
         return frozenset(task.register for play in self.plays for task in play.tasks() if task.register)

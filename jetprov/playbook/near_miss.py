@@ -12,7 +12,7 @@ from jetprov.language.sandbox import names_in
 from jetprov.language.source import read_text
 from jetprov.language.templating import is_template, templates_in
 from jetprov.language.values import Map, origin_of
-from jetprov.playbook.model import Playbook, Task
+from jetprov.playbook.model import Playbook, Task, entries_in, reads_late
 
 # From this length on, two slips still leave no doubt about what was meant.
 _LONG_NAME = 14
@@ -25,7 +25,8 @@ def check_near_misses(
     everything = (*inventory.definitions(), *_definitions(playbook), extra_vars)
     definitions = list({id(variables): variables for variables in everything}.values())
     suspects = [(name, variables) for variables in definitions for name in variables if meant(str(name))]
-    if not suspects:
+    # A file that is read later may refer to it.
+    if not suspects or any(reads_late(play.steps) for play in playbook.plays):
         return
     used = _referred_names(playbook, definitions) | playbook.registered_names
     errors = [
@@ -90,11 +91,11 @@ def _definitions(playbook: Playbook) -> Iterator[Mapping[str, object]]:
 
 
 def _referred_names(playbook: Playbook, definitions: list[Mapping[str, object]]) -> set[str]:
-    tasks = [task for play in playbook.plays for task in play.tasks()]
+    tasks = [task for play in playbook.plays for task in entries_in([*play.steps, *play.handlers])]
     values = [definitions, [[play.name, play.hosts, play.gates] for play in playbook.plays]]
     sources: set[str] = set(templates_in([values, [vars(task) for task in tasks]]))
     for task in tasks:
-        conditions = (*task.when, *(task.changed_when or ()), *(task.failed_when or ()))
+        conditions = (*task.when, *(task.changed_when or ()), *(task.failed_when or ()), *(task.until or ()))
         # These arguments, of debug and assert, are bare expressions too.
         for expression in (*conditions, *_arguments(task, "var"), *_arguments(task, "that")):
             sources.add(expression if is_template(expression) else f"{{{{ {expression} }}}}")

@@ -11,7 +11,7 @@ from jetprov.language.mistakes import Mistakes, expect_mapping, suggest
 from jetprov.language.source import load_yaml
 from jetprov.language.templating import check_templates
 from jetprov.language.values import Map, Seq, origin_of
-from jetprov.playbook.context import Context, names_in
+from jetprov.playbook.context import Context, NotFound, names_in
 from jetprov.playbook.keywords import expect_list, read_flag
 
 _PARTS = ("tasks", "handlers", "defaults", "vars", "meta")
@@ -28,6 +28,8 @@ class Role:
     variables: Map
     dependencies: Seq
     allows_duplicates: bool
+    # Where it specifies its arguments, if it does.
+    specification: Origin | None = None
 
 
 def find_role(name: str, context: Context, role_paths: Sequence[Path]) -> Path:
@@ -39,7 +41,7 @@ def find_role(name: str, context: Context, role_paths: Sequence[Path]) -> Path:
             return folder / literal
     others = [other for folder in folders for other in names_in(folder) if other != literal]
     remedy = f"A role is a folder with tasks/main.yml. Searched {', '.join(map(str, folders))}."
-    raise InputError(f"cannot find the role '{literal}'", origin_of(name), suggest(literal, others, remedy))
+    raise NotFound(f"cannot find the role '{literal}'", origin_of(name), suggest(literal, others, remedy))
 
 
 def load_role(path: Path, entry_points: dict[str, str], mistakes: Mistakes) -> Role:
@@ -59,8 +61,19 @@ def load_role(path: Path, entry_points: dict[str, str], mistakes: Mistakes) -> R
             mistakes.add(InputError(f"a role's meta cannot have '{key}'", meta.key_origin(key), remedy))
     dependencies = expect_list(meta.get("dependencies"), "`dependencies`", meta.key_origin("dependencies"))
     repeats = read_flag(meta.get("allow_duplicates", False), "`allow_duplicates`", meta.origin)
+    specification = meta.key_origin("argument_specs") if "argument_specs" in meta else None
+    for file in (path / "meta").glob("argument_specs.y*ml"):
+        specification = Origin(str(file))
     return Role(
-        path, files["tasks"], files["handlers"], meta_file, defaults, variables, dependencies, repeats
+        path,
+        files["tasks"],
+        files["handlers"],
+        meta_file,
+        defaults,
+        variables,
+        dependencies,
+        repeats,
+        specification,
     )
 
 
@@ -70,5 +83,5 @@ def _part_file(folder: Path, name: str | None) -> Path | None:
             return path
     if name:
         remedy = suggest(name, [Path(other).stem for other in names_in(folder)])
-        raise InputError(f"cannot find '{name}' in {folder}", origin_of(name), remedy)
+        raise NotFound(f"cannot find '{name}' in {folder}", origin_of(name), remedy)
     return None

@@ -1,52 +1,65 @@
-"""Flattens the tasks, blocks, imports and roles of one play into steps."""
+"""Reads the tasks, blocks, imports, includes and roles of one play as steps."""
 
-import re
-from collections import ChainMap
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported, suggest
+from jetprov.errors import InputError, Origin
+from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported
 from jetprov.language.schema import Arguments
 from jetprov.language.source import load_yaml
 from jetprov.language.templating import check_templates
-from jetprov.language.values import Map, Seq, Text, kind_of, merged, source_text
-from jetprov.playbook import keywords
-from jetprov.playbook.arguments import check_argument_names, read_arguments
-from jetprov.playbook.context import Context
+from jetprov.language.values import Located, Map, Seq, kind_of, merged, origin_of, source_text
+from jetprov.playbook import actions, keywords
+from jetprov.playbook.actions import without_prefix
+from jetprov.playbook.context import Context, NotFound
+from jetprov.playbook.includes import include_options, names_among, with_pairs_as_vars
 from jetprov.playbook.keywords import expect_list, read_flag, read_keywords, read_text
-from jetprov.playbook.model import FlushHandlers, OneChange, Step, Task, tasks_in
+from jetprov.playbook.model import (
+    Attempt,
+    FlushHandlers,
+    Include,
+    OneChange,
+    Step,
+    Task,
+    steps_in,
+    tasks_in,
+)
 from jetprov.playbook.roles import Role, find_role, load_role
+from jetprov.playbook.tasks import TaskReader
+
+__all__ = ["MAX_ENTRIES", "StepReader", "without_prefix"]
 
 MAX_ENTRIES = 20_000
-
-_PREFIX = re.compile(r"^(ansible\.(builtin|legacy|posix)|community\.general|jetprov)\.")
-_IMPORTS = ("import_tasks", "include_tasks", "import_role", "include_role")
-_ENTRY_POINTS = ("tasks_from", "defaults_from", "vars_from", "handlers_from")
-_TASK_KEYWORDS = keywords.TASK | keywords.LOOPS
-
-
-def without_prefix(key: object) -> str:
-    return _PREFIX.sub("", source_text(key))
 
 
 class StepReader:
     def __init__(
-        self, modules: Mapping[str, type[Arguments]], role_paths: Sequence[Path], mistakes: Mistakes
+        self,
+        modules: Mapping[str, type[Arguments]],
+        role_paths: Sequence[Path],
+        mistakes: Mistakes,
+        warnings: list[InputError] | None = None,
     ) -> None:
         self._modules = modules
         self._role_paths = role_paths
-        self._mistakes = mistakes
+        self._reader = TaskReader(modules, mistakes, [] if warnings is None else warnings)
         self._entries_read = 0
         self._roles_run: list[tuple[object, Context]] = []
-        # Filled as roles are met. Every task of the play sees them, even one that comes earlier.
-        self._shared_role_variables = Map()
+        self._reading_late = threading.Lock()
         self.role_defaults = Map()
         self.role_handlers: dict[Path, list[Task]] = {}
         # Names of entries with a mistake, so that notifying a broken handler is not a second one.
         self.broken_names: set[str] = set()
+        # Told of the steps of an include that was read only when a host reached it.
+        self.on_late_steps: Callable[[list[Step]], None] = lambda _: None
+
+    @property
+    def _mistakes(self) -> Mistakes:
+        return self._reader.mistakes
 
     def tasks(self, entries: Seq, context: Context) -> list[Step]:
         steps: list[Step] = []
@@ -73,151 +86,125 @@ class StepReader:
     def _has_room(self, origin: Origin | None) -> bool:
         self._entries_read += 1
         if self._entries_read == MAX_ENTRIES + 1:
-            raise InputError(f"the play expands to more than {MAX_ENTRIES:,} tasks", origin, "Split it up.")
+            raise _too_many(origin)
         return self._entries_read <= MAX_ENTRIES
+
+    def _keywords(self, entry: Map, allowed: frozenset[str], what: str, *skip: str) -> dict[str, Any]:
+        return read_keywords(entry, allowed, what, self._mistakes, skip, self._reader.warnings)
 
     def _entry(self, entry: object, origin: Origin, context: Context) -> list[Step]:
         if not isinstance(entry, Map):
             remedy = "A task names a module, as in `- command: uptime`."
             raise InputError(f"a task must be a mapping, not {kind_of(entry)}", origin, remedy)
-        if "block" in entry:
+        if entry.keys() & {"block", "rescue", "always"}:
             return self._block(entry, origin, context)
-        key = self._action_key(entry, origin, context)
+        entry = actions.spelt_out(entry)
+        key = actions.action_key(entry, self._modules)
+        if key is None:
+            self._reader.keywords(entry, None, context)
+            raise actions.no_module(origin, self._modules)
         action = without_prefix(key)
-        if action == "meta":
-            return self._meta(entry, key, origin, context)
-        if action in _IMPORTS:
-            return self._import(entry, key, origin, context)
-        return [self._task(entry, key, origin, context)]
-
-    def _action_key(self, entry: Map, origin: Origin, context: Context) -> str:
-        actions = {*self._modules, *_IMPORTS, "meta"}
-        candidates = [key for key in entry if key not in _TASK_KEYWORDS and key != "listen"]
-        found: list[str] = [key for key in candidates if without_prefix(key) in actions]
-        if len(found) > 1:
-            message = f"the task names two modules, {found[0]} and {found[1]}"
-            raise InputError(message, entry.key_origin(found[1]), "Start the second task with `- `.")
-        if found:
-            return found[0]
-        unknown = [key for key in candidates if not keywords.is_planned(key)]
-        read_keywords(entry, _task_keywords(context), "a task", self._mistakes, skip=unknown[:1])
-        if not unknown:
-            raise InputError("the task names no module", origin, did_you_mean("", self._modules))
-        name, where = without_prefix(unknown[0]), entry.key_origin(unknown[0])
-        if name == "include":
-            raise not_supported("`include`", where, "Write import_tasks.")
-        remedy = suggest(name, {*actions, *_TASK_KEYWORDS, "block"}, did_you_mean("", self._modules))
-        raise InputError(f"unknown module '{name}'", where, remedy)
-
-    def _task(self, entry: Map, key: str, origin: Origin, context: Context) -> Task:
-        module = without_prefix(key)
-        model = self._modules[module]
-        own = read_keywords(entry, _task_keywords(context), "a task", self._mistakes, skip=[key])
-        arguments = read_arguments(entry[key], module, model.free_form, entry.value_origin(key))
-        layers = (own["args"], arguments) if "args" in own else (arguments,)
-        check_argument_names(layers, module, model, entry.key_origin(key) or origin, self._mistakes)
-        loop, *more_loops = [name for name in entry if name in keywords.LOOPS] or [""]
-        if more_loops:
-            raise InputError("the task has two loops", entry.key_origin(more_loops[0]), "Keep one.")
-        if loop and entry[loop] is None:
-            raise InputError(f"`{loop}` is empty", entry.key_origin(loop), "Give it a list.")
-        context = context.within(own, origin)
-        name, role = own.get("name") or module, context.role_path.name if context.role_path else None
-        qualified_name = (f"{role} : {name}",) if role and context.in_handlers else ()
-        variables = merged(context.role_variables, context.variables, context.magic_variables)
-        return Task(
-            name=name,
-            module=module,
-            origin=origin,
-            argument_layers=layers,
-            free_form=model.free_form,
-            when=context.when,
-            loop=own.get(loop),
-            loop_flattens=loop == "with_items",
-            register=own.get("register"),
-            listen=own.get("listen", ()) + qualified_name,
-            tags=context.tags,
-            changed_when=own.get("changed_when"),
-            failed_when=own.get("failed_when"),
-            undo=own.get("undo"),
-            environment=context.environment,
-            role=role,
-            role_defaults=context.role_defaults,
-            variables=ChainMap(variables, self._shared_role_variables),
-            parameters=context.parameters,
-            search_path=context.search_path,
-            **own.get("loop_control", {}),
-            **context.settings,
-        )
+        if action == "meta" and entry[key] == "flush_handlers":
+            return [self._flush(entry, key, origin, context)]
+        if action in actions.INCLUDES:
+            return self._include(entry, key, origin, context)
+        if action in self._modules:
+            return [self._reader.task(entry, key, origin, context)]
+        task = self._reader.unsupported(entry, key, origin, context)
+        actions.refuse_typo(action, entry.key_origin(key), self._modules)
+        return [task]
 
     def _block(self, entry: Map, origin: Origin, context: Context) -> list[Step]:
-        own = read_keywords(entry, keywords.BLOCK, "a block", self._mistakes)
-        steps = self.tasks(own.get("block", Seq()), context.within(own, origin))
-        if not own.get("one_change"):
-            return steps
-        for step in steps:
-            if isinstance(step, FlushHandlers):
-                remedy = "Move it below the block, or restart the service with a task."
-                raise InputError("handlers cannot be flushed inside `one_change`", step.origin, remedy)
-        tasks = list(tasks_in(steps))
-        return [OneChange(own.get("name") or tasks[0].name, tasks)] if tasks else []
-
-    def _meta(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Step]:
-        read_keywords(entry, ("name", "tags"), "a meta task", self._mistakes, skip=[key, "when"])
-        if "when" in entry:
-            raise not_supported("`when` on a meta task", entry.key_origin("when"))
-        action = read_text(entry[key], "`meta`", entry.value_origin(key))
-        if action not in ("flush_handlers", "noop"):
-            raise not_supported(f"`meta: {action}`", origin, did_you_mean(action, ("flush_handlers", "noop")))
-        if context.in_handlers:
-            raise InputError("a handler cannot be a meta task", origin)
-        return [FlushHandlers(origin)] if action == "flush_handlers" else []
-
-    def _import(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Step]:
-        action = without_prefix(key)
-        loops = [name for name in entry if name in keywords.LOOPS or name == "loop_control"]
-        own = read_keywords(entry, keywords.INHERITED | {"name"}, action, self._mistakes, skip=[key, *loops])
-        if loops:
-            remedy = "Put the loop on the tasks inside."
-            raise not_supported(f"a loop over {action}", entry.key_origin(loops[0]), remedy)
-        is_role, is_include = action.endswith("_role"), action.startswith("include_")
-        if is_include:
-            context = replace(context, parameters=merged(context.parameters, own.pop("vars", {})))
-        options = self._import_options(entry, key, is_role)
-        applied = expect_mapping(options.get("apply"), "`apply`", options.key_origin("apply"))
+        own = self._keywords(entry, keywords.BLOCK, "a block")
+        if "block" not in entry:
+            raise InputError("`rescue` and `always` need a `block`", origin, "Indent them as far as it.")
         context = context.within(own, origin)
-        context = context.within(
-            read_keywords(applied, keywords.INHERITED, "`apply`", self._mistakes), origin
-        )
-        names = {
-            option: read_text(options[option], f"`{option}`", options.value_origin(option))
-            for option in ("name", "file", *_ENTRY_POINTS)
-            if option in options
-        }
-        if not is_role:
-            return self._task_file(context.find_file(names["file"], "tasks"), origin, context)
-        path = find_role(names.pop("name"), context, self._role_paths)
-        entry_points: dict[str, str] = {
-            option.removesuffix("_from"): Text(context.literal(name), origin)
-            for option, name in names.items()
-        }
-        shared = read_flag(options.get("public", not is_include), "`public`", options.value_origin("public"))
-        return self._role(load_role(path, entry_points, self._mistakes), origin, context, shared)
+        steps = self.tasks(own.get("block", Seq()), context.conditional() if own.get("rescue") else context)
+        if own.get("one_change"):
+            steps = _as_one_change(own.get("name"), steps)
+        rescue = self.tasks(own.get("rescue", Seq()), context.conditional())
+        always = self.tasks(own.get("always", Seq()), context)
+        if not rescue and not always:
+            return steps
+        if context.in_handlers:
+            raise not_supported("`rescue` or `always` among handlers", origin)
+        return [Attempt(steps, rescue, always)]
 
-    def _import_options(self, entry: Map, key: str, is_role: bool) -> Map:
-        action, value, origin = without_prefix(key), entry[key], entry.value_origin(key)
-        target = "name" if is_role else "file"
-        if isinstance(value, str) and "=" not in value:
-            return Map({target: value}, origin)
-        options = expect_mapping(read_arguments(value, action, None, origin), action, origin)
-        accepted = (target, "apply", *((*_ENTRY_POINTS, "public") if is_role else ()))
-        for option in options:
-            if option not in accepted:
-                remedy = did_you_mean(source_text(option), accepted)
-                raise InputError(f"{action}: unknown argument '{option}'", options.key_origin(option), remedy)
-        if target not in options:
-            raise InputError(f"{action}: '{target}' is required", origin, "Add it.")
-        return options
+    def _flush(self, entry: Map, key: str, origin: Origin, context: Context) -> Step:
+        own = self._keywords(entry, keywords.INHERITED | {"name"}, "a meta task", key)
+        if context.in_handlers:
+            raise InputError("a handler cannot flush the handlers", origin)
+        return FlushHandlers(
+            origin, self._reader.bare("meta", entry, own, origin, context.within(own, origin))
+        )
+
+    def _include(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Step]:
+        action, loops = without_prefix(key), keywords.loops_in(entry)
+        if action == "include":
+            remedy = "Write import_tasks, or include_tasks where it loops or its name has a variable."
+            self._reader.warnings.append(InputError("Ansible has dropped `include`", origin, remedy))
+            entry = with_pairs_as_vars(entry, key)
+        if loops and action.startswith("import_"):
+            remedy = f"Write {action.replace('import_', 'include_')}."
+            raise InputError(f"{action} cannot loop", entry.key_origin(min(loops)), remedy)
+        allowed = keywords.INHERITED | loops | {"name", "args", "loop_control"}
+        own = self._keywords(entry, allowed | ({"listen"} if context.in_handlers else set()), action, key)
+        options = include_options(entry, key, own.get("args"))
+        names = names_among(options)
+        applied = expect_mapping(options.get("apply"), "`apply`", options.key_origin("apply"))
+        is_dynamic = action.startswith("include_")
+        shared = read_flag(options.get("public", not is_dynamic), "`public`", options.value_origin("public"))
+        if not action.startswith("import_"):
+            context = replace(context, parameters=merged(context.parameters, own.pop("vars", {})))
+        task = self._reader.bare(action, entry, own, origin, context.within(own, origin))
+        stays_outside = ("when", "tags") if is_dynamic and not context.in_handlers else ()
+        inner = context.within({key: value for key, value in own.items() if key not in stays_outside}, origin)
+        inner = inner.within(self._keywords(applied, keywords.INHERITED, "`apply`"), origin)
+        if context.in_handlers:
+            if loops:
+                raise not_supported(f"a loop over {action} among handlers", origin)
+            inner = replace(inner, listen=(*task.listen, *([task.name] if "name" in own else [])))
+        elif is_dynamic or (action == "include" and (loops or not inner.fixed(names))):
+            inner = inner.conditional() if task.when or loops else inner
+            return [self._dynamic(task, names, inner, shared)]
+        return self._expand(
+            {option: inner.literal(name) for option, name in names.items()}, origin, inner, shared
+        )
+
+    def _dynamic(self, task: Task, names: dict[str, str], context: Context, shared: bool) -> Include:
+        """Read now where that can be done, so that its mistakes are found before any board is touched."""
+
+        @cache
+        def read_late(*chosen: str) -> list[Step]:
+            with self._reading_late:
+                self._reader.mistakes = Mistakes()
+                located = {
+                    key: Located(name, origin_of(names[key])) for key, name in zip(names, chosen, strict=True)
+                }
+                steps = self._expand(located, task.origin, context.including(chosen).conditional(), shared)
+                self.on_late_steps(steps)
+                self._mistakes.raise_any()
+                if self._entries_read > MAX_ENTRIES:
+                    raise _too_many(task.origin)
+                return steps
+
+        steps = None
+        try:
+            fixed = context.fixed(names)
+            if fixed and not context.comes_round(tuple(fixed.values())):
+                steps = self._expand(fixed, task.origin, context.including(tuple(fixed.values())), shared)
+        except NotFound as absent:
+            if not context.is_conditional:
+                raise
+            self._reader.warnings.append(absent)
+        return Include(task, names, steps, read_late)
+
+    def _expand(self, names: Mapping[str, str], origin: Origin, context: Context, shared: bool) -> list[Step]:
+        if "file" in names:
+            return self._task_file(context.find_file(names["file"], "tasks"), origin, context)
+        path = find_role(names["name"], context, self._role_paths)
+        entry_points = {option.removesuffix("_from"): names[option] for option in names if option != "name"}
+        return self._role(load_role(path, entry_points, self._mistakes), origin, context, shared)
 
     def _task_file(self, path: Path, origin: Origin | None, context: Context) -> list[Step]:
         context = context.reading(path, origin)
@@ -236,9 +223,7 @@ class StepReader:
             if key not in {*keywords.INHERITED, "role", "name"} and not keywords.is_planned(key):
                 parameters.put(key, value, entry.key_origin(key), entry.value_origin(key))
         check_templates(parameters)
-        own = read_keywords(
-            entry, keywords.INHERITED, "a role", self._mistakes, [*parameters, "role", "name"]
-        )
+        own = self._keywords(entry, keywords.INHERITED, "a role", *parameters, "role", "name")
         role = load_role(find_role(name, context, self._role_paths), {}, self._mistakes)
         context = replace(context.within(own, origin), parameters=merged(context.parameters, parameters))
         identity = (role.path.resolve(), parameters, own.get("vars"), own.get("tags"))
@@ -251,7 +236,10 @@ class StepReader:
     def _has_run(self, identity: object, context: Context) -> bool:
         """Whether an earlier use of the role runs whenever this one would."""
         return any(
-            identity == earlier and set(then.when) <= set(context.when) and then.tags >= context.tags
+            identity == earlier
+            and not then.under_condition
+            and set(then.when) <= set(context.when)
+            and then.tags >= context.tags
             for earlier, then in self._roles_run
         )
 
@@ -262,14 +250,21 @@ class StepReader:
             role_defaults=merged(context.role_defaults, role.defaults),
             role_variables=merged(context.role_variables, role.variables),
         )
+        if role.specification:
+            self._reader.warnings.append(
+                InputError("a role's argument_specs are not checked", role.specification)
+            )
         steps: list[Step] = []
         if role.meta_file and role.dependencies:
             steps += self.roles(role.dependencies, context.reading(role.meta_file, origin), shared)
         inherited = [task.role_defaults for task in tasks_in(steps)]
         context = replace(context, role_defaults=merged(*inherited, context.role_defaults))
         if shared:
-            self.role_defaults = merged(self.role_defaults, role.defaults)
-            self._shared_role_variables.update(role.variables)
+            for name, value in role.defaults.items():
+                self.role_defaults.put(
+                    name, value, role.defaults.key_origin(name), role.defaults.value_origin(name)
+                )
+            self._reader.shared_role_variables.update(role.variables)
         if role.handlers_file:
             with self._mistakes.collect():
                 handlers = self._task_file(role.handlers_file, origin, _for_handlers(context))
@@ -277,11 +272,22 @@ class StepReader:
         return steps + (self._task_file(role.tasks_file, origin, context) if role.tasks_file else [])
 
 
-def _task_keywords(context: Context) -> frozenset[str]:
-    return _TASK_KEYWORDS | {"listen"} if context.in_handlers else _TASK_KEYWORDS
+def _too_many(origin: Origin | None) -> InputError:
+    return InputError(f"the play expands to more than {MAX_ENTRIES:,} tasks", origin, "Split it up.")
+
+
+def _as_one_change(name: str | None, steps: list[Step]) -> list[Step]:
+    for step in steps_in(steps):
+        if isinstance(step, FlushHandlers):
+            remedy = "Move it below the block, or restart the service with a task."
+            raise InputError("handlers cannot be flushed inside `one_change`", step.origin, remedy)
+    tasks = list(tasks_in(steps))
+    return [OneChange(name or (tasks[0].name if tasks else "block"), tasks, steps)] if steps else []
 
 
 def _for_handlers(context: Context) -> Context:
     """A handler runs because it was notified, whatever the conditions and tags around its role."""
     settings: dict[str, Any] = {key: value for key, value in context.settings.items() if key != "notify"}
-    return replace(context, when=(), tags=frozenset(), settings=settings, in_handlers=True)
+    return replace(
+        context, when=(), tags=frozenset(), settings=settings, in_handlers=True, under_condition=True
+    )

@@ -47,6 +47,8 @@ class TaskReport(BaseModel):
     needs_reboot: bool = False
     # The task failed, and `ignore_errors` let the board go on.
     ignored: bool = False
+    # What let it go on was a `rescue`.
+    rescued: bool = False
     # A unified diff of the text files that it changes, with --diff.
     diff: str = ""
     # Under `drift` and `audit`: an apply would mend what has drifted; something could not be read.

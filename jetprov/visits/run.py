@@ -21,6 +21,8 @@ class Run:
     ) -> None:
         """Raises InputError for any mistake that can be found without a board. `fail_on` is an audit's."""
         self.fleet = Fleet(project)
+        for warning in dict.fromkeys(map(str, project.playbook.warnings)):
+            warn(warning)
         self._project = project
         self._recorder = recorder
         self._warn = warn

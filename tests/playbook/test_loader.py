@@ -207,7 +207,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
               notify: restrat
             - {command: x, when: "a =="}
             - block: []
-              rescue: []
+              rescu: []
             - import_tasks: mor.yml
           handlers:
             - {name: restart, command: x}
@@ -226,7 +226,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
         11: "Did you mean 'when'?",
         12: "Did you mean 'restart'?",
         13: "syntax error",
-        15: "`rescue` is not supported yet",
+        15: "Did you mean 'rescue'?",
         16: "Did you mean 'more.yml'?",
     }
     assert len(errors) == len(expected)
@@ -240,14 +240,14 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
         ("{command: x, file: {path: /x}}", "two modules"),
         ("{name: only}", "names no module"),
         ("just text", "must be a mapping"),
-        ("{command: x, delegate_to: localhost}", "not supported yet"),
-        ("{command: x, with_dict: {}}", "not supported yet"),
-        ("{command: x, loop: [1], loop_control: {index_var: i}}", "not supported yet"),
+        ("{command: x, throttle: 1}", "not supported yet"),
+        ("{command: x, with_itmes: [1]}", "'itmes'"),
+        ("{import_tasks: '{{ os }}.yml'}", "before any host is known"),
+        ("{import_tasks: x.yml, loop: [1]}", "cannot loop"),
+        ("{include_tasks: x.yml}", "cannot find"),
+        ("{comand: x, when: y}", "Did you mean 'command'?"),
+        ("{always: []}", "need a `block`"),
         ("{command: x, become_method: su}", "not supported yet"),
-        ("{include_tasks: '{{ os }}.yml'}", "not supported yet"),
-        ("{include_tasks: x.yml, loop: [1]}", "not supported yet"),
-        ("{meta: end_play}", "not supported yet"),
-        ("{meta: flush_handlers, when: x}", "not supported yet"),
         ("{command: x, loop: packages}", "needs a list"),
         ("{command: x, loop: [1], with_items: [2]}", "two loops"),
         ("{command: x, listen: topic}", "not a keyword"),
@@ -256,7 +256,6 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
         ("{command: x, timeout: soon}", "seconds"),
         ("{command: x, when: \"'{{ a }}' in b\"}", "cannot hold {{ }}"),
         ("{command: x, when: 1}", "cannot be a number"),
-        ("{command: \"{{ lookup('pipe', 'x') }}\"}", "not supported yet"),
         ("{file: {path: /x, register: out}}", "indent it as far as"),
         ("{file: /x}", "name=value"),
         ("{one_change: true, block: [{meta: flush_handlers}]}", "cannot be flushed"),

@@ -1,0 +1,127 @@
+"""Reads one task: its keywords, its loop and its module's arguments."""
+
+from collections import ChainMap
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from jetprov.errors import InputError, Origin
+from jetprov.language.mistakes import Mistakes
+from jetprov.language.schema import Arguments
+from jetprov.language.templating import check_templates
+from jetprov.language.values import Map, Text, merged
+from jetprov.playbook import keywords
+from jetprov.playbook.actions import without_prefix
+from jetprov.playbook.arguments import check_argument_names, read_arguments, with_expressions
+from jetprov.playbook.context import Context
+from jetprov.playbook.keywords import read_keywords
+from jetprov.playbook.model import Task
+
+_OF_THE_TASK_ALONE = ("register", "changed_when", "failed_when", "undo", "until", "retries", "delay", "poll")
+_OF_THE_CONNECTION = ("ansible_host", "ansible_port", "ansible_user", "ansible_password", "ansible_ssh_pass")
+
+
+@dataclass
+class TaskReader:
+    modules: Mapping[str, type[Arguments]]
+    mistakes: Mistakes
+    warnings: list[InputError]
+    # Filled as roles are met. Every task of the play sees them, even one that comes earlier.
+    shared_role_variables: Map = field(default_factory=Map)
+
+    def keywords(self, entry: Map, key: str | None, context: Context) -> dict[str, Any]:
+        allowed = keywords.TASK | keywords.loops_in(entry) | ({"listen"} if context.in_handlers else set())
+        return read_keywords(entry, allowed, "a task", self.mistakes, [key], self.warnings)
+
+    def task(self, entry: Map, key: str, origin: Origin, context: Context) -> Task:
+        module = without_prefix(key)
+        model = self.modules[module]
+        own = self.keywords(entry, key, context)
+        arguments = read_arguments(entry[key], module, model.free_form, entry.value_origin(key))
+        context = context.within(own, origin)
+        defaults = [
+            value for name, value in context.module_defaults.items() if without_prefix(name) == module
+        ]
+        given = (*defaults, *([own["args"]] if "args" in own else []), arguments)
+        layers = tuple(with_expressions(self._without_warn(layer, module), model) for layer in given)
+        check_argument_names(layers, module, model, entry.key_origin(key) or origin, self.mistakes)
+        if "delegate_to" not in own:
+            self._warn_of_connection(own.get("vars"))
+            self._warn_of_connection(arguments if module == "set_fact" else None)
+        task = self.bare(module, entry, own, origin, context)
+        task = replace(task, argument_layers=layers, free_form=model.free_form)
+        asks = module == "pause" and not task.says("seconds") and not task.says("minutes")
+        # The first host decides for all.
+        return (
+            replace(task, run_once=True)
+            if asks or (task.ends_play and task.says("action") != "end_host")
+            else task
+        )
+
+    def unsupported(self, entry: Map, key: str, origin: Origin, context: Context) -> Task:
+        """It fails where it is reached."""
+        module, own = without_prefix(key), self.keywords(entry, key, context)
+        context = context.within(own, origin)
+        refusal = InputError(
+            f"the module '{module}' is not supported",
+            entry.key_origin(key),
+            "Do its work with `command`, or leave it out with `when` or --skip-tags.",
+        )
+        return replace(
+            self.bare("fail", entry, own, origin, context),
+            name=own.get("name") or module,
+            unsupported=refusal,
+            is_conditional=context.is_conditional,
+        )
+
+    def bare(self, module: str, entry: Map, own: Mapping[str, Any], origin: Origin, context: Context) -> Task:
+        """With no arguments. The context holds the task's own keywords already."""
+        name, role = own.get("name") or module, context.role_path.name if context.role_path else None
+        qualified_name = (f"{role} : {name}",) if role and context.in_handlers else ()
+        variables = merged(context.role_variables, context.variables, context.magic_variables)
+        return Task(
+            name=name,
+            module=module,
+            origin=origin,
+            when=context.when,
+            listen=own.get("listen", ()) + qualified_name + context.listen,
+            tags=context.tags,
+            async_seconds=own.get("async"),
+            environment=context.environment,
+            role=role,
+            role_defaults=context.role_defaults,
+            variables=ChainMap(variables, self.shared_role_variables),
+            parameters=context.parameters,
+            search_path=context.search_path,
+            **_loop_of(entry, own),
+            **{key: own[key] for key in _OF_THE_TASK_ALONE if key in own},
+            **own.get("loop_control", {}),
+            **context.settings,
+        )
+
+    def _warn_of_connection(self, variables: object) -> None:
+        for name in _OF_THE_CONNECTION:
+            if isinstance(variables, Map) and name in variables:
+                message = f"setting {name} here does not change how the host is reached"
+                remedy = "Set it in the inventory; `remote_user` runs a task as another user."
+                self.warnings.append(InputError(message, variables.key_origin(name), remedy))
+
+    def _without_warn(self, layer: object, module: str) -> object:
+        if module not in ("command", "shell") or not isinstance(layer, Map) or "warn" not in layer:
+            return layer
+        self.warnings.append(InputError("`warn` has no effect", layer.key_origin("warn"), "Remove it."))
+        rest = merged(layer, origin=layer.origin)
+        del rest["warn"]
+        return rest
+
+
+def _loop_of(entry: Map, own: Mapping[str, Any]) -> dict[str, Any]:
+    loop, *more_loops = [name for name in entry if name in keywords.loops_in(entry)] or [""]
+    if more_loops:
+        raise InputError("the task has two loops", entry.key_origin(more_loops[0]), "Keep one.")
+    if loop and entry[loop] is None:
+        raise InputError(f"`{loop}` is empty", entry.key_origin(loop), "Give it a list.")
+    lookup = loop.removeprefix("with_") if loop and loop not in keywords.LOOPS else None
+    if lookup:
+        check_templates(Text(f"{{{{ query({lookup!r}) }}}}", entry.key_origin(loop)))
+    return {"loop": own.get(loop), "loop_flattens": loop == "with_items", "loop_lookup": lookup}
