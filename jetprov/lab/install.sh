@@ -7,6 +7,9 @@ lab=/usr/lib/jetson-lab
 useradd --create-home --shell /bin/bash --groups sudo,video,audio,adm nvidia
 install -d -o nvidia -g nvidia -m 700 /home/nvidia/.ssh
 install -o nvidia -g nvidia -m 600 /dev/null /home/nvidia/.ssh/authorized_keys
+groupadd --system crontab
+install -d /var/spool/cron
+install -d -g crontab -m 1730 /var/spool/cron/crontabs
 
 cp /bin/uname $lab/uname
 install -m 755 $lab/onboard/uname.sh /bin/uname

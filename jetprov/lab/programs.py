@@ -16,8 +16,8 @@ PACKAGES = (
     *("gpg", "gpg-agent", "gpgconf", "libassuan0", "libnpth0"),
     *("git", "libcurl3-gnutls", "libbrotli1", "libldap-2.5-0", "libnghttp2-14", "libpsl5", "librtmp1"),
     *("libsasl2-2", "libssh2-1"),
-    # For python3.11, so that Ansible's apt modules run too.
-    *("python3-apt", "python-apt-common", "distro-info-data"),
+    # For python3.11, so that Ansible's apt and pip modules run too.
+    *("python3-apt", "python-apt-common", "distro-info-data", "python3-packaging"),
 )
 _UNPACK = """
 for deb in *.deb; do
