@@ -70,6 +70,11 @@ def redact(text: str) -> str:
     return "".join([*kept, text[position:]]) if kept else text
 
 
+def without_logins(text: str) -> str:
+    """For a board's own text, whose secrets nobody has told us: URLs lose their user and password."""
+    return re.sub(r"(?<=://)[^/\s]+@", "...@", text)
+
+
 def forget_all() -> None:
     _secrets.clear()
     _known.clear()

@@ -66,7 +66,7 @@ def _subject(flags: Mapping[str, Any]) -> tuple[Path, str | None]:
         raise InputError(
             "there is no such inventory", Origin(words[0]), "Write: jetprov history INVENTORY [HOST]"
         )
-    folder = folder_of(Path(next(iter(words or load_settings().inventory), ".")))
+    folder = folder_of(Path(words[0] if words else next(iter(load_settings().inventory), ".")))
     return given or folder / ".jetprov", words[1] if len(words) > 1 else None
 
 

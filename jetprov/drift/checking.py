@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from jetprov.drift import declared
 from jetprov.drift.linking import link
 from jetprov.drift.states import Shift, filled
+from jetprov.drift.task_keys import stored_key
 from jetprov.drift.telling import digest, is_ignored, told
 from jetprov.drift.watch import Setting, Watch
 from jetprov.engine.board import Board, BoardStops
@@ -42,7 +43,7 @@ class DriftWatch(Watch):
         link(host, own, undeclared)
         self._note_declared(host, own, complete=self._setting.whole and ending.status != "failed")
         # What could not be read tonight has not been mended by that.
-        known |= {key: one for key, one in self._notes.known.items() if not state.knows(key)}
+        known = {key: one for key, one in self._notes.known.items() if not state.knows(key)} | known
         if self._accept:
             self._take(board, filled(state, self._good))
             for difference in undeclared:
@@ -87,12 +88,12 @@ class DriftWatch(Watch):
         self._note_met(host, ("ok",))
         if playbook not in self._notes.met:
             # Nothing tells why these are not met, and a later run must not take them for new tasks.
-            unmet = {declared.stored_key(one.key): "" for one in own if one.key.startswith("task:")}
+            unmet = {stored_key(one.key): "" for one in own if one.key.startswith("task:")}
             met = self.update.notes.setdefault("met", dict(self._notes.met))
             met[playbook] = unmet | met.get(playbook, {})
         earlier: dict[str, Known] = self.update.notes["known_declared"][playbook]
         kept = {key: one for key, one in earlier.items() if not (complete and key.startswith("task:"))}
-        keys = [declared.stored_key(one.key) for one in own]
+        keys = [stored_key(one.key) for one in own]
         self.update.notes["known_declared"][playbook] = kept | _recognise(own, earlier, keys)
 
 

@@ -1,32 +1,12 @@
 """The differences from the declaration, out of an inspected board's tasks and gates."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Literal
 
-from jetprov.drift.telling import digest
+from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
 from jetprov.jetson import pins
 from jetprov.report.model import Difference, HostReport, TaskReport
-from jetprov.report.text import changed_values
-
-
-def tasks_by_key(host: HostReport) -> dict[str, TaskReport]:
-    seen: Counter[str] = Counter()
-    tasks = {}
-    for task in host.tasks:
-        seen[task.name] += 1
-        tasks[f"task:{task.name}" + (f" ({seen[task.name]})" if seen[task.name] > 1 else "")] = task
-    return tasks
-
-
-def stored_key(key: str) -> str:
-    """A task's name is a template, and may hold a secret."""
-    return f"{key.partition(':')[0]}:{digest(key)}"
-
-
-def declaration_of(task: TaskReport) -> str:
-    """Empty where that is not known."""
-    return digest(*sorted(task.declared))[:8] if task.declared else ""
+from jetprov.report.wording import changed_values
 
 
 def of_tasks(host: HostReport, met: Mapping[str, str] | None) -> list[Difference]:

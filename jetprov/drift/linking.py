@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from jetprov.drift.declared import tasks_by_key
+from jetprov.drift.task_keys import tasks_by_key
 from jetprov.jetson import pins
 from jetprov.modules import clock_keeper
 from jetprov.report.model import Difference, HostReport, TaskReport
-from jetprov.report.text import changed_values
+from jetprov.report.wording import changed_values
 
 _POWER = {"power_mode": "mode", "clocks": "clocks", "fan": "fan"}
 _KEEPER = (*clock_keeper.FILES, clock_keeper.SERVICE, clock_keeper.WATCHER)

@@ -10,7 +10,6 @@ from jetprov.errors import JetprovError
 from jetprov.history import database
 from jetprov.history.boards import Memory, Update, load_memories
 from jetprov.history.runs import now, save_run
-from jetprov.report.likeness import groups_of
 from jetprov.report.model import Report
 
 
@@ -44,17 +43,20 @@ class Recorder:
     def conclude(self, report: Report) -> None:
         at = now()
         if report.command == "facts":
+            from jetprov.report.likeness import groups_of
+
             report.groups = groups_of(report.hosts)
         for name, host in report.hosts.items():
             notes = self._notes[name] = {}
-            if host.facts:
+            # A link that breaks every night must not keep a board within its grace.
+            if host.facts and host.status != "unreachable":
                 notes |= {"last_seen": at, "silent_since": None, "reported": None}
             if report.command == "drift":
                 notes |= judge(host, self._memories.get(name, Memory()).notes, self._policy, at)
 
     def save(self, report: Report) -> None:
         """A plan starts no history, so that trying jetprov out leaves nothing behind."""
-        if report.command == "plan" and database.is_absent(self._project.state_dir):
+        if not report.hosts or (report.command == "plan" and database.is_absent(self._project.state_dir)):
             return
         updates = {}
         for name, notes in self._notes.items():

@@ -7,9 +7,10 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from jetprov.drift.states import Shift
-from jetprov.jetson import boot, bsp, packages
+from jetprov.jetson import packages
 from jetprov.jetson.versions import l4t_of_package
 from jetprov.report.model import Difference
+from jetprov.survey.state import TEXT_FILES
 
 # By how often each explains a change in how inference runs. The first pattern that matches counts.
 _LIKELIEST_FIRST = """
@@ -23,7 +24,6 @@ _WHY_IT_MATTERS = {
     "tensorrt": "An engine loads only under the TensorRT that built it",
     "serial": "This is another module",
 }
-_TEXTS = {"extlinux": boot.EXTLINUX, "apt_source": bsp.SOURCE_LIST}
 
 
 def told(
@@ -92,7 +92,7 @@ def _head_of(move: Shift, moves: Mapping[str, Shift]) -> str:
 
 
 def _single(move: Shift) -> tuple[str | None, str | None, str]:
-    if (path := _TEXTS.get(move.key)) is None:
+    if (path := TEXT_FILES.get(move.key)) is None:
         return move.old, move.new, ""
     old, new = ((text or "").splitlines() for text in move[1:])
     lines = difflib.unified_diff(old, new, path, path, lineterm="", n=1)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from jetprov.board.reader import Reader
 from jetprov.board.session import Greeting
-from jetprov.drift import declared
 from jetprov.drift.states import Shift, filled, shifted, shifts, state_of
+from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
 from jetprov.drift.telling import told, unignored
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.companion import Companion
@@ -66,13 +66,11 @@ class Watch(Companion):
 
     def _note_met(self, host: HostReport, statuses: Sequence[str]) -> None:
         """A task that is met now has no known drift, and any later drift is held to this declaration."""
-        playbook, tasks = self._setting.playbook, declared.tasks_by_key(host)
+        playbook, tasks = self._setting.playbook, tasks_by_key(host)
         met = {
-            declared.stored_key(key): declared.declaration_of(task)
-            for key, task in tasks.items()
-            if task.status in statuses
+            stored_key(key): declaration_of(task) for key, task in tasks.items() if task.status in statuses
         }
-        passed = {declared.stored_key(f"gate:{gate.name}") for gate in host.gates if gate.status == "passed"}
+        passed = {stored_key(f"gate:{gate.name}") for gate in host.gates if gate.status == "passed"}
         known = self._notes.known_declared.get(playbook, {})
         still = {key: value for key, value in known.items() if key not in met and key not in passed}
         self.update.notes["known_declared"] = {**self._notes.known_declared, playbook: still}

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jetprov.errors import UnreadableOutput
+from jetprov.redaction import without_logins
 
 PATH = "/var/log/apt/history.log"
 
 _ACTIONS = ("Install", "Reinstall", "Upgrade", "Downgrade", "Remove", "Purge")
 _FIELD = re.compile(r"([A-Z][A-Za-z-]*): ?(.*)")
 _PACKAGE = re.compile(r"([a-z0-9][a-z0-9+.-]*)(?::[\w-]+)? \(([^()]*)\)")
-_PASSWORD_IN_URL = re.compile(r"(?<=://)[^/\s]+@")
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,6 @@ def responsible(history: Iterable[Transaction], package: str, version: str | Non
         if change.name == package and change.action != "reinstall"
     ]
     return touching[-1][0] if touching and touching[-1][1].after == version else None
-
-
-def without_logins(text: str) -> str:
-    return _PASSWORD_IN_URL.sub("...@", text)
 
 
 def _transaction(block: dict[str, str]) -> Transaction:

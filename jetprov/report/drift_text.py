@@ -44,7 +44,9 @@ def accepted_lines(report: Report) -> Iterator[Text]:
             boards.setdefault("\n".join(shown + more), []).append(name)
     for text, names in boards.items():
         yield Text.assemble("\n", status_word("warning"), "  ", one_line(", ".join(names), "bold"))
-        yield plain("    No apply changed these, and they are part of the last good state from now on:")
+        yield plain(
+            "    This run did not change these, and they are part of the last good state from now on:"
+        )
         yield plain(text)
 
 

@@ -8,6 +8,7 @@ from jetprov.report.drift_text import one_line
 from jetprov.report.model import Group, HostReport, Report
 
 _MOST_NAMED = 6
+_MOST_WITH_OWN_ROWS = 3
 _LOCKS = {True: "locked", False: "unlocked"}
 # Free text, and what follows from another fact.
 _NOT_COMPARED = ("model", "part_number", "soc", "sm", "dla_cores", "jetpack")
@@ -29,16 +30,19 @@ def groups_of(hosts: Mapping[str, HostReport]) -> list[Group]:
 
 
 def rows_of(report: Report) -> dict[str, HostReport]:
-    """One board for each group, under a name that stands for them all; then the boards without facts."""
+    """One board for each larger group, under a name that stands for them all; then the boards without facts."""
     members = [group.hosts for group in report.groups]
     for status in dict.fromkeys(host.status for host in report.hosts.values() if not host.facts):
         members.append(
             [name for name, host in report.hosts.items() if not host.facts and host.status == status]
         )
-    return {
-        names[0] + (f" and {len(names) - 1} more" if len(names) > 1 else ""): report.hosts[names[0]]
-        for names in members
-    }
+    rows = {}
+    for first, *others in members:
+        if len(others) < _MOST_WITH_OWN_ROWS:
+            rows |= {name: report.hosts[name] for name in (first, *others)}
+        else:
+            rows[f"{first} and {len(others)} more"] = report.hosts[first]
+    return rows
 
 
 def likeness_lines(report: Report) -> Iterator[Text]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from jetprov.board.reader import Reader
 from jetprov.board.reads import NOT_FOUND, Query, ReadText
 from jetprov.errors import JetprovError, UnreadableOutput
-from jetprov.jetson import apt_log, boot, bsp, packages
-from jetprov.redaction import redact
+from jetprov.jetson import packages
+from jetprov.redaction import redact, without_logins
 from jetprov.survey.facts import Facts
 from jetprov.transport.link import Unreachable
 
@@ -45,7 +45,7 @@ echo "$digest"
 [ "$digest" = "$2" ] || printf '%s\n' "$text"
 """
 _PACKAGES = _PART.format(
-    stamp="stat -c %i/%s/%z /var/lib/dpkg/status /var/lib/dpkg/updates 2>/dev/null | md5sum",
+    stamp="exec stat --printf=%i/%s/%z, /var/lib/dpkg/status /var/lib/dpkg/updates 2>/dev/null",
     read=r"""
 [ -e /var/lib/dpkg/status ] || exit 0
 dpkg-query -W -f='${db:Status-Abbrev} ${Package} ${Version}\n'""",
@@ -64,10 +64,7 @@ _FILES = _PART.format(
     ! -readable -printf 'denied %p\n' -prune -o -type f -exec md5sum {{}} +""",
 )
 # Of the enabled services, the owner's and those that inference needs. Others start and stop on demand.
-_LIVE = _PART.format(
-    stamp=":",
-    read=rf"""
-echo "build $(uname -v)"
+_PIP_AND_UNITS = rf"""
 for path in /usr/local/lib/python3*/dist-packages/*.dist-info; do
     [ ! -e "$path" ] || echo "pip ${{path##*/}}"
 done
@@ -80,14 +77,22 @@ for link in {_UNITS}/*.target.wants/*.service; do
     (*) [ -f "{_UNITS}/$unit" ] || continue ;;
     esac
     set -- "$@" "$unit"
-done
+done"""
+_LIVE = _PART.format(
+    # systemd keeps such a link for each unit that is up, and looking at those starts no program.
+    stamp=rf"""{{ {_PIP_AND_UNITS}
+for unit; do [ -L "/run/systemd/units/invocation:$unit" ] && echo "$unit" || echo "no $unit"; done
+read -r boot < /proc/sys/kernel/random/boot_id; echo "$boot"; }} | md5sum""",
+    read=rf"""{_PIP_AND_UNITS}
+echo "build $(uname -v)"
 [ $# = 0 ] || systemctl show -p Id -p Type -p ActiveState -- "$@" """,
 )
-_TEXTS = {
-    "extlinux": boot.EXTLINUX,
-    "apt_source": bsp.SOURCE_LIST,
-    "serial": "/sys/firmware/devicetree/base/serial-number",
+# Spelt out, since every apply imports this, and few need the parsers of the BSP.
+TEXT_FILES = {
+    "extlinux": "/boot/extlinux/extlinux.conf",
+    "apt_source": "/etc/apt/sources.list.d/nvidia-l4t-apt-source.list",
 }
+_TEXTS = {**TEXT_FILES, "serial": "/sys/firmware/devicetree/base/serial-number"}
 _FACTS = ("module", "l4t", "kernel", "cuda", "cudnn", "tensorrt", "deepstream", "power_mode")
 _FAN = re.compile(r"(?:fmode|FAN_PROFILE):(?!fanNull)(\S+)")
 _SUM = re.compile(r"\\?([0-9a-f]{12})[0-9a-f]{20}  (/.*)")
@@ -159,7 +164,7 @@ class StateSurvey:
         self._readable(PARTS[name], read, name)
 
     def _files(self, rows: list[str]) -> dict[str, str]:
-        values = {}
+        values: dict[str, str] = {}
         for row in filter(None, rows):
             kind, _, rest = row.partition(" ")
             path, _, target = rest.partition("\t")
@@ -175,7 +180,7 @@ class StateSurvey:
                 values[f"file:{summed[2]}"] = summed[1]
             else:
                 raise UnreadableOutput("the list of files", row)
-        values.pop(f"file:{bsp.SOURCE_LIST}", None)
+        values.pop(f"file:{TEXT_FILES['apt_source']}", None)
         return values
 
     def _from_facts(self, facts: Facts) -> dict[str, str | None]:
@@ -194,7 +199,7 @@ class StateSurvey:
         return values
 
     def _text(self, key: str) -> str:
-        return redact(apt_log.without_logins(self._texts[key].value or "")).strip("\0\n")
+        return redact(without_logins(self._texts[key].value or "")).strip("\0\n")
 
     def _fan(self) -> str:
         return ", ".join(sorted({name for file in self._fans for name in _FAN.findall(file.value or "")}))
@@ -206,7 +211,9 @@ class StateSurvey:
         if self._slots is None:
             self._reading.unknown["firmware"] = ""
         elif self._slots.value.code != NOT_FOUND:
-            return boot.parse_slots(self._slots.value.answer("nvbootctrl")).version
+            from jetprov.jetson.boot import parse_slots
+
+            return parse_slots(self._slots.value.answer("nvbootctrl")).version
         return None
 
 

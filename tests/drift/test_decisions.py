@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jetprov.drift.declared import declaration_of, of_tasks, stored_key
+from jetprov.drift.declared import of_tasks
 from jetprov.drift.states import Shift, filled, part_of, shifted, shifts
+from jetprov.drift.task_keys import declaration_of, stored_key
 from jetprov.drift.telling import told, unignored
 from jetprov.drift.verdicts import Policy, judge, parse_duration
 from jetprov.engine.inspection import review
@@ -185,4 +186,4 @@ def test_facts_groups_boards_and_names_the_outliers():
         "    odd-1, odd-2: l4t 35.5.0, not 35.4.1",
         "    odd\\n3: clocks unlocked, not locked",
     ]
-    assert list(rows_of(report)) == ["cam-0 and 186 more", "odd-1 and 1 more", "odd\n3", "off-0 and 9 more"]
+    assert list(rows_of(report)) == ["cam-0 and 186 more", "odd-1", "odd-2", "odd\n3", "off-0 and 9 more"]

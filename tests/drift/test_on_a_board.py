@@ -20,7 +20,8 @@ def differences(result):
 
 
 def test_drift_writes_nothing_stops_nothing_and_goes_on_after_trouble(work):
-    work.sh("systemd-run --unit=work sleep 600; mkdir -m 700 /opt/app/closed; touch /opt/app/closed/file")
+    work.sh(r"printf '[Service]\nExecStart=/bin/sleep 600\n' > /run/systemd/system/work.service")
+    work.sh("systemctl start work; mkdir -m 700 /opt/app/closed; touch /opt/app/closed/file")
     work.declare(
         jetson_gates=[
             command_gate("touch /opt/app/probed", name="pausing", pause_services="work"),
