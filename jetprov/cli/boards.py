@@ -1,15 +1,11 @@
 """From the flags of `apply`, `plan` and `facts` to a run, its output and its exit code."""
 
 import getpass
-import os
 import signal
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
-
-from rich.console import Console
+from typing import TYPE_CHECKING, Any, cast
 
 from jetprov.cli.inputs import options_of
 from jetprov.cli.outputs import check_outputs, publish
@@ -21,62 +17,64 @@ from jetprov.engine.project import Project, load_project
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import listed_in
-from jetprov.report.audit_text import print_audit
-from jetprov.report.lines import Lines
-from jetprov.report.live import LiveView
 from jetprov.report.model import ExitCode, Report
-from jetprov.report.recap import print_recap
-from jetprov.report.text import plain, visible
+from jetprov.report.wording import visible
 from jetprov.transport.bandwidth import parse_bandwidth
 from jetprov.visits.run import Run
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 Flags = Mapping[str, Any]
 
 
-class _Console(Console):
-    def on_broken_pipe(self) -> None:
-        """Rich would exit, from the thread of a board that is in the middle of a change."""
-        self.quiet = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def new_console() -> "Console":
+    from jetprov.cli import terminal
 
-
-def new_console() -> Console:
-    return _Console(highlight=False)
+    return terminal.new_console()
 
 
 def run_command(command: str, flags: Flags) -> ExitCode:
-    console = new_console()
     project = project_from(cast(Command, command), flags)
-    if list_only(project, flags, console):
+    if list_only(project, flags):
         return ExitCode.OK
-    report = perform(project, Recorder(project), console=console, flags=flags)
+    report = perform(project, Recorder(project), flags=flags)
     code = publish(report, flags, project.state_dir)
     if flags["json"]:
         print(report.to_json())
-    elif command == "audit":
-        print_audit(console, report, verbose=flags["verbose"] > 0)
     else:
-        print_recap(console, report, verbose=flags["verbose"] > 0)
+        from jetprov.cli.terminal import print_report
+
+        print_report(report, verbose=flags["verbose"] > 0)
     return code
 
 
-def list_only(project: Project, flags: Flags, console: Console) -> bool:
+def list_only(project: Project, flags: Flags, console: "Console | None" = None) -> bool:
     """Whether a listing was asked for, and has been printed."""
     if not flags["list_hosts"] and not flags.get("list_tasks"):
         return False
     if listing := "\n".join(_listing(project, flags)):
-        console.out(visible(listing))
+        (console.out if console else print)(visible(listing))
     return True
 
 
 def perform(
-    project: Project, recorder: Recorder, *, console: Console, flags: Flags, command: str | None = None
+    project: Project,
+    recorder: Recorder,
+    *,
+    console: "Console | None" = None,
+    flags: Flags,
+    command: str | None = None,
 ) -> Report:
     """Runs the project and stores its report, under another name if `command` gives one."""
     run = Run(project, recorder, _warn, flags.get("fail_on") or "warning")
-    view = None if flags["json"] else _view(project, console, flags["verbose"] > 0)
-    with _halting_on_interrupt(run.fleet), view.display if isinstance(view, LiveView) else nullcontext():
-        return run.perform(view, command)
+    with _halting_on_interrupt(run.fleet):
+        if flags["json"]:
+            return run.perform(None, command)
+        from jetprov.cli.terminal import watching
+
+        with watching(project, console, flags["verbose"] > 0) as view:
+            return run.perform(view, command)
 
 
 def project_from(command: Command, flags: Flags) -> Project:
@@ -166,13 +164,6 @@ def _listing(project: Project, flags: Flags) -> Iterator[str]:
                 yield f"  {task.name}" + (f"  [{', '.join(sorted(task.tags))}]" if task.tags else "")
 
 
-def _view(project: Project, console: Console, verbose: bool) -> Lines:
-    view = (LiveView if console.is_terminal else Lines)(console, project.options.command == "plan", verbose)
-    # What these find is told once, at the end.
-    view.silent = project.options.inspecting and not verbose
-    return view
-
-
 @contextmanager
 def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
     """The first Ctrl-C lets each board finish the change in hand. The second ends the process."""
@@ -189,4 +180,6 @@ def _halting_on_interrupt(fleet: Fleet) -> Iterator[None]:
 
 
 def _warn(message: str) -> None:
-    Console(stderr=True).print(plain(f"warning: {message}"), soft_wrap=True)
+    from jetprov.cli.terminal import warn
+
+    warn(message)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from jetprov.findings import Finding
-from jetprov.report.text import changes
+from jetprov.report.wording import changes
 from jetprov.rules import topics
 from jetprov.rules.contract import Rule
 from jetprov.rules.readings import NotApplicable, Readings

@@ -37,7 +37,12 @@ def test_only_the_modules_that_a_playbook_names_are_imported(tmp_path):
     (tmp_path / "play.yml").write_text("- {hosts: all, tasks: [shell: date]}")
     imported = imported_by("plan", tmp_path / "hosts.yml", tmp_path / "play.yml", "--list-tasks")
     assert "jetprov.modules.command" in imported
-    assert not imported & {"jetprov.modules.apt", "jetprov.modules.jetson_library", "jetprov.gates.latency"}
+    assert not imported & {
+        "rich",
+        "jetprov.modules.apt",
+        "jetprov.modules.jetson_library",
+        "jetprov.gates.latency",
+    }
 
 
 def test_another_package_adds_a_module_by_entry_point(tmp_path):

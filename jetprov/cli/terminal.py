@@ -1,0 +1,45 @@
+"""A run as a person sees it. Importing rich takes a twentieth of a short run, so --json never comes here."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from rich.console import Console
+
+from jetprov.engine.project import Project
+from jetprov.report.audit_text import print_audit
+from jetprov.report.lines import Lines
+from jetprov.report.live import LiveView
+from jetprov.report.model import Report
+from jetprov.report.recap import print_recap
+from jetprov.report.text import plain
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit, from the thread of a board that is in the middle of a change."""
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def new_console() -> Console:
+    return _Console(highlight=False)
+
+
+@contextmanager
+def watching(project: Project, console: Console | None, verbose: bool) -> Iterator[Lines]:
+    console = console or new_console()
+    view = (LiveView if console.is_terminal else Lines)(console, project.options.command == "plan", verbose)
+    # What these find is told once, at the end.
+    view.silent = project.options.inspecting and not verbose
+    with view.display if isinstance(view, LiveView) else nullcontext():
+        yield view
+
+
+def print_report(report: Report, verbose: bool) -> None:
+    (print_audit if report.command == "audit" else print_recap)(new_console(), report, verbose=verbose)
+
+
+def warn(message: str) -> None:
+    Console(stderr=True).print(plain(f"warning: {message}"), soft_wrap=True)
