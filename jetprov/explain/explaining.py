@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from pydantic import BaseModel
 
-from jetprov.errors import InputError, JetprovError, Origin, excerpt
+from jetprov.errors import InputError, JetprovError, Origin, UnreadableOutput, excerpt
 from jetprov.explain.contract import Explanation, counted
 from jetprov.explain.kinds import KINDS
 from jetprov.explain.kinds.release_file import ReleaseFile
@@ -89,13 +89,21 @@ def _explained(runs: Sequence[Run], source: str) -> Iterator[Explanation]:
     problems = []
     for run in runs:
         try:
-            yield run.kind.explain(run.text, run.command)
+            yield _explanation(run)
         except JetprovError as error:
             remedy = error.remedy or "Paste the whole output, with no line wrapped or edited."
             problems.append(InputError(error.message, Origin(source, run.lines[0].number), remedy))
             yield Explanation({}, findings=[Finding("unreadable-text", "error", error.message, remedy)])
     if len(problems) == len(runs):
         raise problems[0]
+
+
+def _explanation(run: Run) -> Explanation:
+    try:
+        return run.kind.explain(run.text, run.command)
+    except ValueError:
+        # Python refuses numbers of thousands of digits.
+        raise UnreadableOutput(run.kind.title, run.text) from None
 
 
 def _share_what_is_known(explained: Sequence[tuple[Run, Explanation]]) -> None:

@@ -19,6 +19,7 @@ class AptTranscript(Kind):
     title = "what apt or dpkg printed or logged"
     sign = (
         rf"^(?:Setting up|Unpacking|Removing) {_NAME} \(|^Reading package lists|^dpkg: (?:error|dependency)"
+        r"|^The following (?:\w+ )?packages (?:will be|have been)"
         r"|^Errors were encountered while processing"
         r"|^E: (?:Sub-process|Could not get lock|Unable to|dpkg was|Unmet)"
         rf"|^\d+ upgraded, \d+ newly|^Configuration file '/|{_DPKG_LOG}(?:upgrade|install|status|configure) "

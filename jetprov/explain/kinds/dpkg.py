@@ -36,7 +36,7 @@ class DpkgListing(Kind):
             "packages": {n: p.version for n, p in installed.items()},
         }
         bsp = len(packages.matching(installed, packages.BSP))
-        shows = [f"{counted(len(installed), 'package')}, {bsp} of them of the BSP."]
+        shows = [f"{counted(len(installed), 'package')}, of which the BSP has {bsp}."]
         shows += [about_release(release)] if release else []
         if found := [f"{name} {version}" for name, version in versions.items() if version]:
             shows.append(f"Components: {', '.join(found)}.")
