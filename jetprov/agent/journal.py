@@ -7,7 +7,7 @@ import contextlib
 import errno
 import json
 import os
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Set
 
 from . import snapshots
 from .accounts import actor, path_of
@@ -140,10 +140,17 @@ def sweep(request: Request) -> None:
             delete_leftovers(os.path.dirname(place))
 
 
+def _is_below(path: str, folders: Set[str]) -> bool:
+    above = os.path.dirname(path)
+    return above != path and (above in folders or _is_below(above, folders))
+
+
 def entries(request: Request) -> List[Record]:
     """A run's changes, oldest first, each with the paths that its undo would take from someone else."""
     found: List[Record] = []
     accounted_for: Dict[str, Any] = {}
+    # What later changes removed or replaced. Their undo brings back whatever was inside.
+    replaced: Set[str] = set()
     run_folder = os.path.join(_root(), request["run"])
     for name in sorted(os.listdir(run_folder), key=int, reverse=True) if os.path.isdir(run_folder) else []:
         entry = _load(os.path.join(run_folder, name, "record.json"))
@@ -151,12 +158,18 @@ def entries(request: Request) -> List[Record]:
             continue
         conflicts = []
         if entry["state"] == "applied":
-            own = {path: was for path, was in entry["left_as"].items() if path not in accounted_for}
+            own = {
+                path: was
+                for path, was in entry["left_as"].items()
+                if path not in accounted_for and not _is_below(path, replaced)
+            }
             conflicts = [path for path, was in own.items() if snapshots.fingerprint(path) != was]
             accounted_for.update(own)
         elif entry["state"] != "undone":
             conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
             accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
+        if entry["state"] != "undone":
+            replaced.update(step["path"] for step in entry["undo"] or [] if step.get("from"))
         summary = {key: entry[key] for key in ("task", "module", "state", "is_handler")}
         summary.update((key, entry.get(key, False)) for key in ("makes_stale", "mends_stale", "owes_repeat"))
         found.insert(

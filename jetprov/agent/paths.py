@@ -7,7 +7,7 @@ import contextlib
 import errno
 import os
 import stat
-from typing import Iterator, Optional, Tuple
+from typing import BinaryIO, Iterator, Optional, Tuple
 
 from .common import Refusal, portable
 
@@ -75,6 +75,12 @@ def real(path: str) -> str:
     """Like realpath, but root follows a user's link only to what that user owns."""
     with _Walk(follow=True) as walk:
         return _walked(walk, path)[1]
+
+
+def opened(path: str) -> BinaryIO:
+    """For a file that is read to be written again: no user can have root copy another in its place."""
+    with pinned(real(path), follow=False) as place:
+        return open(os.open(place, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb")
 
 
 def by_descriptor(descriptor: int) -> str:

@@ -57,7 +57,9 @@ def resolve(request: Request) -> str:
 
 def read(request: Request) -> Optional[str]:
     try:
-        with open(path_of(request), "rb") as file:
+        with (
+            paths.opened(path_of(request)) if request.get("to_write") else open(path_of(request), "rb")
+        ) as file:
             content = file.read(request["limit"] + 1)
     except ABSENT:
         return None

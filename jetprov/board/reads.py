@@ -115,6 +115,8 @@ class Resolve(Read[str]):
 class ReadBytes(Read[bytes | None]):
     path: str
     limit: int = 1 << 20
+    # As for `Resolve`.
+    to_write: bool = False
 
     def request(self) -> Request:
         return {"verb": "read", **vars(self)}

@@ -3,8 +3,9 @@
 import re
 import shlex
 from dataclasses import dataclass, replace
+from typing import Annotated
 
-from pydantic import AliasChoices, Field
+from pydantic import AfterValidator, AliasChoices, Field
 
 from jetprov.argument_types import AnyPath
 from jetprov.board.file_reads import Locate, Located
@@ -22,8 +23,15 @@ _UNCLONE = """cd "$1" 2>/dev/null && [ -d .git ] || exit 0
 git ls-files -z | xargs -0r rm -rf -- && rm -rf .git && find . -mindepth 1 -type d -empty -delete"""
 
 
+def _as_url(repo: str) -> str:
+    """git ignores `depth` for a plain path."""
+    return f"file://{repo}" if repo.startswith("/") else repo
+
+
 class GitArguments(Arguments):
-    repo: str = Field(validation_alias=AliasChoices("repo", "name"), description="Its URL, for the board.")
+    repo: Annotated[str, AfterValidator(_as_url)] = Field(
+        validation_alias=AliasChoices("repo", "name"), description="Its URL, for the board."
+    )
     dest: AnyPath = Field(description="The folder of the checkout.")
     version: Word = Field("HEAD", pattern=_NO_OPTION, description="A branch, a tag or a commit.")
     depth: int | None = Field(None, gt=0, description="Fetch only so many commits of a branch or tag.")
@@ -215,7 +223,7 @@ class _Commands:
         wanted, remote = self.wanted, self.wanted.remote
         steps: list[Step] = []
         undo: list[Step] = []
-        if old.url.rstrip("/").removesuffix(".git") != wanted.repo.rstrip("/").removesuffix(".git"):
+        if len({_as_url(url).rstrip("/").removesuffix(".git") for url in (old.url, wanted.repo)}) > 1:
             steps.append(self._git("remote", "set-url" if old.url else "add", "--", remote, wanted.repo))
             back = ("set-url", "--", remote, old.url) if old.url else ("remove", remote)
             undo.append(replace(self._git("remote", *back), check=bool(old.url)))

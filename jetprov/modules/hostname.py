@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Query, ReadText
-from jetprov.board.steps import Run
+from jetprov.board.steps import Restore, Run
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, Module, Situation
 from jetprov.modules.settings import switch, together
@@ -38,6 +38,7 @@ class Hostname(Module[HostnameArguments, tuple[str, str]]):
         # The running name comes first, so that the undo sets it last: saving a name also sets it.
         now = switch("running", running, name, Run(["hostname", name]), Run(["hostname", running]))
         later = switch("saved", saved, name, _save(name), _save(saved))
+        later = replace(later, undo=[*(later.undo or ()), Restore("/etc/hostname")])
         parts = [now] * (state != (name, name)) + [later] * (saved != name)
         short, _, domain = name.partition(".")
         facts = {

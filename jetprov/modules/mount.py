@@ -89,7 +89,7 @@ class Mount(Module[MountArguments, _State]):
         fstab, table = SettingsSurvey(board, self.arguments.fstab), board.ask(ReadText("/proc/self/mounts"))
         if not self._path.startswith("/"):
             return _State(fstab.file(), None, {})
-        real, folders = board.ask(Resolve(self._path)), PathSurvey(board, folders=[self._path])
+        real, folders = board.ask(Resolve(self._path, to_write=True)), PathSurvey(board, folders=[self._path])
         mounts = [row for row in map(_columns, (table.value or "").splitlines()) if row[1] == real.value]
         return _State(fstab.file(), mounts[-1] if mounts else None, folders.seen())
 

@@ -87,7 +87,8 @@ class SettingsSurvey:
 
     def __init__(self, board: Reader, *parts: str) -> None:
         path = posixpath.join(*parts)
-        self._path, self._data = board.ask(Resolve(path)), board.ask(ReadBytes(path))
+        self._path = board.ask(Resolve(path, to_write=True))
+        self._data = board.ask(ReadBytes(path, to_write=True))
         self._found = board.ask(Stat(path, follow=True, digest=True))
 
     def file(self) -> SettingsFile:

@@ -169,7 +169,7 @@ class User(Module[UserArguments, _State]):
             raise _lock_out(name)
         undo: list[Step] = [bringing_back(group) for group in state.groups if group.name == name]
         undo += [shell(_UNLESS_THERE, name, *_flags(state.settings()), label="useradd")]
-        undo += [_set_password(name, state.shadow.password), *[Restore(user.home)] * wanted.remove]
+        undo += [*_old_password(name, state.shadow), *[Restore(user.home)] * wanted.remove]
         step = Run(["userdel", *["-f"] * wanted.force, *["-r"] * wanted.remove, name])
         return Change({"state": "present"}, {"state": "absent"}, [step], undo)
 
@@ -196,13 +196,13 @@ class User(Module[UserArguments, _State]):
         if new == old:
             return Change()
         before, after = ("locked" if text.startswith("!") else "set" for text in (old, new))
-        step, undo = (_set_password(wanted.name, text) for text in (new, old))
-        change = switch("password", before, "another" if before == after else after, step, undo)
+        step = _set_password(wanted.name, new)
+        change = switch("password", before, "another" if before == after else after, step, None)
         if new.lstrip("!*") and not new.lstrip("!").startswith("$"):
             message = f"the password of '{wanted.name}' is not a hash, so nobody can log in with it"
             finding = Finding("password-not-hashed", "warning", message, "Use the filter password_hash.")
             change = replace(change, findings=[finding])
-        return change if state.user else replace(change, undo=[])
+        return replace(change, undo=_old_password(wanted.name, state.shadow) if state.shadow else [])
 
     def _key_file(self, home: str) -> str:
         return posixpath.join(home, self.arguments.ssh_key_file or f".ssh/id_{self.arguments.ssh_key_type}")
@@ -226,6 +226,11 @@ def _flags(settings: Settings) -> list[str]:
 
 def _set_password(name: str, hashed: str) -> Run:
     return Run(["chpasswd", "--encrypted"], stdin=f"{name}:{hashed}\n")
+
+
+def _old_password(name: str, old: ShadowEntry) -> list[Step]:
+    """With its age, which decides when it expires."""
+    return [_set_password(name, old.password), Run(["chage", "--lastday", str(old.changed), name])]
 
 
 def _without_home(state: _State) -> list[Step]:

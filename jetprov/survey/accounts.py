@@ -31,6 +31,8 @@ class ShadowEntry:
     password: str = field(repr=False)
     # In days since 1970, or -1 for never.
     expires: int
+    # The day of the password's last change, likewise.
+    changed: int = -1
 
 
 def parse_user(line: str) -> UserEntry:
@@ -51,8 +53,8 @@ def parse_group(line: str) -> GroupEntry:
 
 def parse_shadow(line: str) -> ShadowEntry:
     try:
-        _, password, _, _, _, _, _, expires, _ = line.rstrip("\n").split(":")
-        return ShadowEntry(password, int(expires or -1))
+        _, password, changed, _, _, _, _, expires, _ = line.rstrip("\n").split(":")
+        return ShadowEntry(password, int(expires or -1), int(changed or -1))
     except ValueError:
         raise JetprovError(
             "cannot understand the user's line in /etc/shadow", "Run pwck on the board."

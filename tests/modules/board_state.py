@@ -11,7 +11,7 @@ _PORT = 8123
 
 @contextmanager
 def serving(work, script):
-    """A web server on the board, for the folder that the script fills. Gives its URL, and its log's reader."""
+    """A web server on the board, for the folder that the script fills. Gives its URL and a log's reader."""
     work.sh(f"""
         set -e; rm -rf /srv/www /srv/www.log; mkdir /srv/www; cd /srv/www; {script}
         systemd-run --quiet --collect --unit www -p StandardError=file:/srv/www.log \\

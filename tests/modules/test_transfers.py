@@ -105,15 +105,16 @@ def test_plan_and_drift_write_nothing_and_a_second_apply_changes_nothing(work):
     work.sh("mkdir /opt/app/{local,url}; printf 'caf\\351\\r\\n' > /opt/app/conf; echo x > /opt/app/log")
     with serving(work, "echo hello > file; tar -czf app.tgz file") as (site, requests):
         playbook = work.playbook(f"""
-            - {{name: line, lineinfile: {{path: /opt/app/conf, line: é, backup: true, validate: "test -s %s"}}}}
+            - name: line
+              lineinfile: {{path: /opt/app/conf, line: é, backup: true, validate: "test -s %s"}}
             - {{name: download, get_url: {{url: "{site}/file", dest: /opt/app/, checksum: "sha256:{HELLO}"}}}}
             - {{name: local, unarchive: {{src: {archive}, dest: /opt/app/local}}}}
             - name: url
-              unarchive: {{src: "{site}/app.tgz", dest: /opt/app/url, remote_src: true, creates: /opt/app/url/file}}
+              unarchive: src={site}/app.tgz dest=/opt/app/url remote_src=yes creates=/opt/app/url/file
             - {{name: synchronize, synchronize: {{src: tree, dest: /opt/app}}}}
             - {{name: script, script: script.sh /opt/app/ran creates=/opt/app/ran}}
             - {{name: post, uri: {{url: "{site}/", method: POST, status_code: 501}}}}
-            - {{name: fetch, fetch: {{src: /opt/app/log, dest: fetched}}, check_mode: false, changed_when: false}}
+            - {{name: fetch, fetch: src=/opt/app/log dest=fetched, check_mode: false, changed_when: false}}
         """)
         before = work.sh(STATE)
         planned = work.plan(playbook, "--diff").expect(0)

@@ -48,6 +48,7 @@ def system(home):
         ("secret", {"verb": "remove"}),
         ("secret", {"verb": "link", "target": "anything"}),
         ("secret", {"verb": "resolve", "to_write": True}),
+        ("secret", {"verb": "read", "to_write": True, "limit": 100}),
         ("secret", {"verb": "locate", "edit": {"kind": "line", "line": "x"}}),
         ("new", {"verb": "mkdir", "uid": USER.pw_uid}),
     ],

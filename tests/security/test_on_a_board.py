@@ -16,13 +16,14 @@ def test_links_archives_and_a_boards_words_lead_nowhere(work):
     tar(work.folder / "use.tar", file("out/secret"))
     work.sh("""
         cd /opt/app; mkdir system dest; mkdir -m 1777 shared; echo secret > system/secret; echo ../.. > name
-        cd /home/nvidia; for to in system system/secret shared; do runuser -u nvidia -- ln -sf /opt/app/$to; done
+        runuser -u nvidia -- ln -sft /home/nvidia /opt/app/{system,system/secret,shared}
     """)
     refused = {
         "copy: {dest: /home/nvidia/system/secret, content: x}": "does not own",
         "lineinfile: {path: /home/nvidia/secret, line: x}": "does not own",
         "file: {path: /home/nvidia/secret, owner: nvidia}": "does not own",
         "file: {path: /home/nvidia/system, owner: nvidia, recurse: true}": "does not own",
+        "authorized_key: {user: nvidia, key: ssh-rsa AAAA, path: ~nvidia/secret, follow: true}": "not own",
         "unarchive: {src: use.tar, dest: /home/nvidia/system}": "does not own",
         "unarchive: {src: use.tar, dest: /opt/app/dest}": "which is outside /opt/app/dest",
         "fetch: {src: '{{ said.stdout }}/opt/app/name', dest: a/b}": "would be saved outside",
