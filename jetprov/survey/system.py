@@ -26,6 +26,13 @@ TEMPLATE_FACTS = (
     *("lo", "eth0", "eth1", "wlan0"),
     *("pkg_mgr", "service_mgr", "lsb", "machine_id", "kernel_version", "python", "python_version"),
 )
+# What lsb_release answers from, in /etc/os-release and in /etc/lsb-release.
+_LSB = {
+    **dict.fromkeys(("NAME", "DISTRIB_ID"), "id"),
+    **dict.fromkeys(("VERSION_ID", "DISTRIB_RELEASE"), "release"),
+    **dict.fromkeys(("VERSION_CODENAME", "DISTRIB_CODENAME"), "codename"),
+    **dict.fromkeys(("PRETTY_NAME", "DISTRIB_DESCRIPTION"), "description"),
+}
 _TIME_FIELDS = {
     "year": "%Y",
     "month": "%m",
@@ -76,7 +83,8 @@ class SystemSurvey:
         self._machine = reader.ask(Describe())
         self._apt = reader.ask(Stat("/usr/bin/apt-get"))
         names = ("meminfo", "uptime", "net/route", "sys/kernel/hostname", "1/comm")
-        paths = [*(f"/proc/{name}" for name in names), "/etc/hosts", "/etc/lsb-release", "/etc/machine-id"]
+        paths = [*(f"/proc/{name}" for name in names), "/etc/hosts", "/etc/machine-id"]
+        paths += ["/etc/os-release", "/etc/lsb-release"]
         self._files = {path: reader.ask(ReadText(path)) for path in paths}
 
     @property
@@ -116,8 +124,9 @@ class SystemSurvey:
         return {**memory(self._text("/proc/meminfo")), "uptime_seconds": int(seconds[0])}
 
     def _software(self) -> Part:
-        written = dict(re.findall(r'^DISTRIB_(\w+)="?(.*?)"?$', self._text("/etc/lsb-release"), re.MULTILINE))
-        lsb = {key.lower(): value for key, value in written.items()}
+        text = f"{self._text('/etc/os-release')}\n{self._text('/etc/lsb-release')}"
+        written = re.findall(r'^(\w+)="?(.*?)"?$', text, re.MULTILINE)
+        lsb = {_LSB[key]: value for key, value in written if key in _LSB}
         lsb |= {"major_release": lsb["release"].partition(".")[0]} if "release" in lsb else {}
         facts: Part = {"lsb": lsb, "pkg_mgr": "apt" if self._apt.value else "unknown"}
         facts["service_mgr"] = "systemd" if self._text("/proc/1/comm") == "systemd" else "service"
