@@ -13,6 +13,7 @@ from jetprov.engine.board import BoardStops
 from jetprov.engine.board_run import BoardRun
 from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.company import Company
+from jetprov.engine.forks import Lending
 from jetprov.engine.halt import Halt
 from jetprov.engine.member import Member
 from jetprov.engine.preflight import preflight
@@ -65,7 +66,9 @@ class Fleet:
                 Member(host, access, connector, progress, self.halt, self.run_id)
                 for host, access in self._access.items()
             ]
+            lending = Lending(self._forks, project.options.forks)
             for member in self._members:
+                member.connecting = lending.while_slow
                 member.companion = companions(member.name)
             if project.options.command == "facts":
                 self._each(self._members, _read_facts)

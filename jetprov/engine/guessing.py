@@ -73,9 +73,6 @@ class Guesser:
             self._positions = {task: position for position, task in enumerate(self._tasks)}
         return self._positions.get(work.task, _UNLISTED)
 
-    def is_clear_between(self, earlier: int, later: int) -> bool:
-        return _UNLISTED < earlier < later and all(map(self.allows, self._tasks[earlier : later + 1]))
-
     def from_item(self, work: Work, first: int) -> Iterator[Guess]:
         """The rest of the task in hand, and the tasks after it up to one that cannot be passed."""
         position, variables = self.position_of(work), self._variables.copy()

@@ -7,12 +7,16 @@ from jetprov.board.connection import Connection
 from jetprov.board.reader import Reader
 from jetprov.board.session import Request
 from jetprov.board.steps import Step
+from jetprov.playbook.model import Task
 
 if TYPE_CHECKING:
     from jetprov.engine.applying import Work
 
 
 class Looking:
+    def begin(self, task: Task) -> None:
+        """Told of every task, also of those that never look at the board."""
+
     def reader(self, work: "Work", connection: Connection) -> Reader:
         """For one observation."""
         return connection.reader(work.user)

@@ -1,7 +1,7 @@
 """One board of the fleet, from its connection to its status. Its trouble never leaves this class."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 
 from jetprov.board.connection import Connection, NotBack
@@ -30,6 +30,7 @@ class Member:
         self.earlier: Status | None = None
         self.wind_up: Callable[[], None] = lambda: None
         self.companion = Companion()
+        self.connecting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._access = access
         self._connector = connector
         self._progress = progress
@@ -71,7 +72,8 @@ class Member:
             raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
         doing = partial(self._progress.activity, self.name)
         doing("connecting")
-        connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
+        with self.connecting():
+            connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
         self._connection = connection
         writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
         reader = connection.overlapping_reader()

@@ -19,6 +19,7 @@ from jetprov.engine.guessing import Guess, Guesser, Place
 from jetprov.engine.looking import Looking
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
+from jetprov.playbook.model import Task
 
 # In tasks, or items of loops.
 _FURTHEST = 500
@@ -41,6 +42,10 @@ class ReadAhead(Looking):
         self._unfinished: list[Guess] = []
         # Generations of the foreseen answers: that of the guesses, and that of the work's last observation.
         self._guessed_in = self._looked_in = _NEVER
+
+    def begin(self, task: Task) -> None:
+        if not self._guesser.allows(task):
+            self._foreseen.clear()
 
     def reader(self, work: Work, connection: Connection) -> Reader:
         if not self._arrive(work, connection):
@@ -83,10 +88,8 @@ class ReadAhead(Looking):
             return False
         if work is not last:
             position, is_next_item = self._guesser.position_of(work), last and last.report is work.report
-            is_same_play = last and last.unit.play is work.unit.play
-            if not (
-                is_next_item or (is_same_play and self._guesser.is_clear_between(self._place[0], position))
-            ):
+            goes_on = last and last.unit.play is work.unit.play and _NEVER < self._place[0] < position
+            if not (is_next_item or goes_on):
                 self._foreseen.clear()
             if not self._changed:
                 self._reach = min(self._reach + _REGROWTH, _FURTHEST)

@@ -66,6 +66,7 @@ class TaskRunner:
         scope = self._variables.scope(unit.play, task)
         ran = Ran(TaskReport(name=name_of(task, scope), module=task.module))
         self._board.doing(ran.report.name)
+        self._board.looking.begin(task)
         meeting = None
         try:
             if not verdict and seat and not unit.restoring and scope.flag(task.run_once):
