@@ -17,6 +17,7 @@ from jetprov.language.templating import Scope
 from jetprov.language.values import Map, Text, origin_of, source_text
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.playbook.model import Include, Step, Task
+from jetprov.redaction import redact
 
 _LABEL_KEYS = ("name", "key", "path", "dest", "src")
 _LONGEST_LABEL = 60
@@ -99,7 +100,7 @@ def _label(value: object) -> str:
     """Never a whole mapping, which may hold a secret."""
     if isinstance(value, Mapping):
         value = next((value[key] for key in _LABEL_KEYS if key in value), "item")
-    return source_text(value)[:_LONGEST_LABEL]
+    return redact(source_text(value))[:_LONGEST_LABEL]
 
 
 def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keywords:

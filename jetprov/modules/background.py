@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from jetprov.board.discretion import discreet
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Outcome
 from jetprov.board.steps import Run
@@ -42,6 +43,8 @@ class InBackground(Module[Arguments, object]):
         change = self._module.diff(state, situation)
         match change.steps:
             case [Run() as run]:
+                hidden = discreet(run.request())
+                run = replace(run, argv=hidden["argv"], environment=hidden["environment"])
                 argv = ["sh", "-c", _START, "sh", self._job, f"{self._seconds:g}", *run.argv]
                 return replace(change, steps=[replace(run, argv=argv, check=True, label="starting the job")])
         return change

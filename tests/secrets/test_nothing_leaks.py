@@ -31,6 +31,11 @@ TASKS = f"""
     printf %s {{{{ in_file }}}} >/opt/app/said; {PROCESSES} >/opt/app/processes; cat /opt/app/device.key
   undo: rm /opt/app/said /opt/app/processes # {{{{ extra }}}}
   register: said
+- shell: ": {{{{ extra }}}}; sleep 0.1; cat /proc/$$/cmdline /proc/$PPID/cmdline >/tmp/job"
+  async: 30
+  poll: 0
+- debug: {{msg: item}}
+  loop: ["{"x" * 50} {{{{ in_file }}}}"]
 - debug:
     msg: ["{{{{ said }}}}", "{{{{ inline | b64encode }}}}", "{{{{ ansible_become_password }}}}"]
 - shell: cat /opt/quiet; false
@@ -83,6 +88,7 @@ def test_no_secret_is_printed_stored_or_listed(work):
     derived = base64.b64encode(INLINE.encode()).decode()
     assert [secret for secret in (INLINE, IN_FILE, EXTRA, KEY, derived) if secret not in delivered] == []
     assert "JETPROV_SCRIPT" in on_board
+    assert "/tmp/job:" in on_board
     assert "/etc/passwd:root" in on_board
     assert "a command has a secret among its arguments" in printed
     assert "Settings for ********" in printed
@@ -96,6 +102,6 @@ def test_no_secret_is_printed_stored_or_listed(work):
         packed = [data for (data,) in history.execute("SELECT data FROM blobs")]
     written["history"] = b"".join(map(zlib.decompress, packed)).decode()
     assert "Settings for ********" in written["history"]
-    secrets = [*SECRETS, derived, login_password, VAULT_PASSWORD]
+    secrets = [*SECRETS, IN_FILE[:9], derived, login_password, VAULT_PASSWORD]
     everything = {"printed": printed, "on the board": on_board, **written}
     assert [(where, one) for where, text in everything.items() for one in secrets if one in text] == []
