@@ -65,6 +65,11 @@ class ItemRunner:
             if task.unsupported:
                 raise task.unsupported
             delegate = delegate_of(task, scope, unit.play, self._variables)
+            if self._project.modules[task.module].starts_on_controller:
+                if task.delegate_to and scope.render(task.delegate_to) not in ("localhost", "127.0.0.1"):
+                    remedy = "Within a board, use 'copy' with 'remote_src: true'."
+                    raise InputError(f"{task.module} can only start on the controller", task.origin, remedy)
+                delegate = None
             keywords = keywords_of(task, scope, delegate.scope if delegate else None)
             once = partial(self._guarded, task, scope, unit, report, keywords, delegate)
             done = (
@@ -222,7 +227,7 @@ class ItemRunner:
             situation = replace(situation, may_reboot=True)
         _, change = work.look(board, situation)
         may_run = work.is_question(change) if self._inspecting else not change.predictable
-        if work.task.check_mode is False and may_run and not self._forecast:
+        if work.task.check_mode is False and may_run and not (self._forecast or change.needs_procuring):
             outcomes = board.writer.perform(change.steps, work.user).outcomes
             return judged(work, change, work.module.conclude(outcomes))
         self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._applier is None

@@ -140,6 +140,8 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     # It deploys something that a new driver or TensorRT makes stale, and so belongs to that change.
     mends_stale: ClassVar[bool] = False
     can_reboot: ClassVar[bool] = False
+    # To Ansible, `delegate_to` says where its source is, and the board stays its destination.
+    starts_on_controller: ClassVar[bool] = False
     # Gives a digest of what the task asks for. The engine sets it.
     fingerprint: Callable[[], str] = str
     # Its constructor, `observe` and `diff` may also run ahead of their turn, on another instance. False for a

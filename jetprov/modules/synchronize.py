@@ -81,6 +81,7 @@ class Synchronize(Module[SynchronizeArguments, _State]):
 
     name = "synchronize"
     Arguments = SynchronizeArguments
+    starts_on_controller = True
 
     def __init__(self, arguments: SynchronizeArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)

@@ -28,6 +28,14 @@ def _compiles(pattern: str) -> str:
     return pattern
 
 
+def _is_known(encoding: str) -> str:
+    try:
+        "a".encode(encoding)
+    except LookupError:
+        raise ValueError(f"'{encoding}' is not the name of an encoding") from None
+    return encoding
+
+
 Pattern = Annotated[Word, AfterValidator(_compiles)]
 # An argument that is given with nothing after its colon.
 Blank = Annotated[Word, BeforeValidator(lambda value: "" if value is None else value)]
@@ -38,7 +46,9 @@ class EditArguments(WritingArguments):
         validation_alias=AliasChoices("path", "dest", "destfile", "name"),
         description="The file. A link is followed.",
     )
-    encoding: Word = Field("utf-8", description="The file's encoding. Bytes that it does not know are kept.")
+    encoding: Annotated[Word, AfterValidator(_is_known)] = Field(
+        "utf-8", description="The file's encoding. Bytes that it does not know are kept."
+    )
 
 
 class InsertionArguments(EditArguments):

@@ -111,7 +111,7 @@ def test_plan_and_drift_write_nothing_and_a_second_apply_changes_nothing(work):
             - {{name: local, unarchive: {{src: {archive}, dest: /opt/app/local}}}}
             - name: url
               unarchive: src={site}/app.tgz dest=/opt/app/url remote_src=yes creates=/opt/app/url/file
-            - {{name: synchronize, synchronize: {{src: tree, dest: /opt/app}}}}
+            - {{name: synchronize, synchronize: {{src: tree, dest: {work.folder}/}}, delegate_to: localhost}}
             - {{name: script, script: script.sh /opt/app/ran creates=/opt/app/ran}}
             - {{name: post, uri: {{url: "{site}/", method: POST, status_code: 501}}}}
             - {{name: fetch, fetch: src=/opt/app/log dest=fetched, check_mode: false, changed_when: false}}
@@ -129,6 +129,7 @@ def test_plan_and_drift_write_nothing_and_a_second_apply_changes_nothing(work):
             *("hello", "deephello", "ran"),
         ]
         assert (work.folder / "fetched" / work.lab.hosts[0] / "opt/app/log").read_text() == "x\n"
+        assert work.sh(f"cat {work.folder}/tree/sub/deep") == "deep"
         assert work.sh("find /opt/app /var/tmp /tmp -name '*jetprov-*'") == ""
         asked = len(requests())
         assert work.apply(playbook).expect(0).host["status"] == "ok"
