@@ -35,7 +35,7 @@ def parse_keys(data: bytes, what: str) -> list[Key]:
     """From a keyring or an export, binary or in armour."""
     groups: list[list[tuple[int, bytes, bytes]]] = []
     try:
-        for packet in _packets(_unarmoured(data) if data[:1] < b"\x80" and data.strip() else data.lstrip()):
+        for packet in _packets(_unarmoured(data) if _BEGIN.encode() in data else data):
             if packet[0] == _PUBLIC_KEY:
                 groups.append([])
             groups[-1].append(packet)
@@ -60,8 +60,6 @@ def keyring(keys: Sequence[Key], *, armoured: bool) -> bytes:
 
 def _unarmoured(data: bytes) -> bytes:
     blocks = [part.partition(_END.encode())[0] for part in data.split(_BEGIN.encode())[1:]]
-    if not blocks:
-        raise ValueError
     lines = ([line.strip() for line in block.splitlines()] for block in blocks)
     return b"".join(base64.b64decode(b"".join(filter(_BASE64_LINE.fullmatch, each))) for each in lines)
 

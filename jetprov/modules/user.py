@@ -43,6 +43,7 @@ class _State:
     # Of the home folder that the user is to have.
     home: str
     has_home: bool
+    owns_home: bool
     skeleton: Sequence[str]
     has_key: bool
     public_key: str | None
@@ -75,7 +76,8 @@ class User(Module[UserArguments, _State]):
             value is not None for value in (wanted.password, wanted.password_lock, wanted.expires)
         )
         shadow = Entries(board, "shadow", name) if secret else None
-        own, usual = (board.ask(Stat(wanted.home or path)) for path in (f"~{name}", f"/home/{name}"))
+        home = wanted.home if wanted.state == "present" else None
+        own, usual = (board.ask(Stat(home or path)) for path in (f"~{name}", f"/home/{name}"))
         skeleton = board.ask(Tree("/etc/skel"))
         key = self._key_file(wanted.home or f"~{name}")
         private = board.ask(Stat(key)) if wanted.generate_ssh_key else None
@@ -89,6 +91,7 @@ class User(Module[UserArguments, _State]):
             list(map(accounts.parse_group, groups.lines())),
             wanted.home or (user.home if user else f"/home/{name}"),
             bool(own.value if user else usual.value),
+            bool(user and own.value and own.value.uid == user.uid != 0),
             sorted(skeleton.value),
             bool(private and private.value),
             public.value if public else None,
@@ -167,10 +170,12 @@ class User(Module[UserArguments, _State]):
             return Change()
         if name == situation.login:
             raise _lock_out(name)
+        # A system user's home may be a folder such as / or /bin.
+        with_home = wanted.remove and state.owns_home
         undo: list[Step] = [bringing_back(group) for group in state.groups if group.name == name]
         undo += [shell(_UNLESS_THERE, name, *_flags(state.settings()), label="useradd")]
-        undo += [*_old_password(name, state.shadow), *[Restore(user.home)] * wanted.remove]
-        step = Run(["userdel", *["-f"] * wanted.force, *["-r"] * wanted.remove, name])
+        undo += [*_old_password(name, state.shadow), *[Restore(user.home)] * with_home]
+        step = Run(["userdel", *["-f"] * wanted.force, *["-r"] * with_home, name])
         return Change({"state": "present"}, {"state": "absent"}, [step], undo)
 
     def _home(self, state: _State) -> Change:

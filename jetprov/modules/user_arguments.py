@@ -45,7 +45,9 @@ class UserArguments(Arguments):
     expires: float | None = Field(
         None, allow_inf_nan=False, description="When the account ends, in seconds since 1970; -1 for never."
     )
-    remove: bool = Field(False, description="With `state: absent`, remove the home folder too.")
+    remove: bool = Field(
+        False, description="With `state: absent`, remove its home folder too, if it owns that."
+    )
     force: bool = Field(False, description="With `state: absent`, remove a user who is logged in.")
     generate_ssh_key: bool = Field(False, description="Make a key with no passphrase, unless there is one.")
     ssh_key_type: Literal["rsa", "ecdsa", "ed25519"] = Field("rsa", description="Its type.")

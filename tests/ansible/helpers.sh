@@ -48,3 +48,12 @@ unit() {
         >"/etc/systemd/system/$1.service"
     systemctl daemon-reload
 }
+
+# wheel FOLDER NAME VERSION [REQUIREMENT]: an empty Python package.
+wheel() (
+    mkdir -p "$1" && cd "$(mktemp -d -p /run)" && mkdir "$2-$3.dist-info"
+    printf '%s\n' "Metadata-Version: 2.1" "Name: $2" "Version: $3" ${4:+"Requires-Dist: $4"} >"$2-$3.dist-info/METADATA"
+    printf '%s\n' "Wheel-Version: 1.0" "Root-Is-Purelib: true" "Tag: py3-none-any" >"$2-$3.dist-info/WHEEL"
+    touch "$2-$3.dist-info/RECORD"
+    python3.11 -m zipfile -c "$1/$2-$3-py3-none-any.whl" "$2-$3.dist-info"
+)

@@ -20,6 +20,11 @@ files:
     - name: Template
       template: {src: camera.conf.j2, dest: /opt/app/etc/camera.conf, mode: "0640"}
       notify: Restart
+    - name: User
+      user: {name: camera, groups: video, append: true}
+    - name: Lines
+      lineinfile: {path: /opt/app/lines, line: "{{ item }}", create: true}
+      loop: "{{ sizes }}"
     - name: Package
       apt: name=tool
     - name: Once

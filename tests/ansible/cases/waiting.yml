@@ -1,0 +1,14 @@
+setup: mkdir /srv/web
+---
+- {name: Later, shell: "rm -f /run/ready; systemd-run -q sh -c 'sleep 2; echo ready 35.10 >/run/ready'"}
+- {name: File, wait_for: {path: /run/ready, search_regex: 'ready (?P<version>\S+)', timeout: 60}, register: ready}
+- {name: Port, wait_for: {port: 22, search_regex: OpenSSH}}
+- {name: Closed port, wait_for: {port: 8000, state: stopped}}
+- {name: Absent file, wait_for: {path: /run/none, state: absent}}
+- {name: Time, wait_for: {timeout: 1}}
+- {name: In vain, wait_for: {port: 8000, timeout: 1, msg: no server}, register: vain, ignore_errors: true}
+- {name: Reboot, reboot: {msg: now, connect_timeout: 5, test_command: test ! -e /run/ready}}
+- {name: Own reboot, shell: "touch /run/ready; systemd-run -q --on-active=2 --timer-property=AccuracySec=1ms systemctl reboot"}
+- {name: Back, wait_for_connection: {delay: 6, timeout: 120}}
+- {name: In a new boot, command: test ! -e /run/ready}
+- {name: Results, copy: {dest: /opt/results, content: "{{ ready.match_groupdict.version }} {{ vain.msg }}"}}
