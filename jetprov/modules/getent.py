@@ -35,5 +35,7 @@ class Getent(Module[GetentArguments, list[str]]):
         for line in state:
             key, *values = line.split(wanted.split or (":" if wanted.database in _WITH_COLONS else None))
             rows.setdefault(key, []).append(values)
-        entries = {key: found[0] if len(found) == 1 else found for key, found in rows.items()}
+        entries: dict[str | None, object] = {
+            key: found[0] if len(found) == 1 else found for key, found in rows.items()
+        }
         return Change(result={"ansible_facts": {f"getent_{wanted.database}": entries or {wanted.key: None}}})
