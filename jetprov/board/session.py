@@ -5,6 +5,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from jetprov.agent.wire import HEARTBEAT, LENGTH, Packer, encoded
 from jetprov.errors import excerpt
+from jetprov.transport.deadline import in_background, settle
 from jetprov.transport.link import Link, LinkLost
 from jetprov.transport.process import CHUNK
 
@@ -20,6 +22,8 @@ Request = dict[str, Any]
 Answer = dict[str, Any]
 
 _LARGEST_REPLY = 64 << 20
+# More than this may not fit in the buffers on the way, so that writing blocks while the agent is busy.
+_SURE_TO_FIT = 1 << 20
 _ANSWERS = TypeAdapter(list[Answer])
 _PROGRESS = b'{"progress":'
 _REMEDY = "Check the board's link and power, then run the command again."
@@ -70,7 +74,8 @@ class Session:
             encoded({"requests": requests, "stop_at_error": stop_at_error})
         )
         seconds = sum(request["timeout"] for request in requests)
-        answers = self._converse([[batch], payload], seconds, _ANSWERS)
+        may_block = sum(request.get("size", 0) for request in requests) > _SURE_TO_FIT
+        answers = self._converse([[batch], payload], seconds, _ANSWERS, may_block)
         stopped = stop_at_error and 0 < len(answers) < len(requests) and "error" in answers[-1]
         if len(answers) != len(requests) and not stopped:
             raise self._broken(f"{len(answers)} answers came for {len(requests)} requests")
@@ -84,17 +89,21 @@ class Session:
             self._packer = None
             self._link.close() if wait else self._link.abort()
 
-    def _converse(self, outgoing: list[Iterable[bytes]], seconds: float, reply: TypeAdapter[T]) -> T:
+    def _converse(
+        self, outgoing: list[Iterable[bytes]], seconds: float, reply: TypeAdapter[T], may_block: bool = False
+    ) -> T:
         self._last_progress = time.monotonic()
         self._deadline = self._last_progress + seconds + self._silence_limit
         with self._in_use:
             try:
+                # The agent's signs of life must be heard meanwhile.
+                heard: Future[bytes] = Future()
+                if may_block:
+                    in_background(lambda: settle(heard, self._read_reply))
                 for chunks in outgoing:
                     for chunk in chunks:
                         self._write(chunk)
-                while (body := self._read_frame()).startswith(_PROGRESS):
-                    with suppress(ValueError):
-                        self._on_progress(_Progress.model_validate_json(body).progress)
+                body = heard.result() if may_block else self._read_reply()
             except LinkLost:
                 self.close()
                 if self._expiry:
@@ -122,6 +131,12 @@ class Session:
             pieces.append(self._link.read(min(CHUNK, size - start)))
             self._last_progress = time.monotonic()
         return b"".join(pieces)
+
+    def _read_reply(self) -> bytes:
+        while (body := self._read_frame()).startswith(_PROGRESS):
+            with suppress(ValueError):
+                self._on_progress(_Progress.model_validate_json(body).progress)
+        return body
 
     def _read_frame(self) -> bytes:
         size = 0

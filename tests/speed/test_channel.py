@@ -12,10 +12,12 @@ import pytest
 
 from jetprov.agent import digests
 from jetprov.board.connection import Connection
-from jetprov.board.program import without_prose
+from jetprov.board.content import Content
+from jetprov.board.program import agent_program, without_prose
 from jetprov.board.reader import addressed
 from jetprov.board.reads import Query, ReadBytes, Stat
 from jetprov.board.session import Session
+from jetprov.board.steps import Run, Write
 from jetprov.errors import InputError
 from jetprov.transport.bandwidth import parse_bandwidth
 from jetprov.transport.connector import Connector
@@ -72,6 +74,16 @@ def test_programs_that_may_overlap_do_and_keep_their_own_answers(connection, tmp
     programs = [["cat", str(pipe)], ["no-such-program"], ["sh", "-c", f"echo met > {pipe}; exit 3"]]
     replies = [reader.ask(Query(argv, timeout=20)) for argv in programs]
     assert [(reply.value.code, reply.value.stdout) for reply in replies] == [(0, "met\n"), (127, ""), (3, "")]
+
+
+@pytest.mark.long
+def test_a_board_that_is_too_busy_to_take_a_file_does_not_count_as_silent(tmp_path):
+    steps = [Run(["sleep", "4"]), Write(f"{tmp_path}/large", Content.of(bytes(3 << 20)))]
+    with Connector() as connector:
+        link = connector.start(HERE, agent_program(2), Privilege.USER)
+        requests = [addressed(step.request(), None) for step in steps]
+        answers = Session(link, 2, lambda _: None).exchange(requests, steps[1].content.chunks())
+    assert answers[1] == {"value": None}
 
 
 def test_a_remembered_hash_does_not_outlive_an_edit_that_keeps_size_and_mtime(tmp_path):

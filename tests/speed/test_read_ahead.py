@@ -13,6 +13,7 @@ import yaml
 
 from benchmarks.speed.nightly import DECLARATION, EXAMPLE
 from benchmarks.speed.tools import WORK
+from jetprov.board import foreseen
 from jetprov.board.session import Session
 from jetprov.cli.main import app
 from jetprov.engine import forks
@@ -38,6 +39,8 @@ def counted(work, monkeypatch, capsys):
         return result
 
     monkeypatch.setattr(Session, "exchange", noting)
+    # Neither the counts nor the dropping of answers may depend on how busy this machine is.
+    monkeypatch.setattr(foreseen, "_LONGEST_IDLE_SECONDS", 600)
     return command
 
 
