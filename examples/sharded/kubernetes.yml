@@ -37,7 +37,7 @@ spec:
                 - name: JETPROV_WEBHOOK
                   valueFrom: {secretKeyRef: {name: fleet, key: webhook, optional: true}}
               resources:
-                requests: {cpu: "1", memory: 1Gi}
+                requests: {cpu: "1", memory: 1200Mi}
               volumeMounts:
                 - {name: fleet, mountPath: /fleet}
                 - {name: secret, mountPath: /secret}

@@ -33,6 +33,7 @@ _TASKS: Mapping[str, Outcome] = {
 _RULES: Mapping[str, Outcome] = {"passed": "passed", "not_applicable": "skipped", "unreadable": "unknown"}
 _SEVERITIES: Mapping[str, Outcome] = {"error": "failed", "warning": "warning", "info": "info"}
 _GATES: Mapping[str, Outcome] = {"passed": "passed", "failed": "failed", "not_measured": "unknown"}
+_STOOD_FOR: Mapping[str, Kind] = {"task": "task", "gate": "gate"}
 
 
 class Check(NamedTuple):
@@ -59,7 +60,7 @@ def checks_of(report: Report, host: HostReport) -> list[Check]:
             for rule, word in host.rules.items()
             if rule not in fired
         ),
-        *map(_gate, host.gates),
+        *(_gate(gate) for gate in host.gates if f"gate:{gate.name}" not in differing),
         *map(_difference, host.differences),
         *(
             _task(report, name, task)
@@ -164,6 +165,7 @@ def _difference(one: Difference) -> Check:
         one.fixable and not one.outcome and "An apply would mend it",
     )
     outcome: Outcome
+    word: str
     if one.outcome:
         outcome, word = "changed", one.outcome
     elif one.against == "other" and one.status == "drifted":
@@ -172,7 +174,10 @@ def _difference(one: Difference) -> Check:
         outcome, word = ("failed", "new") if one.new else ("known", "known")
     else:
         outcome, word = "unknown" if one.status == "unreadable" else "skipped", one.status
-    return Check("drift", one.key, outcome, word, message, one.remedy, evidence, one.diff)
+    # It stands in for its task or gate, in the column where other boards have that.
+    prefix, _, name = one.key.partition(":")
+    kind, name = (_STOOD_FOR[prefix], name) if prefix in _STOOD_FOR else ("drift", one.key)
+    return Check(kind, name, outcome, word, message, one.remedy, evidence, one.diff)
 
 
 def _task(report: Report, name: str, task: TaskReport) -> Check:

@@ -8,6 +8,7 @@ import fcntl
 import http.client
 import json
 import re
+import ssl
 import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
@@ -102,9 +103,7 @@ class Webhook:
         except HTTPError as error:
             return f"HTTP {error.code}"
         except (OSError, ValueError, http.client.HTTPException) as error:
-            cause = getattr(error, "reason", error)
-            # The system's words for a number are safe; a certificate error names the server.
-            return cause.strerror if _is_plain_system_error(cause) else type(cause).__name__
+            return _without_the_address(getattr(error, "reason", error))
         return None
 
 
@@ -167,5 +166,7 @@ def _inert(line: str) -> str:
     return text.replace("@", "@\u200b").replace("](", "]\u200b(")
 
 
-def _is_plain_system_error(cause: Any) -> bool:
-    return isinstance(cause, OSError) and bool(cause.strerror) and type(cause).__module__ != "ssl"
+def _without_the_address(cause: object) -> str:
+    """The system's words for an error's number are safe. A certificate error names the server."""
+    is_safe = isinstance(cause, OSError) and not isinstance(cause, ssl.SSLError)
+    return (is_safe and getattr(cause, "strerror", None)) or type(cause).__name__

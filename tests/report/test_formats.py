@@ -16,8 +16,14 @@ from markdown_it import MarkdownIt
 from prometheus_client.parser import text_string_to_metric_families
 from rich.console import Console
 
+from jetprov.cli.outputs import rendered
 from jetprov.errors import InputError, JetprovError
+from jetprov.history.runs import save_run
+from jetprov.report.audit_text import print_audit
+from jetprov.report.checks import started
+from jetprov.report.drift_text import drift_lines
 from jetprov.report.files import check_destination, render, write_whole
+from jetprov.report.recap import print_recap
 from jetprov.report.saved import load_report
 from jetprov.report.schema import report_schema
 from jetprov.report.summary import trouble_lines
@@ -169,11 +175,37 @@ def test_hostile_text_stays_text_in_every_format(text):
     assert "@h" not in chat
     assert chat.count("\n") == message_of(tame)["text"].count("\n")
 
-    console = Console(file=io.StringIO(), force_terminal=True, color_system=None, soft_wrap=True)
-    for line in trouble_lines(report):
-        console.print(line)
-    assert shown.split() == console.file.getvalue().split()[1 : len(shown.split()) + 1]
-    assert console.file.getvalue() == visible(console.file.getvalue())
+
+@settings(max_examples=40)
+@given(hostile)
+def test_hostile_text_stays_text_in_the_terminal(text):
+    report = saying(text)
+    views = (
+        lambda console: console.print(*trouble_lines(report)),
+        lambda console: console.print(*drift_lines(report, True)),
+        lambda console: print_audit(console, report, verbose=True),
+        lambda console: print_recap(console, report),
+    )
+    for view in views:
+        console = Console(file=io.StringIO(), force_terminal=True, color_system=None, soft_wrap=True)
+        view(console)
+        printed = console.file.getvalue()
+        assert printed == visible(printed)
+        assert all(word in printed for word in visible(text).split())
+
+
+def test_the_page_plots_the_history_up_to_its_own_run(tmp_path):
+    nights = [fleet(1, f"202612{day}-031500") for day in (23, 24, 25)]
+    for measured, night in enumerate(nights):
+        night.hosts["cam-000"].gates[0].measured = measured
+        save_run(tmp_path, night, at=started(night).isoformat())
+    (data,) = (
+        one
+        for one in _Page(rendered(nights[1], "html", [tmp_path], [])).texts
+        if one.startswith('{"command"')
+    )
+    ((_, points),) = json.loads(data)["plots"][0]["lines"]
+    assert [point[1] for point in points] == [0, 1]
 
 
 @pytest.mark.parametrize(

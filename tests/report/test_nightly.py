@@ -77,7 +77,7 @@ def test_the_service_is_silent_until_there_is_news_and_tells_it_once(work):
         server.status = 200
         assert shell(service_line(), work, JETPROV_WEBHOOK=server.url).expect(0).stdout == ""
     (message,) = server.taken
-    assert "agx-orin-35.4.1-1: new drift" in message["text"]
+    assert "agx-orin-35.4.1-1: new task" in message["text"]
     last = saved(work.folder / "drift.json")
     assert 'state="known"} 1' in (work.folder / "drift.prom").read_text()
     assert jetprov("report", "--state-dir", work.folder / "state", "--json").expect(0).report == last
@@ -113,7 +113,7 @@ def test_the_workflow_fails_once_for_news(work):
     shell(script, work, VAULT_PASSWORD="unused").expect(3)
     shell(script, work).expect(0)
     shell(step(NIGHTLY, "drift", "Show the summary"), work, GITHUB_STEP_SUMMARY="summary")
-    assert "### known: drift" in (work.folder / "summary").read_text()
+    assert "### known: task" in (work.folder / "summary").read_text()
 
 
 @pytest.mark.long

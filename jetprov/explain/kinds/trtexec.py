@@ -131,7 +131,7 @@ def _shows(values: Mapping[str, Any], log: trtexec.Log) -> Iterator[str]:
         values["dla_core"] is not None and f"for DLA core {values['dla_core']}",
     ]
     if any(about):
-        sentence = " ".join(filter(None, about))
+        sentence = " ".join(str(words) for words in about if words)
         yield f"{sentence[0].upper()}{sentence[1:]}."
     yield f"trtexec says {log.verdict}." if log.verdict else "It is not a whole run: there is no verdict."
     if values["median_ms"] is not None:

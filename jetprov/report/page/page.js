@@ -1,6 +1,6 @@
 const report = JSON.parse(byId("data").textContent);
 const SIGNS = {
-  failed: ["✕", "failed, or new drift"], unknown: ["?", "could not be read"], warning: ["!", "warning"],
+  failed: ["✕", "failed or new"], unknown: ["?", "could not be read"], warning: ["!", "warning"],
   known: ["≠", "known already"], changed: ["Δ", "changed"], info: ["i", "note"], waived: ["w", "waived"],
   passed: ["✓", "passed"], skipped: ["–", "skipped"],
 };

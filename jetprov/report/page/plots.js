@@ -29,7 +29,7 @@ function plot(gate, lines, choose) {
   const [left, right, top, bottom] = [PLOT.left, PLOT.width - PLOT.right, PLOT.top, PLOT.height - PLOT.bottom];
   const x = (time) => (left + (right - left) * (end > start ? (time - start) / (end - start) : 0.5)).toFixed(1);
   const y = (value) => (bottom - ((bottom - top) * (value - ticks[0])) / (ticks.at(-1) - ticks[0])).toFixed(1);
-  const when = (time) => new Date(time * 1000).toISOString().slice(0, end - start > 3 * DAY ? 10 : 16).replace("T", " ");
+  const when = (time) => new Date(time * 1000).toISOString().slice(0, end - start > 3 * DAY ? 10 : 19).replace("T", " ");
   const across = (value, kind) => draw("line", { class: kind, x1: left, x2: right, y1: y(value), y2: y(value) });
   const isBroken = (line) => !line.points.at(-1).passed;
   const crowded = lines.length > CROWD;
@@ -42,10 +42,10 @@ function plot(gate, lines, choose) {
         draw("circle", { class: point.passed ? "" : "failed", cx: x(point.time), cy: y(point.value), r: 2.5 },
           draw("title", {}, `${line.board.name}: ${point.value} at ${when(point.time)}`))));
 
-  const times = end > start ? [[start, "start"], [(start + end) / 2, "middle"], [end, "end"]] : [[start, "middle"]];
+  const times = end > start ? [[start, "start"], [end, "end"]] : [[start, "middle"]];
   const broken = lines.filter(isBroken);
   const notes = [gate.type, counted(lines.length, "board"), broken.length && `${broken.length} failing`,
-    shownLimits.length && `limit ${shownLimits.join(", ")}`];
+    shownLimits.length && `limit ${shownLimits.map((limit) => Number(limit.toPrecision(4))).join(", ")}`];
   return make("figure", {},
     make("figcaption", {}, `${gate.gate} `, dim(notes.filter(Boolean).join(" · "))),
     draw("svg", { viewBox: `0 0 ${PLOT.width} ${PLOT.height}`, class: crowded ? "crowded" : "", role: "img",
