@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Literal
 
 from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
-from jetprov.jetson import pins
 from jetprov.report.model import Difference, HostReport, TaskReport
 from jetprov.report.wording import changed_values
 
@@ -22,7 +21,6 @@ def of_tasks(host: HostReport, met: Mapping[str, str] | None) -> list[Difference
             if task.stops_apply:
                 # What an apply would do on its way to failing is beside the point.
                 one.found = one.expected = None
-                one.message = task.message.replace(pins.FROZEN, "")
             one.diff, one.moved = task.diff, _moved(task, stored_key(key), met)
             one.fixable = task.fixable and not blocker
             if task.fixable and blocker:

@@ -112,6 +112,10 @@ class ChangeWatch(Watch):
         if finished:
             self._note_met(host, ("ok", "changed"))
         own = shifts(before, after)
+        if good and own:
+            # A task may edit one line of a file, and leave the lines that someone else has edited.
+            edited = {move.key for move in shifts(good, before) if move.key.startswith("file:")}
+            own = [move for move in own if move.key not in edited]
         if finished and (good is None or self._vouches):
             others = self._unexplained(shifted(good, own), after) if good else []
             host.differences = told(others, "last_good")
@@ -121,7 +125,7 @@ class ChangeWatch(Watch):
             host.news = any(one.new for one in host.differences)
             self._take(board, filled(after, good))
             self.update.notes |= {"known": {}, "playbook": self._notes.playbook or self._setting.playbook}
-        elif good and own:
+        elif good:
             self.update.good, self.update.amends = shifted(good, own), self._notes.good
             left = {one.key for one in told(shifts(self.update.good, after), "last_good")}
             self.update.notes["known"] = {key: one for key, one in self._notes.known.items() if key in left}

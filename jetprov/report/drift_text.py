@@ -118,10 +118,14 @@ def _word(one: Difference) -> str:
 def _headline(one: Difference) -> str:
     if one.expected is None and one.found is None:
         return one.key
-    old, new = (_short(value or "none") for value in (one.expected, one.found))
-    return (
-        f"{one.key}: {new}, declared {old}" if one.against == "declaration" else f"{one.key}: {old} -> {new}"
-    )
+    old, new = one.expected or "none", one.found or "none"
+    if one.against != "declaration":
+        return f"{one.key}: {_short(old)} -> {_short(new)}"
+    # The name of the one value that differs need not stand twice.
+    name, _, value = old.rpartition(" ")
+    if name and new.startswith(f"{name} ") and "; " not in old:
+        old = value
+    return f"{one.key}: {_short(new)}, declared {_short(old)}"
 
 
 def _short(value: str) -> str:

@@ -90,6 +90,18 @@ def test_only_a_whole_apply_vouches_for_a_board_and_says_what_for(work):
     ]
 
 
+@pytest.mark.long
+def test_a_fix_does_not_take_in_someone_elses_line(work):
+    play = work.playbook("- {name: ours, lineinfile: {path: /etc/rc.local, line: '# ours', create: true}}")
+    work.apply(play).expect(0)
+    work.sh("echo '# theirs' > /etc/rc.local")
+    found = differences(work.run("drift", play, "--fix").expect(3))
+    assert {key: one["outcome"] for key, one in found.items()} == {
+        "task:ours": "mended",
+        "file:/etc/rc.local": None,
+    }
+
+
 def test_an_offline_board_and_hostile_text(work):
     name = "x\x1bc');DROP(TABLE)runs;--"
     inventory = yaml.safe_load(work.inventory.read_text())
@@ -147,10 +159,8 @@ def test_a_plan_is_empty_on_an_adopted_board(work):
     assert file.with_name(f"{HOST}.yml~").read_text() == own
 
 
-@pytest.mark.parametrize(
-    "profile",
-    [pytest.param(name, marks=() if name == "nano-32.7.4" else pytest.mark.long) for name in profile_names()],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("profile", profile_names())
 def test_every_profile_can_be_adopted(start_lab, tmp_path, profile):
     work = Workspace(start_lab(profile), tmp_path)
     assert adopt_and_plan(work, f"{profile}-1")["jetson_l4t"] == profile.rpartition("-")[2]
