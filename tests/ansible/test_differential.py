@@ -12,7 +12,7 @@ collections (PyPI's `ansible`) in ~/.cache the first time. Add -rP to see what b
 To add a case, add a file to cases/: a head, a line `---`, then a playbook or a bare list of tasks, which
 runs as root with no facts. The head and each of its keys are optional:
 
-    setup: |                    # bash, as root on each board; helpers.sh has serve, deb, offer and unit
+    setup: |                    # bash, as root on each board; helpers.sh has serve, deb, offer, unit, wheel
       useradd camera
     files:                      # beside the playbook and the inventory; `#!` makes one executable
       templates/motd.j2: "{{ inventory_hostname }}"
@@ -38,6 +38,7 @@ from pathlib import Path
 import pytest
 
 from jetprov.modules.contract import Module
+from jetprov.playbook import keywords
 from jetprov.registry import discover
 from tests.ansible import twins
 from tests.ansible.case import Case, names
@@ -76,6 +77,12 @@ def test_every_module_that_ansible_has_too_has_a_case():
     covered = {kind for name, kind in modules.items() if name in used}
     missing = {kind.name for kind in modules.values() if kind not in covered}
     assert {name for name in missing if not name.startswith("jetson_")} == set()
+
+
+def test_every_keyword_that_ansible_has_too_has_a_case():
+    used = set().union(*(Case.named(name).words() for name in names()))
+    own = {"confirm_within", "gates", "one_change", "undo"}
+    assert (keywords.PLAY | keywords.BLOCK | keywords.TASK | keywords.LOOPS) - own - used == set()
 
 
 def test_a_difference_in_a_verdict_or_a_file_is_seen():
