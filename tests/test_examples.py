@@ -5,6 +5,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -89,7 +90,7 @@ def test_a_yaml_example_passes_every_check_that_comes_before_the_boards(text, tm
     inventory.write_text(yaml.safe_dump({group: {"hosts": {"board": None}} for group in hosts or ["all"]}))
     if isinstance(data, list):
         playbook = tmp_path / ("example.yml" if hosts else "play.yml")
-        handlers = [{"name": name, "debug": {}} for name in set(re.findall(r"notify: (.*)", text))]
+        handlers = [{"name": name, "debug": {"msg": name}} for name in set(re.findall(r"notify: (.*)", text))]
         play = {"hosts": "all", "tasks": [{"import_tasks": "example.yml"}], "handlers": handlers}
         (tmp_path / "play.yml").write_text(yaml.safe_dump([play]))
     elif "all" in data:
@@ -108,6 +109,9 @@ def stand_in(folder, name, library, cache):
     path.parent.mkdir(parents=True, exist_ok=True)
     if "cache" in name.lower():
         path.symlink_to(cache)
+    elif name.endswith(".tar.gz"):
+        with tarfile.open(path, "w:gz") as archive:
+            archive.add(library, library.name)
     elif path.suffix:
         path.write_bytes(library.read_bytes() if path.suffix == ".so" else b"text\n" * 20)
     else:
