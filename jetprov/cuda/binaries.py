@@ -63,6 +63,12 @@ def head_of(path: Path) -> bytes:
         return file.read(archives.HEAD_SIZE)
 
 
+def _bare_cubin(elf: ELFFile, base: int, size: int) -> Container:
+    """Its flags name the GPU: in their low byte, and from ABI version 8 in the next."""
+    arch = elf["e_flags"] >> (8 if elf["e_ident"]["EI_ABIVERSION"] >= 8 else 0) & 0xFF
+    return Container(base, size, False, [Entry(fatbin.CUBIN, arch, 0, 0, base, size, size)])
+
+
 class Binary:
     """An ELF file or a static archive, mapped."""
 
@@ -113,7 +119,7 @@ class Binary:
             raise Corrupt("it has no section table, so its GPU code cannot be found")
         if elf["e_shoff"] + elf.num_sections() * elf["e_shentsize"] > size:
             raise Corrupt("it is cut short")
-        containers: list[Container] = []
+        containers = [_bare_cubin(elf, base, size)] if elf["e_machine"] == "EM_CUDA" else []
         for section in elf.iter_sections("SHT_PROGBITS"):
             if section.name in (fatbin.LOADABLE, fatbin.RELOCATABLE):
                 start = base + section["sh_offset"]

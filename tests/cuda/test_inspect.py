@@ -53,6 +53,18 @@ def test_verdicts_on_nvcc_builds(real, name, target, verdict, containers):
     assert (found.verdict, found.counts) == (verdict, containers)
 
 
+@pytest.mark.parametrize("name", ["libcuda120.so", "libmixed.so"])
+def test_a_bare_cubin_is_for_the_gpu_that_its_fatbin_names(real, tmp_path, name):
+    with open_binary(real / "elf" / name) as binary:
+        entries = [one for part in binary.gpu_code()[0].containers for one in part.of_kind(fatbin.CUBIN)]
+        cubins = {entry.arch: binary.payload(entry) for entry in entries}
+    assert len(cubins) > 1
+    for arch, data in cubins.items():
+        (tmp_path / "kernel.cubin").write_bytes(data)
+        (code,) = scan([tmp_path / "kernel.cubin"]).values()
+        assert [judge(code, Target(sm)).verdict for sm in (arch, 62)] == ["native", "cannot_run"]
+
+
 def test_counts_match_cuobjdumps_listings(real, samples):
     text = (samples / "cuda" / "cuobjdump-13.5-listings.txt").read_text()
     # Of two listings for one file, the later is with -all.
