@@ -10,9 +10,9 @@ from jetprov.gates.contract import Gate, GateArguments, Measurement
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, Module, Situation, Sources
-from jetprov.rules import topics
-from jetprov.rules.contract import Rule
-from jetprov.rules.readings import NotApplicable, Readings, Site, Steps, topic
+from jetprov.rules import gpu_topics, topics
+from jetprov.rules.contract import FleetRule, Rule
+from jetprov.rules.readings import NotApplicable, Readings, Site, Steps, Unread, topic
 
 __all__ = [
     "Arguments",
@@ -20,6 +20,7 @@ __all__ = [
     "Change",
     "Content",
     "Finding",
+    "FleetRule",
     "Gate",
     "GateArguments",
     "Glob",
@@ -44,8 +45,10 @@ __all__ = [
     "Stat",
     "Steps",
     "Symlink",
+    "Unread",
     "UnreadableOutput",
     "Write",
+    "gpu_topics",
     "topic",
     "topics",
 ]

@@ -11,8 +11,7 @@ from jetprov.language.templating import Scope
 from jetprov.language.values import Map, origin_of
 from jetprov.rules.judging import all_rules
 from jetprov.rules.waivers import Waiver, parse_waivers
-
-_USUAL_FOLDERS = ("/opt", "/usr/local/lib", "/srv", "/home")
+from jetprov.survey.gpu_probes.census import USUAL_FOLDERS
 
 
 class _Search(Arguments):
@@ -29,13 +28,13 @@ class _Search(Arguments):
 @dataclass(frozen=True)
 class AuditPolicy:
     waivers: Sequence[Waiver] = ()
-    folders: Sequence[str] = _USUAL_FOLDERS
+    folders: Sequence[str] = USUAL_FOLDERS
 
 
 def policy_of(scopes: Sequence[Scope]) -> AuditPolicy:
     """From the scopes of a board's plays, whose waivers add up."""
     waivers: list[Waiver] = []
-    folders: Sequence[str] = _USUAL_FOLDERS
+    folders: Sequence[str] = USUAL_FOLDERS
     mistakes = Mistakes()
     for scope in scopes:
         for name in ("jetson_waivers", "jetson_extra_waivers"):

@@ -7,6 +7,7 @@ from jetprov.engine.passes import Pass, Passes, describe
 from jetprov.errors import InputError, Unreadable
 from jetprov.findings import Finding
 from jetprov.gates.contract import AnyGate, Measurement
+from jetprov.jetson.pins import FROZEN
 from jetprov.modules.contract import Change
 from jetprov.report.model import HostReport, TaskReport
 
@@ -23,6 +24,8 @@ def review(passes: Passes, task: TaskReport, host: HostReport, *, no_log: bool) 
     stale = [found for one in done for found in one.change.findings if found.rule in _WARNINGS_OF_DRIFT]
     differing = [one for one in done if _differs(one)]
     task.unreadable, task.stops_apply = bool(unreadable), bool(unreadable or refused)
+    # Only an apply freezes a board that is on another version.
+    task.message = task.message.replace(FROZEN, "")
     if differing or refused or stale:
         task.status, task.fixable = "drifted", bool(differing) and not task.stops_apply
     elif unreadable:

@@ -7,16 +7,25 @@ from jetprov.history.blobs import Blobs
 from jetprov.history.runs import host_report
 from jetprov.report.model import HostReport
 
-# SQLite takes the other columns from the row that has the maximum.
-_LATEST = """SELECT host, report, facts, max(run) FROM visits JOIN runs ON run = number
-    WHERE command = 'audit' GROUP BY host"""
+_NEWEST_FIRST = """SELECT host, report, facts FROM visits JOIN runs ON run = number
+    WHERE command = 'audit' ORDER BY run DESC"""
 
 
 def last_audits(state_dir: Path) -> dict[str, HostReport]:
-    """Each board's own last one, since a run may be limited to some."""
+    """Each board's own last one, since a run may be limited to some.
+
+    Where that did not get to judge the board, it has the findings of the last one that did.
+    """
     if database.is_absent(state_dir):
         return {}
     with database.transaction(state_dir) as store:
         blobs = Blobs(store)
-        rows = store.execute(_LATEST).fetchall()
-        return {host: host_report(blobs, body, facts) for host, body, facts, _ in rows}
+        last: dict[str, HostReport] = {}
+        judged = set()
+        for host, body, facts in store.execute(_NEWEST_FIRST).fetchall():
+            if host not in judged:
+                report = host_report(blobs, body, facts)
+                last.setdefault(host, report).findings = report.findings
+                if report.rules:
+                    judged.add(host)
+        return last

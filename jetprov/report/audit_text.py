@@ -29,7 +29,7 @@ def audit_lines(report: Report, verbose: bool) -> Iterator[Text]:
     for name, host in report.hosts.items():
         for found in host.findings:
             told = entries[_word(found), found.rule].setdefault(
-                (found.message, found.remedy, found.waived), {}
+                (_with_subject(found), found.remedy, found.waived), {}
             )
             told.setdefault(found.evidence, []).append(name)
     for word, rule in sorted(
@@ -41,6 +41,12 @@ def audit_lines(report: Report, verbose: bool) -> Iterator[Text]:
 
 def _word(finding: Finding) -> str:
     return "waived" if finding.waived else finding.severity
+
+
+def _with_subject(finding: Finding) -> str:
+    """A waiver may need it."""
+    told = finding.subject in finding.message or finding.severity == "info"
+    return finding.message if told else f"{finding.message} [subject: {finding.subject}]"
 
 
 def _boards(witnesses: _Witnesses) -> list[str]:

@@ -5,6 +5,9 @@ from jetprov.rules import topics
 from jetprov.rules.contract import Rule, listed
 from jetprov.rules.readings import NotApplicable, Readings
 
+# `-e jetson_clocks=false` gives text.
+_NO = ("false", "no", "off", "0", "n", "f")
+
 
 class ClocksNotLocked(Rule):
     """The CPU, GPU or memory clock follows the load.
@@ -19,13 +22,7 @@ class ClocksNotLocked(Rule):
     needs = (topics.clocks, topics.declared)
 
     def judge(self, board: Readings) -> Iterator[Finding]:
-        # `-e jetson_clocks=false` gives text.
-        if str((board.get(topics.declared) or {}).get("jetson_clocks")).lower() in (
-            "false",
-            "no",
-            "off",
-            "0",
-        ):
+        if str((board.get(topics.declared) or {}).get("jetson_clocks")).strip().lower() in _NO:
             raise NotApplicable
         if free := board[topics.clocks].free:
             domains = dict.fromkeys("CPU" if name.startswith("cpu") else name for name in free)

@@ -10,7 +10,7 @@ class ClocksNotPersistent(Rule):
     """The clocks are locked, and nothing locks them again after a reboot.
 
     So the board is faster on the bench than it will be in the field. The rule looks for `jetson_clocks` in
-    enabled units and the scripts that they start, in `rc.local` and in cron. It does not know jtop's setting.
+    enabled units and the scripts that they start, in `rc.local` and in cron, and at jtop's setting.
     """
 
     name = "clocks-not-persistent"
@@ -24,5 +24,5 @@ class ClocksNotPersistent(Rule):
         if not board[topics.clock_lockers]:
             yield self.finding(
                 "the clocks are locked only until the next reboot",
-                "no enabled unit, rc.local or cron job runs jetson_clocks",
+                "no enabled unit, rc.local, cron job or jtop runs jetson_clocks",
             )

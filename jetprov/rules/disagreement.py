@@ -11,6 +11,13 @@ from jetprov.rules.contract import Rule
 from jetprov.rules.readings import NotApplicable, Readings, Topic, Unread
 
 
+def vendor_signs(bsp: Bsp) -> list[str]:
+    """Having none means nothing while the boot entry cannot be read."""
+    if not bsp.vendor_signs and bsp.unreadable and not (bsp.entry and bsp.packaged_files):
+        raise Unread("; ".join(bsp.unreadable))
+    return bsp.vendor_signs
+
+
 class Disagreement(Rule):
     needs: ClassVar[tuple[Topic[Any], ...]] = (topics.bsp, topics.declared)
     # The fields of `Bsp` that it cannot do without.

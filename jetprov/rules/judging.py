@@ -4,14 +4,14 @@ import functools
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from jetprov.errors import JetprovError
-from jetprov.findings import Finding
+from jetprov.findings import Finding, Severity
 from jetprov.registry import discover
 from jetprov.rules import topics
 from jetprov.rules.contract import FleetRule, Rule
-from jetprov.rules.readings import NotApplicable, Readings, Topic, Unread
+from jetprov.rules.readings import REPORT_IT, NotApplicable, Readings, Topic, Unread
 
 Outcome = Literal["passed", "fired", "not_applicable", "unreadable"]
 
@@ -24,6 +24,8 @@ class Verdict:
     unread: dict[str, Unread] = field(default_factory=dict)
 
     def add(self, finding: Finding) -> None:
+        if finding.severity not in get_args(Severity):
+            raise ValueError(f"a severity is error, warning or info, not {finding.severity!r}")
         # Each process of a service gives the same finding.
         if finding not in self.findings:
             self.findings.append(finding)
@@ -34,20 +36,22 @@ class Verdict:
         self.outcomes[rule.name] = "passed"
         try:
             yield
-        except NotApplicable:
-            if self.outcomes[rule.name] == "passed":
-                self.outcomes[rule.name] = "not_applicable"
         except Exception as error:
+            self.give_up(rule, error)
+
+    def give_up(self, rule: Rule, error: Exception) -> None:
+        """What the rule has found so far stays."""
+        if not isinstance(error, NotApplicable):
             self.unread[rule.name] = _as_unread(error, rule)
-            if self.outcomes[rule.name] == "passed":
-                self.outcomes[rule.name] = "unreadable"
+        if self.outcomes[rule.name] == "passed":
+            self.outcomes[rule.name] = "unreadable" if rule.name in self.unread else "not_applicable"
 
 
 def _as_unread(error: Exception, rule: Rule) -> Unread:
     if isinstance(error, JetprovError):
         return error if isinstance(error, Unread) else Unread(error.message, error.remedy)
     # One rule's bug, perhaps a plug-in's, must not cost the whole fleet its report.
-    return Unread(f"the rule {rule.name} itself failed: {error!r}", "Please report this as a bug.")
+    return Unread(f"the rule {rule.name} itself failed: {error!r}", REPORT_IT)
 
 
 @functools.cache
@@ -94,6 +98,10 @@ def _compare(rule: FleetRule, boards: Mapping[str, Readings], verdicts: Mapping[
         for name in comparable:
             verdicts[name].outcomes[rule.name] = "not_applicable"
         return
-    for names, finding in rule.compare(comparable):
-        for name in names:
-            verdicts[name].add(finding)
+    try:
+        for names, finding in rule.compare(comparable):
+            for name in names:
+                verdicts[name].add(finding)
+    except Exception as error:
+        for name in comparable:
+            verdicts[name].give_up(rule, error)

@@ -10,6 +10,8 @@ from jetprov.findings import Severity
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.transport.link import Unreachable
 
+REPORT_IT = "Please report this as a bug."
+
 T = TypeVar("T")
 # Asks, yields, and returns what the answers say. All topics share the round trip of each yield.
 Steps = Generator[None, None, T]
@@ -94,9 +96,26 @@ class Readings:
             raise value
         return cast(T, value)
 
+    def require(self, *topics: Topic[Any]) -> None:
+        """For what a rule has done without: if that could not be read, finding nothing is no pass."""
+        for topic in topics:
+            if isinstance(value := self.values.get(topic), Unread):
+                raise value
+
     def get(self, topic: Topic[T]) -> T | None:
         """For what a rule can do without."""
         return None if isinstance(self.values.get(topic), Unread | None) else self[topic]
+
+
+def _why_unread(topic: Topic[Any], error: Exception, is_root: bool) -> Unread:
+    if isinstance(error, Unread):
+        return error
+    if not isinstance(error, JetprovError):
+        # One topic's bug, perhaps a plug-in's, must not cost the board its other rules.
+        return Unread(f"the reading of {topic.what} itself failed: {error!r}", REPORT_IT)
+    if not is_root and "Permission denied" in error.message:
+        return OnlyRoot(topic.what)
+    return Unread(f"cannot read {topic.what}: {error.message}", error.remedy)
 
 
 def read(site: Site, topics: Iterable[Topic[Any]]) -> Readings:
@@ -113,10 +132,8 @@ def read(site: Site, topics: Iterable[Topic[Any]]) -> Readings:
                 pass
             except Unreachable:
                 raise
-            except Unread as error:
-                values[topic] = error
-            except JetprovError as error:
-                values[topic] = Unread(f"cannot read {topic.what}: {error.message}", error.remedy)
+            except Exception as error:
+                values[topic] = _why_unread(topic, error, site.is_root)
             del unfinished[topic]
         if unfinished:
             site.reader.flush()

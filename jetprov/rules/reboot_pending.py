@@ -20,7 +20,7 @@ class RebootPending(Rule):
     name = "reboot-pending"
     severity = "warning"
     remedy = "Reboot while someone can reach the board, and audit it again."
-    needs = (topics.reboot_request, topics.bsp)
+    needs = (topics.reboot_request, topics.bsp, topics.firmware)
 
     def judge(self, board: Readings) -> Iterator[Finding]:
         askers, signs = board[topics.reboot_request], []
@@ -31,3 +31,5 @@ class RebootPending(Rule):
             signs += [found.message for found in disagreements(bsp) if found.rule in telling]
         if signs:
             yield self.finding("a reboot is pending", "\n".join(signs))
+        else:
+            board.require(topics.bsp, topics.firmware)

@@ -22,4 +22,4 @@ class TensorrtBroken(Rule):
         if not view.has_bindings:
             raise NotApplicable
         if view.import_error:
-            yield self.finding("'import tensorrt' fails", f"ImportError: {view.import_error}")
+            yield self.finding("'import tensorrt' fails", view.import_error)

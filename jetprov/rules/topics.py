@@ -32,7 +32,7 @@ jetson: Topic[JetsonFacts] = Topic("the facts")
 soc: Topic[str] = Topic("the SoC")
 l4t: Topic[str] = Topic("the L4T release")
 boot_id: Topic[str] = Topic("the boot id")
-# Of jetson_packages, jetson_power_mode and jetson_clocks, those that are set.
+# jetson_packages, jetson_power_mode and jetson_clocks, as variables or tasks set them.
 declared: Topic[Mapping[str, Any]] = Topic("the declaration")
 tasks: Topic[Sequence[TaskReport]] = Topic("the declared state")
 gates: Topic[Sequence[GateReport]] = Topic("the gates")

@@ -5,6 +5,7 @@ from jetprov.findings import Finding
 from jetprov.jetson import packages
 from jetprov.rules import topics
 from jetprov.rules.contract import Rule, listed
+from jetprov.rules.disagreement import vendor_signs
 from jetprov.rules.readings import NotApplicable, Readings
 
 
@@ -21,7 +22,7 @@ class UpgradeReplacesVendorKernel(Rule):
     needs = (topics.bsp, topics.upgrade)
 
     def judge(self, board: Readings) -> Iterator[Finding]:
-        if not (signs := board[topics.bsp].vendor_signs):
+        if not (signs := vendor_signs(board[topics.bsp])):
             raise NotApplicable
         booting = (*packages.KERNEL, packages.BOOTLOADER)
         touched = board[topics.upgrade].touched

@@ -1,5 +1,9 @@
+from collections.abc import Iterator
+
+from jetprov.findings import Finding
 from jetprov.jetson.bsp import Bsp
-from jetprov.rules.disagreement import Disagreement
+from jetprov.rules.disagreement import Disagreement, vendor_signs
+from jetprov.rules.readings import Readings
 
 
 class VendorBsp(Disagreement):
@@ -11,6 +15,10 @@ class VendorBsp(Disagreement):
     name = "vendor-bsp"
     severity = "info"
     remedy = "Take upgrades from the vendor."
+
+    def judge(self, board: Readings) -> Iterator[Finding]:
+        if vendor_signs(self.bsp_of(board)):
+            yield from super().judge(board)
 
     def evidence(self, bsp: Bsp) -> str:
         return f"kernel {bsp.running_kernel or 'unknown'}, flashed as {bsp.board_name or 'unknown'}"

@@ -14,20 +14,27 @@ from jetprov.findings import Finding
 from jetprov.language.mistakes import Mistakes, expect_mapping
 from jetprov.language.schema import Arguments, Word, validate
 
-# What modules remark on the tasks of a playbook. They are no rules, and can be waived all the same.
+# What modules and the engine remark on a playbook's tasks. They are no rules, and can be waived all the same.
 REMARKS = (
     "bsp-downgrade",
     "cache-empty",
     "cache-entry-damaged",
     "cache-format-unknown",
     "cache-unchecked",
+    "delegated-change",
     "engine-gpu-fallback",
     "engine-not-verified",
+    "gpu-code-for-others",
+    "library-missing",
     "library-name",
     "library-processor",
     "library-symbol-version",
     "library-unreadable",
-    "not-a-jetson",
+    "mount-blocks-boot",
+    "not-asked",
+    "password-not-hashed",
+    "secret-in-arguments",
+    "unfinished-run",
 )
 
 
@@ -44,8 +51,12 @@ def _said(text: str) -> str:
     return text.strip()
 
 
+def _rule_id(text: str) -> str:
+    return _said(text).lower().replace("_", "-")
+
+
 class Waiver(Arguments):
-    rule: Annotated[Word, AfterValidator(_said)]
+    rule: Annotated[Word, AfterValidator(_rule_id)]
     reason: Annotated[Word, AfterValidator(_said)]
     # The last day on which it holds.
     expires: Annotated[date, BeforeValidator(_day)] = Field(
@@ -54,13 +65,17 @@ class Waiver(Arguments):
     subject: Word | None = None
 
     def covers(self, finding: Finding) -> bool:
-        return self.rule == finding.rule and (
-            self.subject in (None, finding.subject) or fnmatchcase(finding.subject, self.subject or "")
-        )
+        if _rule_id(finding.rule) != self.rule:
+            return False
+        wanted, subject = "*" if self.subject is None else self.subject.strip(), finding.subject
+        # In a path, letter case tells two files apart.
+        if not subject.startswith("/"):
+            wanted, subject = wanted.lower(), subject.lower()
+        return subject == wanted or fnmatchcase(subject, wanted)
 
 
 def parse_waivers(declared: object, what: str, origin: Origin | None, rules: Iterable[str]) -> list[Waiver]:
-    known, waivers, mistakes = {*rules, *REMARKS}, [], Mistakes()
+    known, waivers, mistakes = {*map(_rule_id, rules), *REMARKS}, [], Mistakes()
     for entry in declared if isinstance(declared, list) else [declared] if declared else []:
         with mistakes.collect():
             fields = expect_mapping(entry, f"each of {what}", origin)

@@ -15,7 +15,8 @@ T = TypeVar("T")
 
 _HASH_BOOT_FILES = rf"""
 [ -r {boot.EXTLINUX} ] || exit 0
-awk '$1 ~ /^(LINUX|INITRD|FDT)$/ {{ print $2 }}' {boot.EXTLINUX} | sort -u | while read -r path; do
+awk '$1 ~ /^(LINUX|INITRD|FDT)$/ {{ print $2 }}' {boot.EXTLINUX} | tr -d '\r' | sort -u |
+while read -r path; do
     [ ! -f "$path" ] || md5sum "$path" || exit
 done
 """

@@ -24,10 +24,10 @@ def answer(*words):
     os._exit(0)
 try:
     import tensorrt
-except ModuleNotFoundError:
-    answer("absent")
-except ImportError as error:
-    answer("broken", str(error).splitlines()[-1])
+except Exception as error:
+    if isinstance(error, ModuleNotFoundError) and error.name == "tensorrt":
+        answer("absent")
+    answer("broken", type(error).__name__ + ":", *str(error).splitlines()[-1:])
 runtime = tensorrt.Runtime(tensorrt.Logger()) if sys.argv[1] == "dla" else None
 answer("cores", getattr(runtime, "num_DLA_cores", ""))
 """

@@ -17,12 +17,14 @@ df -Pk "$@"
 _DISK = re.compile(r".*? +(\d{1,18}) +\d+ +(-?\d{1,18}) +(?:\d+%|-) +(/.*)")
 _PUBLIC_KEY = re.compile(r"\S+ ((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?)(?: .*)?")
 
-# Enabled units, rc.local and cron, and the scripts that those units start.
+# Enabled units, rc.local and cron, the scripts that those units start, and jtop's own setting.
 _BOOT_LOCKS = r"""
 set -- /etc/systemd/system/*.wants/*.service /etc/systemd/system/*.service.d/*.conf
 scripts=$(grep -hs '^ExecStart' "$@" | grep -oE '/[^ ;"]+' | sort -u)
 [ ! -x /etc/rc.local ] || set -- "$@" /etc/rc.local
-set -- "$@" /etc/crontab /etc/cron.d/* /var/spool/cron/crontabs/root
+set -- "$@" /etc/crontab /etc/cron.d/* /var/spool/cron/crontabs/*
+jtop=/usr/local/jtop/config.json
+case $* in */jtop.service* | */jetson_stats.service*) grep -ls '"boot": *true' $jtop ;; esac
 set -f
 for file in "$@" $scripts; do
     [ -f "$file" ] && head -c 65536 "$file" 2>/dev/null | grep -IE '^[^#]*jetson_clocks' |
@@ -78,7 +80,9 @@ class UpgradeSurvey:
 
     def __init__(self, reader: Reader) -> None:
         self._lists = reader.ask(Glob("/var/lib/apt/lists/*Packages*"))
-        self._plan = reader.ask(Query(["apt-get", "--simulate", *apt.READ_ONLY, "dist-upgrade"], timeout=600))
+        # With no cache of its own, apt keeps a core busy while it reads the lists.
+        argv = ["nice", "apt-get", "--simulate", *apt.READ_ONLY, "dist-upgrade"]
+        self._plan = reader.ask(Query(argv, timeout=600))
 
     def has_lists(self) -> bool:
         return bool(self._lists.value)

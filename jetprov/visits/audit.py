@@ -17,11 +17,10 @@ from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import NotKnownYet
 from jetprov.report.model import Report
 from jetprov.rules import topics
+from jetprov.rules.declared import VARIABLES, declaration
 from jetprov.rules.judging import judge_fleet, needed_topics
 from jetprov.rules.readings import Readings, Site, Topic, read
 from jetprov.visits.settling import Standard, is_news
-
-_DECLARATIONS = ("jetson_packages", "jetson_power_mode", "jetson_clocks")
 
 
 @dataclass
@@ -44,7 +43,7 @@ class _Auditor(Companion):
         found = read(site, needed_topics())
         known: dict[Topic[Any], object] = {
             topics.boot_id: greeting.boot_id,
-            topics.declared: dict(self._declared(variables)),
+            topics.declared: declaration(self._declared(variables), board.report.tasks),
             topics.tasks: board.report.tasks,
             topics.gates: board.report.gates,
             topics.noted: list(board.report.findings),
@@ -55,10 +54,10 @@ class _Auditor(Companion):
         self.policy = policy_of([variables.scope(play) for play in self.project.plays_by_host[self.host]])
 
     def _declared(self, variables: Variables) -> Iterator[tuple[str, object]]:
-        """As the tasks judge them. Their mistakes are the tasks' to report."""
+        """These count even where a tag leaves their task out. Their mistakes are the tasks' to report."""
         for play in self.project.plays_by_host[self.host]:
             scope = variables.scope(play)
-            for name in _DECLARATIONS:
+            for name in VARIABLES:
                 with suppress(JetprovError):
                     if (value := scope.render(scope.raw(name))) not in (None, ""):
                         yield name, value

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
+from jetprov.errors import InputError
 from jetprov.findings import Finding
 from jetprov.report.model import HostReport
 from jetprov.rules import topics
 from jetprov.rules.judging import Verdict
+from jetprov.rules.needs_root import NeedsRoot
 from jetprov.rules.readings import Readings
 from jetprov.rules.waiver_expired import WaiverExpired
 from jetprov.rules.waivers import Waiver, lapsed, waive
@@ -20,6 +22,10 @@ class Standard:
     # A severity, or "never".
     fail_on: str
     today: date
+
+    def __post_init__(self) -> None:
+        if self.fail_on not in (*_WORST_FIRST, "never"):
+            raise InputError(f"fail_on is error, warning, info or never, not '{self.fail_on}'")
 
     def settle(self, host: HostReport, verdict: Verdict, waivers: Sequence[Waiver]) -> None:
         findings = [*verdict.findings, *(one for one in host.findings if not _is_restated(one, verdict))]
@@ -59,6 +65,7 @@ def _troubles(host: HostReport) -> set[tuple[str, str, str]]:
 def _is_restated(noted: Finding, verdict: Verdict) -> bool:
     """The facts and the modules make some of the rules' judgements too, without evidence or subject."""
     return any(
-        one.rule == noted.rule and (one.message in noted.message or noted.message in one.message)
+        one.rule == noted.rule
+        and (one.rule == NeedsRoot.name or one.message in noted.message or noted.message in one.message)
         for one in verdict.findings
     )

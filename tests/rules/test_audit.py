@@ -62,6 +62,13 @@ echo 97000 > /sys/class/thermal/thermal_zone0/temp
 for count in /sys/class/hwmon/*/oc1_event_cnt; do echo 3 > $count; done
 rm /dev/nvhost-ctrl-nvdla1
 """
+LOOKALIKES = r"""
+mkdir -p /usr/local/jtop && echo '{"jetson_clocks": {"boot": true}}' > /usr/local/jtop/config.json
+printf '[Service]\nExecStart=/bin/true\n[Install]\nWantedBy=multi-user.target\n' \
+    > /etc/systemd/system/jtop.service
+systemctl enable jtop
+sed -i 's/$/\r/' /boot/extlinux/extlinux.conf
+"""
 
 
 def fired(host):
@@ -118,6 +125,19 @@ def test_without_root_it_says_what_was_not_checked_and_the_manual_s_own_rule_run
         assert (host["rules"][rule], rule in finding["evidence"]) == ("unreadable", True)
     assert "-K" in finding["remedy"]
     assert {"developer-preview", "no-camera"} <= rules(host)
+
+
+def test_a_playbook_s_own_choices_are_left_alone_and_an_audit_claims_no_deed(work):
+    work.declare(jetson_audit_paths=["/opt", "/opt/modles"])
+    playbook = work.playbook("""
+        - jetson_power: {mode: MODE_30W, clocks: false}
+        - {name: Pin, jetson_bsp: {l4t: "34.1.0"}}
+    """)
+    host = work.run("audit", playbook, "-l", PREVIEW).expect(3).host
+    assert not rules(host) & {"clocks-not-locked", "power-mode-limited"}
+    said = {one["rule"]: one for one in host["findings"]}
+    assert said["not-as-declared"]["evidence"].startswith("l4t is 34.1.1, not 34.1.0\n")
+    assert said["unreadable-fact"]["message"] == "there is no folder /opt/modles to search"
 
 
 def test_a_provisioned_board_passes_until_it_strays(work):
@@ -205,6 +225,10 @@ def test_planted_faults_are_found_on_the_right_board(work, tmp_path):
     fingerprint = work.sh("ssh-keygen -lf /etc/ssh/ssh_host_ed25519_key.pub", PREVIEW).split()[1]
     assert fingerprint in [one["evidence"] for one in vendor["findings"]]
     assert "hunter2" not in done.stdout
+
+    work.sh(LOOKALIKES, VENDOR)
+    outcomes = work.run("audit", "-l", VENDOR).host["rules"]
+    assert (outcomes["clocks-not-persistent"], outcomes["boot-file-missing"]) == ("passed", "passed")
 
 
 @pytest.mark.long

@@ -1,6 +1,8 @@
 """Every rule, as a pure function: a board on which it fires, and a near miss on which it passes."""
 
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -9,9 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jetprov.board.reader import Reader
 from jetprov.cuda.compute_cache import UnknownFormat, entry_files, parse_entry, ptx_maker
 from jetprov.cuda.targets import Target
-from jetprov.errors import UnreadableOutput
+from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.findings import Finding
 from jetprov.jetson import clocks
 from jetprov.jetson.apt import Source, Transaction
@@ -22,12 +25,13 @@ from jetprov.jetson.packages import parse_installed
 from jetprov.jetson.thermal import Thermal
 from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules import gpu_topics, judging, manual, topics
-from jetprov.rules.contract import Rule
+from jetprov.rules.contract import FleetRule, Rule
+from jetprov.rules.declared import declaration
 from jetprov.rules.judging import all_rules, judge, judge_fleet
 from jetprov.rules.known_fault import FAULTS
-from jetprov.rules.readings import OnlyRoot, Readings, Unread
+from jetprov.rules.readings import OnlyRoot, Readings, Site, Topic, Unread, read
 from jetprov.rules.waivers import Waiver
-from jetprov.survey.gpu_census import TensorrtView
+from jetprov.survey.gpu_census import TensorrtView, TensorrtViewSurvey
 from jetprov.survey.power import ModeState
 from jetprov.survey.upkeep import Disk, parse_disks, parse_fingerprints
 from jetprov.tensorrt.plan_header import Header
@@ -136,6 +140,7 @@ CASES = {
         {topics.clocks: Unread("x")},
     ),
     "no-gates": ({topics.gates: []}, "no inference", SOUND),
+    "not-a-jetson": (noted("not-a-jetson", "it"), "compatible", SOUND),
     "not-as-declared": (
         task(status="drifted", fixable=True, before={"mode": "15W"}, after={"mode": "MAXN"}),
         "mode: 15W -> MAXN",
@@ -254,10 +259,71 @@ def test_a_rule_with_a_bug_costs_no_other(monkeypatch):
         def judge(self, board):
             return 1 / 0
 
-    monkeypatch.setattr(judging, "all_rules", lambda: {**all_rules(), "buggy": Buggy()})
-    verdict = verdict_on(thermal(95))
-    assert [one.rule for one in verdict.findings] == ["running-hot", "unreadable-fact"]
-    assert "ZeroDivisionError" in verdict.findings[1].message
+    class BuggyFleet(FleetRule):
+        name = "buggy"
+
+        def compare(self, boards):
+            return 1 / 0
+
+    class Misspelt(Rule):
+        name, severity, remedy = "buggy", "warn", "None."
+
+        def judge(self, board):
+            yield self.finding("it is so", "it said so")
+
+    for kind, words in {
+        Buggy: "ZeroDivisionError",
+        BuggyFleet: "ZeroDivisionError",
+        Misspelt: "warn",
+    }.items():
+        monkeypatch.setattr(judging, "all_rules", lambda kind=kind: {**all_rules(), "buggy": kind()})
+        verdict = verdict_on(thermal(95))
+        assert [one.rule for one in verdict.findings] == ["running-hot", "unreadable-fact"]
+        assert words in verdict.findings[1].message
+
+
+@pytest.mark.parametrize(
+    ("error", "is_root", "kind"),
+    [
+        (KeyError("x"), True, Unread),
+        (JetprovError("x: Permission denied"), True, Unread),
+        (JetprovError("x: Permission denied"), False, OnlyRoot),
+    ],
+)
+def test_a_topic_that_raises_costs_no_other(error, is_root, kind):
+    def failing(site):
+        raise error
+        yield
+
+    broken = Topic("the cameras", failing)
+    assert type(read(Site(None, is_root, None), [broken]).values[broken]) is kind
+
+
+@pytest.mark.parametrize(
+    ("source", "view"),
+    [
+        ("import no_such_module", "ModuleNotFoundError: No module named 'no_such_module'"),
+        ("raise OSError('libnvinfer.so.7: no such file')", "OSError: libnvinfer.so.7: no such file"),
+        ("raise ImportError", "ImportError:"),
+    ],
+)
+def test_bindings_that_fail_in_any_way_are_broken_and_not_absent(tmp_path, source, view):
+    def exchange(requests):
+        argv = [sys.executable, *requests[0]["argv"][1:]]
+        done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
+        return [
+            {
+                "value": {
+                    "code": done.returncode,
+                    "stdout": done.stdout,
+                    "stderr": "",
+                    "timed_out": False,
+                }
+            }
+        ]
+
+    (tmp_path / "tensorrt.py").write_text(source)
+    assert TensorrtViewSurvey(Reader(exchange, None), False).view() == TensorrtView(True, view)
 
 
 @pytest.mark.parametrize(
@@ -305,10 +371,47 @@ def test_each_sign_of_a_pending_reboot(sign):
 
 
 def test_what_is_declared_on_purpose_is_left_alone():
-    free = CASES["clocks-not-locked"][0] | LOW_MODE
-    declared = {topics.declared: {"jetson_clocks": "no", "jetson_power_mode": 0}}
-    assert [one.rule for one in verdict_on(free).findings] == ["clocks-not-locked", "power-mode-limited"]
-    assert verdict_on(free | declared).findings == []
+    free = CASES["clocks-not-locked"][0] | LOW_MODE | CASES["mixed-bsp"][0]
+    variables = {
+        "jetson_clocks": "no",
+        "jetson_power_mode": 0,
+        "jetson_packages": {"NVIDIA-l4t-cuda": "35.5"},
+    }
+    looped = {"a": {"mode": "15W"}, "b": {"locked_at_boot": False}}
+    tasks = [
+        TaskReport(name="power", module="jetson_power", after=looped),
+        TaskReport(name="bsp", module="jetson_bsp", after={"nvidia-l4t-cuda": "unpinned"}),
+    ]
+    others = [task.model_copy(update={"module": "file"}) for task in tasks]
+    assert [one.rule for one in verdict_on(free | {topics.declared: declaration([], others)}).findings] == [
+        "clocks-not-locked",
+        "mixed-bsp",
+        "power-mode-limited",
+    ]
+    for declared in (declaration(variables.items(), []), declaration([], tasks)):
+        assert verdict_on(free | {topics.declared: declared}).findings == []
+
+
+def test_the_suite_of_the_first_release_from_apt_has_no_minor_number():
+    first = {
+        name: replace(one, version="32.3.1-20191209225816") for name, one in healthy.BSP.installed.items()
+    }
+    for suite, remedies in {"r32": [], "r32.4": ["Change it to r32."]}.items():
+        on_it = bsp(installed=first, sources=[Source("https://example.com/t194", suite)])
+        assert [one.remedy for one in found("apt-source-other-release", on_it)] == remedies
+
+
+@pytest.mark.parametrize(
+    ("rule", "gap"),
+    [
+        ("reboot-pending", {topics.bsp: Unread("?")}),
+        ("reboot-pending", {topics.firmware: OnlyRoot("it")}),
+        ("vendor-bsp", bsp(entry=None, unreadable=["denied"])),
+        ("upgrade-replaces-vendor-kernel", bsp(entry=None, unreadable=["denied"])),
+    ],
+)
+def test_no_sign_is_no_pass_while_a_place_of_signs_is_unread(rule, gap):
+    assert verdict_on(gap).outcomes[rule] == "unreadable"
 
 
 def test_severity_follows_the_harm():

@@ -1,6 +1,8 @@
 """Waivers, --fail-on, news and the terminal, without a board."""
 
+import re
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -12,8 +14,8 @@ from jetprov.history.audits import last_audits
 from jetprov.history.runs import save_run
 from jetprov.report.audit_text import audit_lines
 from jetprov.report.model import HostReport, Report
-from jetprov.rules.judging import Verdict
-from jetprov.rules.waivers import Waiver
+from jetprov.rules.judging import Verdict, all_rules
+from jetprov.rules.waivers import REMARKS, Waiver
 from jetprov.visits.audit import Audit
 from jetprov.visits.settling import Standard, is_news
 
@@ -93,6 +95,32 @@ def test_news_is_what_the_board_s_own_last_audit_did_not_have(tmp_path):
     assert [is_news(settled(now), last) for now in ([], [ROOT], [ROOT, DATA])] == [False, False, True]
     assert [is_news(settled([ROOT]), None), is_news(settled([ROOT]), settled([ROOT], {}))] == [True, True]
     assert [is_news(offline, last), is_news(offline, offline)] == [True, False]
+
+    save_run(tmp_path, Report(command="audit", run_id="later", hosts={"a": offline}))
+    last = last_audits(tmp_path)["a"]
+    assert [is_news(now, last) for now in (offline, settled([ROOT]), settled([DATA]))] == [False, False, True]
+
+
+def test_letter_case_counts_only_in_a_path():
+    fault = Finding("known-fault", "warning", "it is slow (field case B)", subject="case-b")
+    assert settled([fault], {"rule": "Known_Fault", "subject": "Case-B "}).status == "ok"
+    assert settled([DATA], {"subject": "/Data"}).status == "drifted"
+    assert "[subject: case-b]" in text_of({"cam": settled([fault])})
+
+
+def test_whatever_a_module_remarks_on_can_be_waived():
+    sources = (Path(__file__).parents[2] / "jetprov/modules").glob("*.py")
+    remarks = {name for file in sources for name in re.findall(r'Finding\(\s*"(.*?)"', file.read_text())}
+    assert remarks - {*all_rules(), *REMARKS} == set(), "add them to REMARKS"
+
+
+def test_a_waiver_is_the_same_however_its_file_was_saved(tmp_path):
+    text = "all:\n  hosts:\n    cam:\n      jetson_waivers:\n        rule: Low-Disk\n        reason: x\n"
+    for day in ("2027-03-31", "'2027-03-31'"):
+        saved = f"{text}        expires: {day}\n".replace("\n", "\r\n")
+        (tmp_path / "hosts.yml").write_bytes(saved.encode("utf-8-sig"))
+        audit = Audit(load_project(tmp_path / "hosts.yml", None, Options(command="audit")))
+        assert audit.companion("cam").policy.waivers == [Waiver(rule="low-disk", reason="x", expires=TODAY)]
 
 
 @pytest.mark.parametrize(

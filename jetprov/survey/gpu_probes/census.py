@@ -11,6 +11,8 @@ from typing import Any
 from jetprov.survey.gpu_probes.files import gpu_code
 from jetprov.survey.gpu_probes.services import encoded, services, start_of
 
+USUAL_FOLDERS = ("/opt", "/usr/local/lib", "/srv", "/home")
+
 _ENGINE = re.compile(r".*[^/]\.(engine|plan|trt)$")
 _LIBRARY = re.compile(r".*\.so(\.[0-9.]+)?$")
 # NVIDIA builds these for the board, and they are most of the bytes.
@@ -26,9 +28,18 @@ _HEADER_BYTES = 48
 def _files(tops: "list[str]", gaps: "list[str]") -> "Iterator[str]":
     """It stays on each top's file system, since a network mount can hang."""
     deadline = time.monotonic() + _SEARCH_SECONDS
-    for top in filter(os.path.isdir, tops):
+
+    def note(error: OSError) -> None:
+        # The controller knows that a search without root is incomplete.
+        if not isinstance(error, (FileNotFoundError, PermissionError)):
+            gaps.append(f"cannot search {error.filename}: {error.strerror}")
+
+    for top in tops:
+        if not os.path.isdir(top):
+            gaps += [] if top in USUAL_FOLDERS else [f"there is no folder {top} to search"]
+            continue
         device = os.stat(top).st_dev
-        for folder, folders, names in os.walk(top):
+        for folder, folders, names in os.walk(top, onerror=note):
             if time.monotonic() > deadline:
                 gaps.append(f"the search of {top} was given up after {_SEARCH_SECONDS} s")
                 break
@@ -44,6 +55,8 @@ def _is_searched(folder: str, device: int) -> bool:
 
 
 def take(folders: "list[str]") -> "dict[str, Any]":
+    # The workload comes first, on the processor and on the disk.
+    os.nice(10)
     gaps: list[str] = []
     users = services() if os.getuid() == 0 else []
     libraries = {path for service in users for path in service["loaded"]}
