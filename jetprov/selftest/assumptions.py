@@ -1,26 +1,18 @@
-"""What jetprov takes for granted about a Jetson, each put to the board through the product's own parsers.
-
-An assumption's docstring states it. It returns what it saw, or raises: `NotApplicable` where the board lacks
-the part, and any other error where it does not hold.
-"""
+"""What jetprov takes for granted about a Jetson, each put to the board through the product's own parsers."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 
-from jetprov.board.reader import Reader
 from jetprov.board.reads import NOT_FOUND, Glob, Query, ReadText
 from jetprov.cuda.targets import dotted, driver_of_l4t
-from jetprov.errors import JetprovError
 from jetprov.jetson import apt, power_conf, tegrastats
-from jetprov.jetson.facts import JetsonFacts
 from jetprov.modules.apt_running import simulation
 from jetprov.modules.custom_power_conf import USUAL_CONF
 from jetprov.modules.fan_profile import observe_daemon
+from jetprov.selftest.contract import Assumption, NotApplicable, Subject, adding_to, expect, expect_none
 from jetprov.survey.bsp import BspSurvey
 from jetprov.survey.conditions import ThermalSurvey
 from jetprov.survey.dla import ActivitySurvey
-from jetprov.survey.facts import Facts
+from jetprov.survey.gpu_census import TensorrtViewSurvey
 from jetprov.survey.gpu_driver import ask_driver
 from jetprov.survey.packages import DpkgSurvey
 from jetprov.survey.power import PowerSurvey
@@ -28,55 +20,23 @@ from jetprov.survey.tensorrt import TensorrtSurvey
 from jetprov.survey.units import UnitSurvey
 from jetprov.tensorrt import commands, nsys, releases
 
-_PROGRAMS = "apt-mark awk dpkg-deb flock ldconfig md5sum mktemp od sha256sum stdbuf systemctl timeout"
+_PROGRAMS = (
+    "apt-mark awk df dpkg-deb find flock gzip ldconfig md5sum mktemp nice od sha256sum stdbuf "
+    "systemctl timeout"
+)
 _MISSING_PROGRAMS = 'PATH=$PATH:/sbin; for name; do command -v "$name" >/dev/null || echo "$name"; done'
 _ONE_SAMPLE = f"stdbuf -oL {tegrastats.PROGRAM} --interval 100 2>&1 | head -n 1"
 # Without its "v", the version would be scrubbed as an address.
 _BINDINGS = "import tensorrt; print('v' + tensorrt.__version__, *dir(tensorrt), *dir(tensorrt.Runtime))"
 
-
-class NotApplicable(Exception):
-    pass
-
-
-class NeedsRoot(Exception):
-    pass
-
-
-@dataclass(frozen=True)
-class Subject:
-    reader: Reader
-    facts: Facts
-    jetson: JetsonFacts
-    is_root: bool
-
-    def require_root(self) -> None:
-        if not self.is_root:
-            raise NeedsRoot
-
-
-ASSUMPTIONS: dict[str, Callable[[Subject], str]] = {}
-
-
-def _assumption(check: Callable[[Subject], str]) -> Callable[[Subject], str]:
-    ASSUMPTIONS[check.__name__.replace("_", "-")] = check
-    return check
-
-
-def _expect(holds: object, otherwise: str) -> None:
-    if not holds:
-        raise JetprovError(otherwise)
-
-
-def _expect_none(wrong: Iterable[str], heading: str) -> None:
-    listed = "; ".join(wrong)
-    _expect(not listed, f"{heading}: {listed}")
+ASSUMPTIONS: dict[str, Assumption] = {}
+_assumption = adding_to(ASSUMPTIONS)
 
 
 @_assumption
 def facts(board: Subject) -> str:
     """The release file, the version files and dpkg's listing are in the formats that jetprov reads."""
-    _expect_none((one.message for one in board.facts.findings if one.severity == "error"), "unreadable")
+    expect_none((one.message for one in board.facts.findings if one.severity == "error"), "unreadable")
     return f"CUDA {board.jetson.cuda or 'absent'}, TensorRT {board.jetson.tensorrt or 'absent'}"
 
 
@@ -84,14 +44,14 @@ def facts(board: Subject) -> str:
 def module(board: Subject) -> str:
     """The device tree names a module and a SoC that are in the catalogue."""
     jetson = board.jetson
-    _expect(jetson.module and jetson.sm, f"unknown: part {jetson.part_number} on {jetson.soc}")
+    expect(jetson.module and jetson.sm, f"unknown: part {jetson.part_number} on {jetson.soc}")
     return f"{jetson.module} ({jetson.part_number})"
 
 
 @_assumption
 def release(board: Subject) -> str:
     """The L4T release can be read, and its JetPack is known."""
-    _expect(board.jetson.jetpack, f"no JetPack is known for L4T {board.jetson.l4t}")
+    expect(board.jetson.jetpack, f"no JetPack is known for L4T {board.jetson.l4t}")
     return f"L4T {board.jetson.l4t}, JetPack {board.jetson.jetpack}"
 
 
@@ -99,7 +59,7 @@ def release(board: Subject) -> str:
 def programs(board: Subject) -> str:
     """The ordinary programs that jetprov's scripts call are installed."""
     query = Query(["sh", "-c", _MISSING_PROGRAMS, "sh", *_PROGRAMS.split()])
-    _expect_none(board.reader.get(query).answer("sh").split(), "missing")
+    expect_none(board.reader.get(query).answer("sh").split(), "missing")
     return _PROGRAMS
 
 
@@ -108,8 +68,8 @@ def boot(board: Subject) -> str:
     """extlinux.conf, the kernel's build date, nvbootctrl and NVIDIA's apt source can be read."""
     board.require_root()
     bsp = BspSurvey(board.reader).bsp()
-    _expect_none(bsp.unreadable, "unreadable")
-    _expect(bsp.entry, "extlinux.conf selects no kernel")
+    expect_none(bsp.unreadable, "unreadable")
+    expect(bsp.entry, "extlinux.conf selects no kernel")
     return f"kernel {bsp.running_kernel}, built {bsp.kernel_built}"
 
 
@@ -128,7 +88,7 @@ def power_modes(board: Subject) -> str:
     path = (saved and saved.conf_file) or USUAL_CONF
     conf = power_conf.parse_conf(board.reader.get(ReadText(path)) or "")
     if saved:
-        _expect(conf.find(saved.name).id == saved.id, f"{path} gives {saved.name} another id than {saved.id}")
+        expect(conf.find(saved.name).id == saved.id, f"{path} gives {saved.name} another id than {saved.id}")
     return ", ".join(mode.name for mode in conf.modes.values())
 
 
@@ -137,8 +97,8 @@ def power_mode_is_live(board: Subject) -> str:
     """The cores and ceilings in `nvpmodel -q --verbose` agree with the saved mode, within a clock step."""
     board.require_root()
     state = PowerSurvey(board.reader).mode()
-    _expect_none(state.doubts, "unless the board really is out of its mode, jetprov misjudges this")
-    _expect(state.saved and state.saved.caps, "nvpmodel -q --verbose shows no ceilings")
+    expect_none(state.doubts, "unless the board really is out of its mode, jetprov misjudges this")
+    expect(state.saved and state.saved.caps, "nvpmodel -q --verbose shows no ceilings")
     return str(state.live_name)
 
 
@@ -146,7 +106,7 @@ def power_mode_is_live(board: Subject) -> str:
 def power_service(board: Subject) -> str:
     """nvpmodel.service sets the mode at boot. The unit that locks the clocks is ordered after it."""
     unit = UnitSurvey(board.reader, "nvpmodel.service").unit()
-    _expect(unit.exists, "there is no nvpmodel.service")
+    expect(unit.exists, "there is no nvpmodel.service")
     return f"{unit.file_state}, {unit.active_state}"
 
 
@@ -165,7 +125,7 @@ def fan(board: Subject) -> str:
     daemon = observe_daemon(board.reader)
     if daemon is None:
         raise NotApplicable("there is no nvfancontrol.conf")
-    _expect_none(set(daemon.in_use or ()) - set(daemon.conf.profiles), "in use, but not in the conf")
+    expect_none(set(daemon.in_use or ()) - set(daemon.conf.profiles), "in use, but not in the conf")
     return ", ".join(daemon.conf.profiles)
 
 
@@ -173,8 +133,8 @@ def fan(board: Subject) -> str:
 def thermal(board: Subject) -> str:
     """sysfs gives temperatures in millidegrees."""
     degrees = ThermalSurvey(board.reader).thermal().temperatures
-    _expect(degrees, "no thermal zone has a temperature")
-    _expect_none((f"{name} {value}" for name, value in degrees.items() if not -60 < value < 150), "unlikely")
+    expect(degrees, "no thermal zone has a temperature")
+    expect_none((f"{name} {value}" for name, value in degrees.items() if not -60 < value < 150), "unlikely")
     return ", ".join(degrees)
 
 
@@ -192,7 +152,7 @@ def dla(board: Subject) -> str:
     cores = {"the catalogue": board.jetson.dla_cores, "/dev": len(nodes.value)}
     cores["sysfs"] = len(activity.active_ms())
     counts = ", ".join(f"{count} in {where}" for where, count in cores.items())
-    _expect(len(set(cores.values())) == 1, f"the counts of cores differ: {counts}")
+    expect(len(set(cores.values())) == 1, f"the counts of cores differ: {counts}")
     if not board.jetson.dla_cores:
         raise NotApplicable("this module has no DLA")
     return counts
@@ -210,31 +170,40 @@ def trtexec(board: Subject) -> str:
     settings = commands.BuildSettings("int8", core, True, shape, shape, shape, workspace_mib=1, plugins=["x"])
     run = commands.inference(commands.Subject("x", core, shape), commands.Pace(contexts=2), version)
     used = {flag.partition("=")[0] for flag in (*run, *commands.build_flags(settings, version))}
-    _expect_none(sorted(used - offered), "not in its help")
+    expect_none(sorted(used - offered), "not in its help")
     return f"{len(used)} flags of TensorRT {releases.dotted(version)}"
 
 
 @_assumption
 def tensorrt_bindings(board: Subject) -> str:
     """TensorRT's Python bindings load, are of the packaged version, and can load an engine."""
-    outcome = board.reader.get(Query(["python3", "-B", "-c", _BINDINGS]))
+    outcome = board.reader.get(Query(["python3", "-B", "-c", _BINDINGS], cwd="/"))
     if outcome.code == NOT_FOUND or "No module named 'tensorrt'" in outcome.stderr:
         raise NotApplicable("they are not installed")
     version, _, names = outcome.answer("importing tensorrt").strip().rpartition("\n")[2].partition(" ")
     packaged = board.jetson.tensorrt or ""
-    _expect(version.startswith(f"v{packaged}"), f"they are {version}, and the package is {packaged}")
+    expect(version.startswith(f"v{packaged}"), f"they are {version}, and the package is {packaged}")
     needed = {"Logger", "init_libnvinfer_plugins", "deserialize_cuda_engine"}
-    _expect_none(sorted(needed - set(names.split())), "missing")
+    expect_none(sorted(needed - set(names.split())), "missing")
     return version
+
+
+@_assumption
+def tensorrt_dla(board: Subject) -> str:
+    """TensorRT's bindings tell how many DLA cores they see, with no engine loaded."""
+    view = TensorrtViewSurvey(board.reader, with_dla=True).view() if board.jetson.dla_cores else None
+    if not view or view.dla_cores is None:
+        raise NotApplicable("there is no DLA, or no bindings that can tell")
+    return f"{view.dla_cores} of {board.jetson.dla_cores}"
 
 
 @_assumption
 def cuda_driver(board: Subject) -> str:
     """The driver has the catalogue's GPU and CUDA version, and the known ComputeCache format."""
     driver, expected = ask_driver(board.reader), driver_of_l4t(board.jetson.l4t)
-    _expect(driver.sm == board.jetson.sm, f"the driver says sm_{driver.sm}, the catalogue {board.jetson.sm}")
-    _expect(driver.cuda == expected, f"the driver is CUDA {dotted(driver.cuda)}, the catalogue's {expected}")
-    _expect(driver.stamp, "the format of its ComputeCache entries is not recognised")
+    expect(driver.sm == board.jetson.sm, f"the driver says sm_{driver.sm}, the catalogue {board.jetson.sm}")
+    expect(driver.cuda == expected, f"the driver is CUDA {dotted(driver.cuda)}, the catalogue's {expected}")
+    expect(driver.stamp, "the format of its ComputeCache entries is not recognised")
     return str(driver)
 
 

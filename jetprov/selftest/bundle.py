@@ -13,6 +13,7 @@ from jetprov.board.reader import Exchange, Reader
 from jetprov.board.session import Answer, Request
 from jetprov.errors import InputError, Origin, excerpt
 from jetprov.selftest.examination import NOT_RECORDED, Check, examine
+from jetprov.selftest.private import PRIVATE
 
 LARGEST = 16 << 20
 # What makes a question the same one. A program's input is left out: it is the source of a probe.
@@ -29,7 +30,7 @@ class Bundle(BaseModel):
     format: Literal[1] = 1
     jetprov: str
     is_root: bool
-    # What the entries showed to the jetprov that saved them.
+    # What the entries showed to the jetprov that saved them, and the outcomes of the private assumptions.
     checks: list[Check] = []
     entries: list[Entry]
 
@@ -40,7 +41,8 @@ class Bundle(BaseModel):
             key = _key(_question(request))
             return _recoded(request, answers.get(key, {"error": f"{NOT_RECORDED} {excerpt(key)}"}), _encoded)
 
-        return examine(Reader(lambda requests: list(map(answer, requests)), None), self.is_root)
+        checks = examine(Reader(lambda requests: list(map(answer, requests)), None), self.is_root)
+        return checks + [check for check in self.checks if check.assumption in PRIVATE]
 
 
 class Recorder:
@@ -55,12 +57,13 @@ class Recorder:
             self._entries[_key(entry.question)] = entry
         return answers
 
-    def bundle(self, scrub: Callable[[str], str], is_root: bool) -> Bundle:
+    def bundle(self, scrub: Callable[[str], str], is_root: bool, live: Sequence[Check]) -> Bundle:
         entries = [
             Entry(question=_scrubbed_question(entry.question, scrub), answer=_scrubbed(entry.answer, scrub))
             for entry in self._entries.values()
         ]
-        bundle = Bundle(jetprov=version("jetprov"), is_root=is_root, entries=entries)
+        outcomes = [_outcome(check) for check in live if check.assumption in PRIVATE]
+        bundle = Bundle(jetprov=version("jetprov"), is_root=is_root, checks=outcomes, entries=entries)
         return bundle.model_copy(update={"checks": bundle.replay()})
 
 
@@ -75,6 +78,12 @@ def load_bundle(path: Path) -> Bundle:
     except (ValueError, ValidationError, RecursionError):
         remedy = "Give a file that 'jetprov selftest' saved. If a newer jetprov saved it, upgrade."
         raise InputError("this is not a bundle that this jetprov can read", origin, remedy) from None
+
+
+def _outcome(check: Check) -> Check:
+    """The words of a failure may quote the board."""
+    withheld = {"detail": "the reason was shown when the bundle was saved"}
+    return check.model_copy(update=withheld) if check.status == "broken" else check
 
 
 def _question(request: Request) -> dict[str, Any]:

@@ -7,7 +7,12 @@ from jetprov.board.reader import Reader
 from jetprov.board.reads import Query, ReadText
 
 # These tell nothing about an owner, and stand all over a board's own files.
-_STOCK_NAMES = ("nvidia", "ubuntu", "jetson", "tegra", "tegra-ubuntu", "localhost", "linux", "root")
+_STOCK_NAMES = (
+    *("nvidia", "ubuntu", "jetson", "tegra", "tegra-ubuntu", "localhost", "linux", "root"),
+    *("nano", "tx1", "tx2", "xavier", "orin", "thor", "agx", "nx", "gpu", "cpu", "cuda"),
+    *("jetson-nano", "jetson-tx2", "jetson-xavier", "jetson-xavier-nx", "jetson-orin", "jetson-orin-nano"),
+    *("jetson-agx-orin", "agx-orin", "agx-xavier", "orin-nano", "orin-nx", "xavier-nx"),
+)
 _SERIALS = (
     "/sys/firmware/devicetree/base/serial-number",
     "/sys/firmware/devicetree/base/chosen/ecid",
@@ -35,9 +40,13 @@ _PATTERNS = (
 class Scrubber:
     def __init__(self, stand_ins: Mapping[str, str]) -> None:
         """`stand_ins` has the words that are known to be private."""
-        self._stand_ins = {word: new for word, new in stand_ins.items() if word and word not in _STOCK_NAMES}
+        self._stand_ins = {
+            word.lower(): new for word, new in stand_ins.items() if word and word.lower() not in _STOCK_NAMES
+        }
         longest_first = sorted(self._stand_ins, key=len, reverse=True)
-        self._words = re.compile(rf"(?<![^\W_])(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])")
+        self._words = re.compile(
+            rf"(?<![^\W_])(?:{'|'.join(map(re.escape, longest_first))})(?![^\W_])", re.IGNORECASE | re.ASCII
+        )
 
     @classmethod
     def for_board(cls, reader: Reader, host_names: Iterable[str], login: str) -> "Scrubber":
@@ -55,7 +64,9 @@ class Scrubber:
     def __call__(self, text: str) -> str:
         for pattern, stand_in in _PATTERNS:
             text = re.sub(pattern, stand_in, text)
-        return self._words.sub(lambda word: self._stand_ins[word[0]], text) if self._stand_ins else text
+        if not self._stand_ins:
+            return text
+        return self._words.sub(lambda word: self._stand_ins[word[0].lower()], text)
 
 
 def _is_a_person(uid: int) -> bool:

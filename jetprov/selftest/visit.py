@@ -43,9 +43,9 @@ def selftest(project: Project, folder: Path) -> SelftestReport:
 
     def work(visit: Visit) -> None:
         recorder, is_root = Recorder(visit.connection.exchange), visit.connection.greeting.is_root
-        checks = examine(Reader(recorder, None), is_root)
+        checks = examine(Reader(recorder, None), is_root, visit.reader)
         scrub = Scrubber.for_board(visit.reader, (visit.target.name, visit.target.host), visit.login)
-        bundle = recorder.bundle(scrub, is_root)
+        bundle = recorder.bundle(scrub, is_root, checks)
         kind = f"{visit.jetson.module}-{visit.jetson.l4t}" if visit.jetson else ""
         path = folder / f"{re.sub(r'[^a-z0-9.]+', '-', kind.lower())}-{numbers[visit.target.name]}.json"
         _save(bundle, path)
@@ -64,7 +64,11 @@ def selftest(project: Project, folder: Path) -> SelftestReport:
 
 
 def replay(path: Path) -> ReplayReport:
-    checks = load_bundle(path).replay()
+    bundle = load_bundle(path)
+    try:
+        checks = bundle.replay()
+    except JetprovError:
+        raise InputError("this bundle does not tell what board it is from", Origin(str(path))) from None
     return ReplayReport(assumptions=checks, findings=[one for check in checks for one in check.findings()])
 
 
@@ -76,7 +80,7 @@ def _save(bundle: Bundle, path: Path) -> None:
 
 
 def _spoilt_by_scrubbing(live: list[Check], bundle: Bundle) -> list[Finding]:
-    """A board that is called `gpu` loses that word everywhere."""
+    """A board that is called `emc` loses that word everywhere."""
     pairs = zip(live, bundle.checks, strict=True)
     spoilt = ", ".join(check.assumption for check, again in pairs if check.status != again.status)
     message = f"once scrubbed of names, the bundle gives another result for: {spoilt}"

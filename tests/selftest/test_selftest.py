@@ -1,18 +1,22 @@
 """`selftest` on lab boards, and its bundles played back."""
 
+import inspect
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jetprov.errors import InputError
 from jetprov.lab.profiles import profile_names
-from jetprov.selftest.assumptions import ASSUMPTIONS
 from jetprov.selftest.bundle import load_bundle
+from jetprov.selftest.examination import EVERY_ASSUMPTION
 from jetprov.selftest.scrubbing import Scrubber
+from jetprov.selftest.visit import replay
 from tests.driving import Workspace, jetprov
 
-PRIVATE = ("cam-lobby", "maria", "hunter2", "mirror.acme.test", "10.20.30.40", "1423021012345")
+PRIVATE = ("cam-lobby", "maria", "hunter2", "mirror.acme.test", "10.20.30.40", "1423021012345", "acme-")
 PLANT = """
     hostname cam-lobby 2>/dev/null; useradd --uid 1500 maria
     echo '# maria on 10.20.30.40, serial 1423021012345, cam-lobby' >> /boot/extlinux/extlinux.conf
@@ -20,6 +24,12 @@ PLANT = """
         >> /etc/apt/sources.list.d/nvidia-l4t-apt-source.list
     printf '1423021012345\\0' > /sys/firmware/devicetree/base/serial-number
     rm /dev/nvhost-ctrl-nvdla1
+    cp /opt/models/resnet50-gpu.engine /opt/acme-faces.engine
+    echo 'Start-Date: 2026-01-02  03:04:05\nCommandline: apt install x\nInstall: acme-app:arm64 (1.0)' \
+        >> /var/log/apt/history.log
+    mkdir -p /var/tmp/acme-cache/0/1 && seq 100 > /var/tmp/acme-cache/0/1/0123456789abcd
+    echo '[Service]\nEnvironment=CUDA_CACHE_PATH=/var/tmp/acme-cache\nExecStart=/bin/true' \
+        > /etc/systemd/system/acme-app.service
 """
 # sudo itself marks the home at its first use.
 WRITTEN = "find / -xdev -type f -newer /tmp/mark -not -path '/var/log/*' -not -name .sudo_as_admin_successful"
@@ -35,9 +45,14 @@ def test_a_board_is_examined_untouched_and_its_scrubbed_bundle_stands_in_for_it(
     host = work.run("selftest", "-o", tmp_path / "out").expect(3).host
     assert work.sh(WRITTEN) == ""
     live = statuses(host["assumptions"])
-    assert live == dict.fromkeys(ASSUMPTIONS, "holds") | {"dla": "broken", "fan": "not_applicable"}
-    (finding,) = host["findings"]
-    assert "2 in the catalogue, 1 in /dev" in finding["evidence"]
+    assert live == dict.fromkeys(EVERY_ASSUMPTION, "holds") | {
+        "dla": "broken",
+        "fan": "not_applicable",
+        "service-caches": "broken",
+    }
+    dla, cache = host["findings"]
+    assert "2 in the catalogue, 1 in /dev" in dla["evidence"]
+    assert cache["evidence"] == "1 entries have an unknown format"
 
     (saved,) = (tmp_path / "out").iterdir()
     text = saved.read_text()
@@ -75,6 +90,20 @@ def test_what_held_on_a_real_board_still_holds(samples):
 def test_a_file_that_is_no_bundle_is_refused(tmp_path):
     (tmp_path / "report.json").write_text('{"format": 1, "hosts": {}}')
     assert "not a bundle" in jetprov("selftest", "--replay", tmp_path / "report.json").expect(2).stderr
+    (tmp_path / "empty.json").write_text('{"jetprov": "1", "is_root": true, "entries": []}')
+    with pytest.raises(InputError, match=r"empty\.json"):
+        replay(tmp_path / "empty.json")
+
+
+def test_the_manual_states_every_assumption():
+    page = (Path(__file__).parents[2] / "docs/hardware.md").read_text()
+    for name, check in EVERY_ASSUMPTION.items():
+        assert f"| `{name}` | {inspect.getdoc(check).removesuffix('.')} |" in page
+
+
+def test_a_name_goes_in_any_letter_case_unless_it_is_a_module_s():
+    scrub = Scrubber({"Cam-Lobby": "board", "orin": "user"})
+    assert scrub("CAM-LOBBY, cam-lobby: jetson-orin-nano") == "board, board: jetson-orin-nano"
 
 
 @pytest.mark.parametrize(
