@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from pathlib import Path
 from typing import Literal
 
@@ -56,8 +57,11 @@ class Boards:
         wanted = replace(self._options, allow_reboot=allow_reboot, gates=gates, diff=diff)
         return self._run(replace(wanted, command="apply"))
 
-    def audit(self, *, fail_on: Literal["error", "warning", "info", "never"] = "warning") -> Report:
-        return self._run(replace(self._options, command="audit", gates=True), fail_on=fail_on)
+    def audit(
+        self, *, fail_on: Literal["error", "warning", "info", "never"] = "warning", allow_pause: bool = False
+    ) -> Report:
+        wanted = replace(self._options, command="audit", gates=True, allow_pause=allow_pause)
+        return self._run(wanted, fail_on=fail_on)
 
     def drift(self, *, accept: bool = False, gates: bool = False) -> Report:
         return self._run(replace(self._options, command="drift", gates=gates), Policy(accept=accept))
@@ -81,7 +85,9 @@ def load(
     tags: Sequence[str] = (),
     skip_tags: Sequence[str] = (),
     forks: int = 50,
+    password: str | None = None,
     become_password: str | None = None,
+    accept_new_host_keys: bool = False,
     vault_password_file: AnyPath | None = None,
     state_dir: AnyPath | None = None,
     progress: Progress | None = None,
@@ -92,15 +98,23 @@ def load(
     options = Options(
         command="plan",
         limit=limit,
-        extra_vars=[json.dumps(extra_vars, default=os.fspath)] if extra_vars else (),
+        extra_vars=[json.dumps(extra_vars, default=_as_text)] if extra_vars else (),
         tags=_words(tags),
         skip_tags=_words(skip_tags),
         forks=forks,
+        password=password,
         become_password=become_password,
+        accept_new_host_keys=accept_new_host_keys,
         vault_ids=[VaultId(os.fspath(vault_password_file))] if vault_password_file else (),
         state_dir=Path(state_dir) if state_dir else None,
     )
     return Boards(Path(inventory), Path(playbook) if playbook else None, options, progress)
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, date | Path):
+        return str(value)
+    raise InputError(f"extra_vars cannot hold a {type(value).__name__}", remedy="Give what YAML could hold.")
 
 
 def _words(given: Sequence[str]) -> Sequence[str]:

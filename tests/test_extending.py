@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -39,6 +40,18 @@ def test_a_mistake_is_raised_with_its_place(tmp_path):
     (tmp_path / "inventory.yml").write_text("all:\n  hots: {}\n")
     with pytest.raises(api.InputError, match=r"inventory\.yml:2"):
         api.load(tmp_path / "inventory.yml")
+
+
+def test_a_wrong_argument_is_refused_before_any_board_is_reached(tmp_path):
+    (inventory := tmp_path / "inventory.yml").write_text("all: {hosts: {cam: }}")
+    waiver = {"rule": "low-disk", "reason": "new disks", "expires": date(2027, 3, 31)}
+    boards = api.load(inventory, extra_vars={"jetson_waivers": [waiver]})
+    with pytest.raises(api.InputError, match="not 'warn'"):
+        boards.audit(fail_on="warn")
+    with pytest.raises(api.InputError, match="cannot hold a set"):
+        api.load(inventory, extra_vars={"names": {"a"}})
+    with pytest.raises(api.InputError, match="no format 'md'"):
+        api.render(api.Report(command="plan", run_id="1", hosts={}), "md")
 
 
 def test_a_package_adds_a_module_a_gate_and_a_rule(work, monkeypatch):

@@ -12,6 +12,8 @@ from jetprov.errors import InputError, Origin
 
 INVENTORY, VARIABLES, PLAYBOOK = "inventory.yml", "group_vars/all.yml", "app.yml"
 _SCHEMA_OF = {INVENTORY: "inventory", VARIABLES: "variables", PLAYBOOK: "playbook"}
+# Of these and VARIABLES, one would hide the others.
+_SAME_VARIABLES = ("group_vars/all", "group_vars/all.yaml", "group_vars/all.json")
 _IGNORED = ".jetprov/"
 
 _EXAMPLE_VARIABLES = """\
@@ -44,7 +46,7 @@ def inventory_text(host: str, connection: Mapping[str, object]) -> str:
 
 
 def check_room(folder: Path) -> None:
-    if taken := [name for name in _SCHEMA_OF if os.path.lexists(folder / name)]:
+    if taken := [name for name in (*_SCHEMA_OF, *_SAME_VARIABLES) if os.path.lexists(folder / name)]:
         remedy = "Name another folder. To take the variables of a board, use 'jetprov adopt'."
         raise InputError(f"it already has {', '.join(taken)}", Origin(str(folder)), remedy)
 

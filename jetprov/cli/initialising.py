@@ -18,7 +18,7 @@ from jetprov.report.model import ExitCode
 from jetprov.report.recap import print_recap
 from jetprov.report.text import plain
 
-_ADDRESS = re.compile(r"(?:(?P<user>[^\s]+)@)?(?P<host>\w[\w.-]*)(?::(?P<port>[0-9]{1,5}))?", re.ASCII)
+_ADDRESS = re.compile(r"(?:(?P<user>[\w.@\\-]+)@)?(?P<host>\w[\w.-]*)(?::(?P<port>[0-9]{1,5}))?", re.ASCII)
 _EXAMPLE_BOARD = "nvidia@my-jetson"
 
 
@@ -51,16 +51,21 @@ def run_init(folder: Path, board: str | None, flags: dict[str, Any]) -> ExitCode
 
 def _login(board: str, flags: dict[str, Any]) -> tuple[str, dict[str, object]]:
     """The host, and the variables that reach it again. A password is never among them."""
-    if not (address := _ADDRESS.fullmatch(board.strip())):
+    address = _ADDRESS.fullmatch(board.strip().removeprefix("ssh://"))
+    if not address or not 0 < int(address["port"] or 22) < 1 << 16:
         remedy = "Write it as nvidia@cam-01, or nvidia@192.168.55.1:22."
         raise InputError(f"'{board}' is not the address of a board", Origin("--from"), remedy)
     variables = {
         "ansible_user": flags["user"] or address["user"],
         "ansible_port": address["port"] and int(address["port"]),
-        "ansible_ssh_private_key_file": flags["private_key"] and str(Path(flags["private_key"]).absolute()),
+        "ansible_ssh_private_key_file": flags["private_key"] and _absolute(flags["private_key"]),
         "ansible_ssh_common_args": flags["ssh_common_args"],
     }
     return address["host"], {name: value for name, value in variables.items() if value is not None}
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
 
 
 def _adopt(host: str, inventory: str, flags: dict[str, Any]) -> Adoption:

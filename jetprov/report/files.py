@@ -24,6 +24,8 @@ def format_of(path: Path) -> str:
 
 def render(report: Report, form: str, earlier: Sequence[Figure] = ()) -> str:
     """Only the page uses the gates' earlier figures."""
+    if form not in FORMATS.values():
+        raise InputError(f"there is no format '{form}'", remedy=f"Choose from {', '.join(FORMATS.values())}.")
     report = conceal(report)
     if form == "json":
         return report.to_json() + "\n"
