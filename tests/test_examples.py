@@ -3,6 +3,7 @@
 import itertools
 import re
 import shlex
+import socket
 import subprocess
 import sys
 import tarfile
@@ -72,15 +73,18 @@ def payload(tmp_path_factory):
 
 
 @pytest.mark.parametrize("text", examples("yaml"))
-def test_a_yaml_example_passes_every_check_that_comes_before_the_boards(text, tmp_path, payload):
-    data = yaml.load(text, yaml.BaseLoader)
+def test_a_yaml_example_passes_the_checks_before_the_boards(text, tmp_path, payload, monkeypatch):
+    # A download becomes a local file, and nothing may ask for a server.
+    text = re.sub(r"src: https://\S+\n *checksum: sha256:[0-9a-f]{64}", "src: downloaded/", text)
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *asked, **_: pytest.fail(f"it asked for {asked[0]}"))
+    data = next(yaml.load_all(text, yaml.BaseLoader))
     (tmp_path / "example.yml").write_text(text)
     if isinstance(data, dict) and "release" in data:
         assert load_profile(str(tmp_path / "example.yml"))
         return
-    if isinstance(data, dict) and data.keys() & {"apiVersion", "jobs"}:
+    if isinstance(data, dict) and data.keys() & {"apiVersion", "jobs", "completions"}:
         pytest.skip("it is for another program")
-    for name in re.findall(r"\b(?:src|onnx|conf): \"?(?!http)([\w./-]+)", text):
+    for name in re.findall(r"\b(?:src|onnx|conf): \"?([\w./-]+)", text):
         stand_in(tmp_path, name, *payload)
     for role in re.findall(r"roles: \[(\w+)\]", text):
         (tmp_path / f"roles/{role}/tasks").mkdir(parents=True)
