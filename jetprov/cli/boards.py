@@ -78,10 +78,10 @@ def perform(
 
 
 def project_from(command: Command, flags: Flags) -> Project:
-    return load_project(*_paths(flags), options_from(command, flags))
+    return load_project(*paths_from(flags), options_from(command, flags))
 
 
-def _paths(flags: Flags) -> tuple[Path, Path | None]:
+def paths_from(flags: Flags) -> tuple[Path, Path | None]:
     given = [
         Path(path) for path in (flags["inventory_flag"], flags["inventory"], flags.get("playbook")) if path
     ]

@@ -14,6 +14,7 @@ from jetprov.report.text import indented, plain
 
 _MOST_SHOWN = 25
 _WIDEST_LINE = 200
+_STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold"}
 # The rest of the line goes too: in a broken file, nobody can tell where the value ends.
 _SECRET = re.compile(r"((?:pass|secret|token)\w*[\"']?\s*[:=]\s*).*", re.IGNORECASE)
 
@@ -22,16 +23,18 @@ def print_error(error: JetprovError) -> ExitCode:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     errors = each_error(error) if isinstance(error, InputError) else [error]
     for one in errors[:_MOST_SHOWN]:
-        console.print(Text("\n").join(_lines(one)))
+        console.print(Text("\n").join(error_lines(one)))
     if len(errors) > _MOST_SHOWN:
         console.print(f"and {len(errors) - _MOST_SHOWN} more")
     return ExitCode.BAD_INPUT
 
 
-def _lines(error: JetprovError) -> Iterator[Text]:
+def error_lines(error: JetprovError, severity: str = "error") -> Iterator[Text]:
     origin = error.origin if isinstance(error, InputError) else None
     yield Text.assemble(
-        ("error: ", "bold red"), plain(f"{origin}: " if origin else "", "bold"), plain(redact(error.message))
+        (f"{severity}: ", _STYLES[severity]),
+        plain(f"{origin}: " if origin else "", "bold"),
+        plain(redact(error.message)),
     )
     if origin:
         yield from _quoted(origin)

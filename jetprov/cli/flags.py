@@ -218,7 +218,7 @@ def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None
             if any("inventory_flag" in group for group in groups):
                 from jetprov.cli.inputs import complete
 
-                complete(values["context"].params, warn=True)
+                complete(values["context"].params, warn=command.__name__ != "validate")
             command(**{name: values[name] for name in own})
 
         extended.__signature__ = inspect.Signature([*own.values(), *shared])  # type: ignore[attr-defined]

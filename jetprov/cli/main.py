@@ -12,6 +12,7 @@ from jetprov.cli.report import report
 from jetprov.cli.schema import schema
 from jetprov.cli.selftest import selftest
 from jetprov.cli.starting import run as run_app
+from jetprov.cli.validate import validate
 from jetprov.errors import JetprovError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -103,6 +104,7 @@ def rollback(
     _reach_boards(context, "rollback")
 
 
+app.command()(validate)
 app.command()(audit.audit)
 app.command()(audit.rules)
 drift.add_commands(app)

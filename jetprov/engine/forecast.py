@@ -11,6 +11,7 @@ from jetprov.engine.project import Project
 from jetprov.engine.task_runner import TaskRunner
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError
+from jetprov.language.lookup_context import only_guessing
 from jetprov.language.templating import NotKnownYet
 from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task, tasks_in
 from jetprov.report.model import HostReport, TaskReport
@@ -55,7 +56,8 @@ class Forecast:
             self.variables.copy(),
         )
         runner = TaskRunner(self.project, quiet, variables, None, forecast=True)
-        return [(task, runner.run(task, Unit("", self.play))) for task in self._likely(steps, variables)]
+        with only_guessing():
+            return [(task, runner.run(task, Unit("", self.play))) for task in self._likely(steps, variables)]
 
     def _likely(self, steps: Sequence[Step], variables: Variables) -> Iterator[Task]:
         """The tasks that run if none fails. Each is planned before the next is worked out."""

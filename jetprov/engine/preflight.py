@@ -9,9 +9,10 @@ from jetprov.engine.project import SITE_PLAYBOOK, Project
 from jetprov.engine.rehearsal import Rehearsal, Seen
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, Origin, did_you_mean, each_error
+from jetprov.language.lookup_context import only_guessing
 from jetprov.language.mistakes import Mistakes, not_supported
 from jetprov.language.templating import NotKnownYet, Scope, templates_in
-from jetprov.language.values import Map, merged
+from jetprov.language.values import Map, merged, origin_of
 from jetprov.playbook.model import Play, Task
 from jetprov.playbook.near_miss import check_near_misses
 from jetprov.transport.target import Privilege, Target
@@ -36,7 +37,10 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
             _check_literal_arguments(task, project)
     access = {}
     gate_names: set[str] = set()
-    for host, plays in project.plays_by_host.items():
+    selected: dict[str, list[Play]] = {}
+    with mistakes.collect():
+        selected = project.plays_by_host
+    for host, plays in selected.items():
         check = _BoardCheck(project, host, mistakes, seen)
         for play in plays:
             check.play(play)
@@ -65,6 +69,10 @@ _ANY_NAME = "*"
 
 def _check_literal_arguments(task: Task, project: Project) -> None:
     """A wrong value is wrong even in a task that no board runs, or whose other values are not known yet."""
+    if task.connection not in (None, "ssh", "local", "smart", "paramiko", "paramiko_ssh"):
+        raise not_supported(
+            f"`connection: {task.connection}`", origin_of(task.connection), "There are ssh and local."
+        )
     layers = [layer for layer in task.argument_layers if isinstance(layer, Map)]
     written = merged(*layers, origin=task.origin)
     complete = len(layers) == len(task.argument_layers) and not any(templates_in(written))
@@ -122,7 +130,8 @@ class _BoardCheck:
             # What is declared today, or has been deleted since, says nothing about the run to undo.
             self.privilege = Privilege.ROOT
             return
-        self._rehearsal.play(play)
+        with only_guessing():
+            self._rehearsal.play(play)
         if self._rehearsal.needs_root:
             self.privilege = Privilege.ROOT
         elif self._rehearsal.may_need_root and self.privilege is Privilege.USER:

@@ -9,10 +9,11 @@ from jetprov.engine.binding import bind, checked_arguments, inclusions, items_of
 from jetprov.engine.delegation import delegate_of
 from jetprov.engine.item_runner import ignores_errors
 from jetprov.engine.variables import Variables
-from jetprov.errors import InputError
+from jetprov.errors import InputError, Origin
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import UNKNOWN, NotKnownYet, Scope, UndefinedVariable
 from jetprov.modules.control import Control
+from jetprov.playbook.context import NotFound
 from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task, tasks_in
 
 
@@ -41,6 +42,8 @@ class Rehearsal:
         self._may_have_ended = False
         self._login: object = None
         self._open: list[Include] = []
+        # One mistake is enough for an include that comes round again and again.
+        self._broken: set[Origin] = set()
         variables.set("registered", dict.fromkeys(self._project.playbook.registered_names, UNKNOWN))
         variables.set("registered", dict.fromkeys(("ansible_failed_task", "ansible_failed_result"), UNKNOWN))
 
@@ -81,6 +84,8 @@ class Rehearsal:
 
     def _include(self, include: Include, play: Play, is_sure: bool) -> None:
         scope = self._variables.scope(play, include.task)
+        if include.task.origin in self._broken:
+            return
         if not is_sure and any(include.task.origin == outer.task.origin for outer in self._open):
             return
         self._open.append(include)
@@ -91,7 +96,9 @@ class Rehearsal:
         except (NotKnownYet, InputError) as error:
             if isinstance(error, InputError) and is_sure:
                 self._mistakes.add(error)
-            self._perhaps(include, scope, play)
+                self._broken.add(include.task.origin)
+            else:
+                self._perhaps(include, scope, play)
         finally:
             self._open.pop()
 
@@ -102,11 +109,13 @@ class Rehearsal:
         unknown = dict.fromkeys(names if include.task.loop is not None else (), UNKNOWN)
         try:
             steps = include.steps_for(scope.child(unknown))
-        except (NotKnownYet, InputError):
+        except (NotKnownYet, UndefinedVariable, NotFound):
             self._seen.unread[include] = None
             self._variables.expect("")
             self.needs_root |= include.task.become is not False
             self.may_need_root = True
+        except InputError as error:
+            self._mistakes.add(error)
         else:
             with self._variables.looping(unknown):
                 self._inside(include, steps, play, is_sure=False)

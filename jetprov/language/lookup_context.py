@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,15 @@ from typing import Any, Protocol
 
 # True while templates are evaluated ahead of their task's turn, when a lookup must have no effect.
 ONLY_GUESSING = ContextVar("only_guessing", default=False)
+
+
+@contextmanager
+def only_guessing() -> Iterator[None]:
+    token = ONLY_GUESSING.set(True)
+    try:
+        yield
+    finally:
+        ONLY_GUESSING.reset(token)
 
 
 class Variables(Protocol):

@@ -11,7 +11,7 @@ from typing import Any
 from jetprov.errors import InputError, excerpt
 from jetprov.language import file_lookups, list_lookups
 from jetprov.language.lookup_context import ONLY_GUESSING, Caller
-from jetprov.language.markers import Missing, rebuilt, settled
+from jetprov.language.markers import Missing, NotKnownYet, rebuilt, settled
 from jetprov.language.mistakes import not_supported, suggest
 
 _PREFIX = re.compile(r"ansible\.(builtin|legacy)\.|community\.general\.")
@@ -77,7 +77,7 @@ def query(
     """`caller` may be just the folders where relative paths start, for lookups that read no variables."""
     read = find_lookup(name)
     if ONLY_GUESSING.get() and _PREFIX.sub("", str(name)) in ("pipe", "lines", "password"):
-        raise InputError(f"the lookup '{name}' runs only in its task's turn")
+        raise NotKnownYet(f"the lookup {name}")
     caller = caller if isinstance(caller, Caller) else Caller(caller)
     options.pop("wantlist", None)
     try:

@@ -28,7 +28,7 @@ class AsyncStatus(Module[AsyncStatusArguments, Mapping[str, object]]):
 
     def observe(self, board: Reader, situation: Situation) -> Mapping[str, object]:
         job = self.arguments.jid
-        if job == NO_JOB:
+        if job == NO_JOB or self.arguments.mode == "cleanup":
             return {"finished": True}
         folder = board.ask(Stat(f"{JOBS}/{job}"))
         code, stdout, stderr = (

@@ -149,7 +149,7 @@ class Context:
         relative = Path(os.path.expanduser(self.literal(name)))
         folders = [self.files[-1].parent, self.playbook_dir, self.playbook_dir / subfolder]
         if self.role_path:
-            folders.insert(1, self.role_path / subfolder)
+            folders[1:1] = [self.role_path / subfolder, self.role_path]
         candidates = list(dict.fromkeys(folder / relative for folder in folders))
         for candidate in candidates:
             if os.path.isfile(candidate):

@@ -132,6 +132,11 @@ def _one_of(*choices: str) -> Callable[[object, str, Origin | None], str]:
     return read
 
 
+def _connection(value: object, what: str, origin: Origin | None) -> str:
+    """One that jetprov lacks is refused later, so that the tasks can still be listed."""
+    return Text(read_text(value, what, origin).removeprefix("ansible.builtin."), origin)
+
+
 def _no_log(value: object, what: str, origin: Origin | None) -> bool:
     """A template counts as true: hiding too much is the safe mistake."""
     return is_template(value) or read_flag(value, what, origin)
@@ -230,7 +235,7 @@ _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
     **dict.fromkeys(("block", "rescue", "always", "vars_prompt", *SECTIONS), expect_list),
     **dict.fromkeys(("loop", "with_list"), _loop),
     "become_method": _become_method,
-    "connection": _one_of("ssh", "local", "smart", "paramiko", "paramiko_ssh"),
+    "connection": _connection,
     "module_defaults": _module_defaults,
     "no_log": _no_log,
     "strategy": _one_of("linear", "free", "host_pinned"),

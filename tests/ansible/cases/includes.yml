@@ -13,14 +13,14 @@ files:
   roles/app/meta/main.yml: "dependencies: [base]"
   roles/app/defaults/main.yml: "{a: default, b: default, port: 1}"
   roles/app/vars/main.yml: "{d: role, e: role}"
-  roles/app/handlers/main.yml: "- {name: 'Restart {{ role_name }}', copy: {content: x, dest: /opt/restarted}}"
+  roles/app/handlers/main.yml: "- {name: 'Restart {{ which }}', copy: {content: x, dest: /opt/restarted}}"
   roles/app/tasks/main.yml: |
     - {name: Read, include_vars: extra.yml}
     - {name: Set, set_fact: {f: fact, g: fact}}
     - name: Precedence
       copy: {content: "{{ [a, b, c, d, e, f, g, port] | join(' ') }}", dest: "/opt/app-{{ port }}"}
       vars: {e: task}
-      notify: Restart app
+      notify: Restart flips
   roles/late/tasks/main.yml: "- {name: Late, copy: {content: late, dest: /opt/late}, notify: Late handler, tags: go}"
   roles/late/handlers/main.yml: "- {name: Late handler, debug: }"
   other.yml: |

@@ -1,0 +1,132 @@
+"""Rescues, barriers and delegation, where they meet undo, gates and rollouts. Ansible has none of those."""
+
+import pytest
+
+from tests.driving import command_gate
+
+BOARDS = ["nano-32.7.4:2"]
+FIRST, SECOND = "nano-32.7.4-1", "nano-32.7.4-2"
+GATE = command_gate("test ! -e /opt/app/broken")
+
+
+def messages(host):
+    return {task["name"]: task["message"] for task in host["tasks"]}
+
+
+def test_a_rescue_follows_the_undo_and_is_measured_with_the_failure(work):
+    work.declare(jetson_gates=[GATE])
+    playbook = work.playbook(
+        """
+        - one_change: true
+          block:
+            - {name: half, copy: {content: x, dest: /opt/app/half}, notify: restart}
+            - {name: breaks, shell: touch /opt/app/broken; exit 3}
+          rescue:
+            - {name: says, debug: {msg: "{{ ansible_failed_task.name }} {{ ansible_failed_result.rc }}"}}
+            - {name: mends, file: {path: /opt/app/broken, state: absent}}
+        - one_change: true
+          block:
+            - {name: stays, copy: {content: x, dest: /opt/app/stays}}
+            - {block: [{name: inner, fail: }], rescue: [{name: inner rescue, debug: }]}
+        """,
+        handlers="- {name: restart, command: touch /opt/app/restarted}",
+    )
+    result = work.apply(playbook, "-l", FIRST).expect(0)
+    assert (result.tasks["half"], result.tasks["mends"], result.tasks["stays"]) == (
+        "undone",
+        "changed",
+        "changed",
+    )
+    assert messages(result.host)["says"] == "breaks 3"
+    assert [task["name"] for task in result.host["tasks"] if task["rescued"]] == ["breaks", "inner"]
+    assert work.sh("ls /opt/app") == "stays"
+
+
+def test_a_broken_gate_is_never_rescued(work):
+    work.declare(jetson_gates=[GATE])
+    playbook = work.playbook(
+        """
+        - block: [{name: breaks, copy: {content: x, dest: /opt/app/broken}}]
+          rescue: [{name: rescue, debug: }]
+          always: [{name: always, debug: }]
+        """
+    )
+    result = work.apply(playbook, "-l", FIRST).expect(1)
+    assert (result.host["status"], result.tasks) == ("rolled_back", {"breaks": "undone"})
+
+
+def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
+    inventory = work.inventory.read_text().replace(
+        "  hosts:\n", "  hosts:\n    dead: {ansible_host: 127.0.0.1, ansible_port: 1}\n", 1
+    )
+    work.inventory.write_text(inventory)
+    playbook = work.playbook(
+        """
+        - {shell: "echo {{ inventory_hostname }} | tee /opt/app/name", register: said}
+        - {name: peers, debug: {msg: "{{ ansible_play_hosts | map('extract', hostvars, ['said', 'stdout']) | join(' ') }}"}}
+        - {command: echo again, register: said}
+        - {name: once, shell: "echo {''{ 1 }} {{ inventory_hostname }} | tee /opt/app/once", run_once: true, register: once}
+        - {set_fact: {kept: "{{ once.stdout }}"}}
+        - {name: shared, debug: {msg: "{{ hostvars[ansible_play_hosts[0]].kept }}"}}
+        - {lineinfile: {path: /opt/app/all, line: "{{ inventory_hostname }}", create: true}, delegate_to: "{{ ansible_play_hosts[0] }}"}
+        - {name: gone, ping: , delegate_to: dead, ignore_unreachable: true, register: gone}
+        - {assert: {that: gone.unreachable}}
+        """
+    )
+    result = work.apply(playbook, "-f", "1", "--canary", SECOND).expect(4)
+    assert result.statuses == {"dead": "unreachable", FIRST: "changed", SECOND: "changed"}
+    for host in (FIRST, SECOND):
+        said = messages(result.hosts[host])
+        assert (said["peers"], said["shared"]) == (f"{FIRST} {SECOND}", f"{{{{ 1 }}}} {FIRST}")
+        assert "delegated-change" in [finding["rule"] for finding in result.hosts[host]["findings"]]
+    assert (work.sh("ls /opt/app", SECOND), work.sh("sort /opt/app/all")) == ("name", f"{FIRST}\n{SECOND}")
+
+
+def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
+    playbook = work.playbook(
+        f"""
+        - {{pause: {{seconds: 0.5}}, when: inventory_hostname == '{SECOND}'}}
+        - {{name: lacking, yum: name=x, when: inventory_hostname == '{SECOND}'}}
+        - {{copy: {{content: x, dest: /opt/app/new}}}}
+        """,
+        head="any_errors_fatal: true",
+    )
+    result = work.apply(playbook).expect(1)
+    assert result.statuses == {FIRST: "not_attempted", SECOND: "failed"}
+    assert "'yum' is not supported" in result.hosts[SECOND]["message"]
+    assert "a host that reaches this task fails" in result.stderr
+    assert work.sh("ls /opt/app") == ""
+
+
+def test_a_plan_does_not_guess_what_follows_from_a_command(work):
+    work.write("more.yml", "- set_fact: {extra: 1}")
+    playbook = work.playbook(
+        """
+        - {command: echo more, register: said}
+        - {set_fact: {copy: "{{ said.stdout }}"}}
+        - {name: fact, debug: {var: copy}}
+        - {name: include, include_tasks: "{{ said.stdout }}.yml"}
+        - {name: from the include, debug: {msg: "{{ extra | default(0) }}"}}
+        - {name: waits, stat: {path: /opt/app/later}, register: later, until: later.stat.exists}
+        - {name: pause, pause: {minutes: 60}}
+        """
+    )
+    tasks = work.plan(playbook, "-l", FIRST).expect(0).tasks
+    assert tasks.pop("pause") == "ok"
+    assert set(tasks.values()) == {"not_checkable"}
+
+
+@pytest.mark.long
+def test_a_lost_link_can_be_expected_and_a_login_changed(work):
+    work.sh("id guest || useradd -m guest")
+    playbook = work.playbook(
+        """
+        - {name: drops, shell: systemctl reboot; sleep 60, ignore_unreachable: true, ignore_errors: true}
+        - wait_for_connection: {delay: 3}
+        - {command: id -un, become: false, remote_user: guest, register: who}
+        - {name: who, debug: {var: who.stdout}}
+        """
+    )
+    work.inventory.write_text(work.inventory.read_text().replace("ansible_user: nvidia", "unused: 1"))
+    result = work.apply(playbook, "-l", FIRST, "-u", "nvidia").expect(0)
+    assert messages(result.host)["who"] == "who.stdout: guest"
