@@ -38,6 +38,7 @@ class Selection:
     stripped: int = 0
     flat: bool = False
     keeps_owners: bool = True
+    mends_folders: bool = True
 
     @classmethod
     def of(cls, include: Sequence[str], exclude: Sequence[str], options: Sequence[str]) -> "Selection":
@@ -50,12 +51,19 @@ class Selection:
                 if not (count := next(words, "")).isdecimal():
                     raise ValueError("--strip-components needs a number")
                 stripped = int(count)
-            elif word in ("-j", "--no-same-owner", *_WITHOUT_EFFECT):
+            elif word in ("-j", "--no-same-owner", "--no-overwrite-dir", *_WITHOUT_EFFECT):
                 flags.add(word)
             elif word:
-                known = "--strip-components, --exclude, --no-same-owner and -j"
+                known = "--strip-components, --exclude, --no-same-owner, --no-overwrite-dir and -j"
                 raise ValueError(f"'extra_opts' can hold {known}, but not '{word}'")
-        return cls(include, excluded, stripped, "-j" in flags, "--no-same-owner" not in flags)
+        return cls(
+            include,
+            excluded,
+            stripped,
+            "-j" in flags,
+            "--no-same-owner" not in flags,
+            "--no-overwrite-dir" not in flags,
+        )
 
 
 def _parts(name: str) -> list[str]:

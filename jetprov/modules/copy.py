@@ -88,10 +88,14 @@ class Copy(Describing[CopyArguments, _OneFile | _Folder]):
             self._source = Entry(Content.of(arguments.content))
         elif arguments.src and not arguments.remote_src:
             path = sources.find("src", arguments.src, "files")
-            if path.is_dir() and (arguments.backup or arguments.validator):
-                message = "'backup' and 'validate' are for one file, and 'src' is a folder"
-                raise InputError(message, sources.origin_of("src"), "Copy the file in a task of its own.")
+            if path.is_dir():
+                self._check_suits_a_folder()
             self._source = self._local_folder(path) if path.is_dir() else self._local(path, follow=True)
+
+    def _check_suits_a_folder(self) -> None:
+        if self.arguments.backup or self.arguments.validator:
+            message = "'backup' and 'validate' are for one file, and 'src' is a folder"
+            raise InputError(message, self._sources.origin_of("src"), "Copy the file in a task of its own.")
 
     def _local_folder(self, folder: Path) -> Entries:
         follow = self.arguments.local_follow is not False
@@ -119,7 +123,9 @@ class Copy(Describing[CopyArguments, _OneFile | _Folder]):
             if wanted.mode == PRESERVE:
                 to = replace(to, attributes=replace(to.attributes, mode=source.attributes.mode))
             return _OneFile(source.content, to, owners.with_mode(wanted.directory_mode))
-        root = posixpath.normpath(posixpath.join(wanted.dest, posixpath.basename(src).removesuffix("..")))
+        self._check_suits_a_folder()
+        name = posixpath.basename(src)
+        root = posixpath.normpath(posixpath.join(wanted.dest, "" if name == ".." else name))
         site = Site(board, root, source, confined=False)
         files, folders = owners.attributes(), owners.with_mode(wanted.directory_mode)
         entries = {}

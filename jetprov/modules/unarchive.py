@@ -35,7 +35,9 @@ class UnarchiveArguments(OwnedArguments):
     include: OneOrMany[Word] = Field([], description="Globs of the only members to unpack.")
     exclude: OneOrMany[Word] = Field([], description="Globs of members to leave out.")
     extra_opts: OneOrMany[Word] = Field(
-        [], description="Of tar's and unzip's: `--strip-components`, `--exclude`, `--no-same-owner` and `-j`."
+        [],
+        description="Of tar's and unzip's: `--strip-components`, `--exclude`, `--no-same-owner`, "
+        "`--no-overwrite-dir` and `-j`.",
     )
     list_files: bool = Field(False, description="Register the members' names as `files`.")
     validate_certs: bool = Field(True, description="Check the server's certificate.")
@@ -152,7 +154,8 @@ class Unarchive(Downloading[UnarchiveArguments, _State | str | None]):
         if state is None:
             unknown = Change(undo=[], predictable=bool(wanted.creates), results_from_running=True)
             return self.after_download(unknown)
-        change = state.site.change(state.site.placement(state.entries, state.implied, mend_folders=True))
+        mends = wanted.selection().mends_folders
+        change = state.site.change(state.site.placement(state.entries, state.implied, mend_folders=mends))
         result: dict[str, object] = {"dest": wanted.dest, "src": wanted.src}
         if wanted.list_files:
             result["files"] = [name + "/" * entry.is_folder for name, entry in state.entries.items() if name]

@@ -34,6 +34,8 @@ find /var/venv -name '*.dist-info' | sort; nvpmodel -q; ldconfig -p
 """
 # The undo of `apt` removes a new package and does not purge it, which could delete a user's data.
 PURGE = "! dpkg -s tool 2>/dev/null | grep -q '^Status: .* config-files' || dpkg --purge tool"
+# An account that was removed comes back on the last line.
+IN_ANY_ORDER = [f"/etc/{name}" for name in ("passwd", "shadow", "group", "gshadow", "subuid", "subgid")]
 # The services log their starts.
 NOT_COMPARED = re.compile(r"/opt/\w+\.log")
 # These have no undo, or leave nothing on the board.
@@ -52,6 +54,7 @@ def state(work):
     program = shlex.quote(Path(describe.__file__).read_text())
     files = json.loads(work.sh(f"python3.11 -ISc {program} {ROOTS}"))
     kept = {path: text for path, text in files.items() if not NOT_COMPARED.fullmatch(path)}
+    kept |= {path: "\n".join(sorted(kept[path].splitlines())) for path in IN_ANY_ORDER}
     return kept | {"probes": work.sh(f"exec 2>&1\n{PROBES}", check=False)}
 
 
