@@ -7,7 +7,7 @@ from jetprov.board.reader import Reader
 from jetprov.board.reads import Query
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.tensorrt import plan_header
-from jetprov.tensorrt.releases import release_of
+from jetprov.tensorrt.releases import release_of, sees_no_dla
 
 _MOST_ENGINES = 8
 _FIND = rf"""
@@ -40,6 +40,8 @@ def proposed_gates(reader: Reader, jetson: JetsonFacts) -> tuple[list[Gate], lis
             why = "needs TensorRT, which is not installed"
         elif not _PLAIN.fullmatch(path):
             why = "has odd characters in its path"
+        elif _DLA.search(PurePosixPath(path).stem) and sees_no_dla(release_of(jetson.tensorrt)):
+            why = f"needs a DLA, and TensorRT {jetson.tensorrt} sees none"
         if why := why or plan_header.mismatch(header, release_of(jetson.tensorrt or "")):
             left_out.append(f"{path} {why}")
         else:

@@ -28,10 +28,14 @@ def dla_slots(release: Release) -> int | None:
     return 16 if (8, 5) <= release < (10, 8) else None
 
 
+def sees_no_dla(release: Release) -> bool:
+    return release[:2] == (10, 16)
+
+
 def dla_note(release: Release) -> str:
     if slots := dla_slots(release):
         return f"TensorRT {dotted(release[:2])} is known to hold {slots} loadables a core"
-    if release[:2] == (10, 16):
+    if sees_no_dla(release):
         return "TensorRT 10.16 is known to see no DLA core on JetPack 7.2, although the driver has them"
     return f"no limit is known for TensorRT {dotted(release[:2])}"
 
