@@ -41,8 +41,7 @@ _UNDO = f"""{_NOTE}
 former=$(grep -vxFf "$note.after" "$note.before")
 new=$(cut -d= -f1 "$note.after" | grep -vixF "$(cut -d= -f1 "$note.before")")
 [ -z "$former" ] || eval "$pip" 'install --no-deps "$@" $former' || exit
-[ -z "$new" ] || eval "$pip" 'uninstall --yes $new' || exit
-rm "$note.before" "$note.after"
+[ -z "$new" ] || eval "$pip" 'uninstall --yes $new'
 """
 _INDEXES = {"-i": "PIP_INDEX_URL", "--index-url": "PIP_INDEX_URL", "--extra-index-url": "PIP_EXTRA_INDEX_URL"}
 _ELSEWHERE = {"-t", "--target", "--prefix", "--root"}
@@ -132,12 +131,11 @@ class Pip(Module[PipArguments, _State]):
         }
         if (knowable or not state.specs) and not unmet and state.installed is not None:
             return Change(result=result)
-        pip = shlex.join(self._pip(state.virtualenv))
+        pip = re.sub(r"^'~/", "~/'", shlex.join(self._pip(state.virtualenv)))
         note = hashlib.sha256(repr((pip, state.specs, installed)).encode()).hexdigest()[:16]
         argv = ["sh", "-c", _STEP, "sh", note, pip, *self._words(options)]
-        run = Run(
-            argv, situation.timeout or LONGEST_SECONDS, cwd=wanted.chdir, environment=environment, label="pip"
-        )
+        seconds = situation.timeout or LONGEST_SECONDS
+        run = Run(argv, seconds, cwd=wanted.chdir, environment=environment, expand=True, label="pip")
         steps: list[Step] = [run] * bool(state.specs)
         finding = [option for option in options if option not in _REGARDLESS] * (wanted.state != "absent")
         undo: list[Step] = [replace(run, argv=["sh", "-c", _UNDO, "sh", note, pip, *finding])]

@@ -146,8 +146,8 @@ def differences(theirs, ours):
     for run in (1, 2):
         for key in sorted({*theirs[run], *ours[run]}):
             one, other = theirs[run].get(key, "absent"), ours[run].get(key, "absent")
-            untouched = (one, other) == (theirs[0].get(key), ours[0].get(key)) and not key.startswith("probe")
-            if one == other or untouched:
+            untouched = (one, other) == (theirs[0].get(key, "absent"), ours[0].get(key, "absent"))
+            if one == other or (untouched and not key.startswith("probe")):
                 continue
             if "\n" in one + other:
                 lines = difflib.unified_diff(one.split("\n"), other.split("\n"), "ansible", "jetprov", n=1)

@@ -123,7 +123,7 @@ def test_what_would_cost_a_site_visit_or_a_pin_is_refused(work):
 @pytest.mark.long
 def test_pip_and_locales_are_undone_and_what_came_later_stays(work):
     work.sh(f"""{HELPERS}
-        python3 -m ensurepip; ln -sf /opt/python/bin/pip3 /usr/bin/pip3
+        python3 -m ensurepip; ln -sf /opt/python/bin/pip3 /usr/bin/pip3; ln -s /usr/bin/pip3 ~/pip
         for name in base gone later; do wheel /run/wheels $name 1.0; done
         wheel /run/wheels tool 1.0; wheel /run/wheels tool 2.0 base
         printf '[global]\\nno-index = true\\nfind-links = /run/wheels\\n' >/etc/pip.conf
@@ -131,7 +131,7 @@ def test_pip_and_locales_are_undone_and_what_came_later_stays(work):
     before = state(work)
     play = work.playbook("""
         - pip: {name: tool, state: latest}
-        - pip: {name: gone, state: absent}
+        - pip: {name: gone, state: absent, executable: ~/pip}
         - pip: {name: tool, virtualenv: ~/venv, virtualenv_command: python3 -m venv}
           become: false
         - locale_gen: {name: de_DE.UTF-8}

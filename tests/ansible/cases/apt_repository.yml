@@ -6,6 +6,8 @@ setup: |
   echo '# deb [trusted=yes] copy:/srv/web/three ./' >disabled.list
 probes:
   offered: apt-cache madison tool other
+differs:
+  "run ? file /etc/apt/sources.list: *-absent": Ansible deletes every list that is empty.
 ---
 - {name: Add, apt_repository: {repo: "deb [trusted=yes]  http://127.0.0.1:8000/one ./"}}
 - {name: Install from it, apt: {name: tool}}

@@ -13,5 +13,6 @@ probes:
 - {name: Requirements, pip: {requirements: requirements.txt, chdir: /opt, extra_args: --no-deps}}
 - {name: Latest, pip: {name: stale, state: latest}}
 - {name: Absent, pip: {name: gone, state: absent}}
-- {name: Environment, pip: {name: [tool], virtualenv: /var/venv, virtualenv_command: python3 -m venv}}
+- {name: Environment, pip: {name: [tool], virtualenv: /var/venv, virtualenv_command: python3 -m venv},
+   environment: {TMPDIR: /run}}
 - {name: Unknown, pip: {name: unheard-of}, ignore_errors: true}

@@ -10,6 +10,7 @@ probes:
   alternatives: for name in tool auto; do update-alternatives --query $name; done
   crontabs: crontab -l; crontab -u nvidia -l
 differs:
+  "run ? file /etc/machine-info: *-PRETTY_HOSTNAME=*+absent": Ansible also sets a name for display.
   "run ? file /var/spool/cron/crontabs/": crontab notes the time and its input's name. The probe compares the rest.
 ---
 - {name: Ping, ping: , register: pinged, failed_when: pinged.ping != 'pong'}
