@@ -21,7 +21,8 @@ from jetprov.modules.contract import Module
 from jetprov.playbook import keywords
 from jetprov.registry import discover
 from jetprov.report.schema import report_schema
-from jetprov.rules.waivers import Waiver
+from jetprov.rules.judging import all_rules
+from jetprov.rules.waivers import REMARKS, Waiver
 
 Schema = dict[str, Any]
 
@@ -87,12 +88,13 @@ def _field(field: FieldInfo) -> Schema:
     schema: Schema = {"description": field.description} if field.description else {}
     if isinstance(field.default, bool | int | float | str):
         schema["default"] = field.default
-    parts = list(annotation_parts(field.annotation))
+    annotation: Any = field.annotation
+    parts = list(annotation_parts(annotation))
     models = [part for part in parts if not get_args(part) and BaseModel in getattr(part, "__mro__", ())]
     choices = [choice for part in parts if get_origin(part) is Literal for choice in get_args(part)]
     if len(models) == 1:
         schema |= _one_or_many(_model(models[0]))
-    elif choices and field.annotation in (Literal[tuple(choices)], Literal[tuple(choices)] | None):
+    elif choices and annotation in (Literal[tuple(choices)], Literal[tuple(choices)] | None):
         schema["anyOf"] = [{"enum": choices}, _TEMPLATE, {"not": {"type": "string"}}]
     elif choices or bool in parts:
         schema["examples"] = [*choices, *((True, False) if bool in parts else ())]
@@ -116,17 +118,24 @@ def _gate() -> Schema:
     }
 
 
+def _waiver() -> Schema:
+    waiver = _model(Waiver)
+    waiver["properties"]["rule"]["examples"] = sorted({*all_rules(), *REMARKS})
+    return waiver
+
+
 def _variables() -> Schema:
     known: Schema = {name: {} for name in KNOWN_VARIABLES}
     known |= _model(ConnectionVariables)["properties"] | _model(Settings)["properties"] | _role_variables()
     known |= dict.fromkeys(("jetson_gates", "jetson_extra_gates"), _one_or_many(_reference("gate")))
-    known |= dict.fromkeys(("jetson_waivers", "jetson_extra_waivers"), _one_or_many(_model(Waiver)))
+    known |= dict.fromkeys(("jetson_waivers", "jetson_extra_waivers"), _one_or_many(_waiver()))
     return {"properties": known}
 
 
 def _role_variables() -> Schema:
     """A bundled role hands each variable to its module: as one argument, or as all of them."""
-    modules, found = discover("jetprov.modules", Module), {}
+    modules = discover("jetprov.modules", Module)
+    found: Schema = {}
     for file in sorted(BUNDLED.glob("roles/*/tasks/main.yml")):
         tasks: Any = load_yaml(file)
         name = file.parents[1].name

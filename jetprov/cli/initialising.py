@@ -37,7 +37,7 @@ def run_init(folder: Path, board: str | None, flags: dict[str, Any]) -> ExitCode
     if adoption and adoption.report.exit_code:
         print(adoption.report.to_json()) if flags["json"] else print_recap(console, adoption.report)
         return adoption.report.exit_code
-    files = scaffold.write_project(folder, inventory, adoption and adoption.text())
+    files = scaffold.write_project(folder, inventory, adoption.text() if adoption else None)
     if flags["json"]:
         print(InitReport(files=[str(folder / name) for name in files]).to_json())
         return ExitCode.OK

@@ -1,14 +1,18 @@
 """The variables that only an audit reads. Importing this loads every rule."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import field_validator
 
+from jetprov.engine.project import Project
+from jetprov.engine.variables import Variables
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.schema import Arguments, OneOrMany, validate
-from jetprov.language.templating import Scope
+from jetprov.language.templating import NotKnownYet
 from jetprov.language.values import Map, origin_of
+from jetprov.playbook.model import Play
 from jetprov.rules.judging import all_rules
 from jetprov.rules.waivers import Waiver, parse_waivers
 from jetprov.survey.gpu_probes.census import USUAL_FOLDERS
@@ -31,19 +35,28 @@ class AuditPolicy:
     folders: Sequence[str] = USUAL_FOLDERS
 
 
-def policy_of(scopes: Sequence[Scope]) -> AuditPolicy:
-    """From the scopes of a board's plays, whose waivers add up."""
+def check_policies(project: Project) -> None:
+    """Raises InputError with every board's mistakes, as far as they show without its facts."""
+    mistakes = Mistakes()
+    for host, plays in project.plays_by_host.items():
+        with mistakes.collect(), suppress(NotKnownYet):
+            policy_of(Variables(project, host), plays)
+    mistakes.raise_any()
+
+
+def policy_of(variables: Variables, plays: Sequence[Play]) -> AuditPolicy:
+    """The waivers of a board's plays add up."""
     waivers: list[Waiver] = []
     folders: Sequence[str] = USUAL_FOLDERS
     mistakes = Mistakes()
-    for scope in scopes:
+    for scope in map(variables.scope, plays):
         for name in ("jetson_waivers", "jetson_extra_waivers"):
             with mistakes.collect():
                 written = scope.raw(name)
                 waivers += parse_waivers(scope.render(written), name, origin_of(written), all_rules())
         if (written := scope.raw("jetson_audit_paths")) is not None:
             with mistakes.collect():
-                variables = scope.render(Map([("jetson_audit_paths", written)]))
-                folders = validate(_Search, variables, origin=None, what="variable").jetson_audit_paths
+                paths = scope.render(Map([("jetson_audit_paths", written)]))
+                folders = validate(_Search, paths, origin=None, what="variable").jetson_audit_paths
     mistakes.raise_any()
     return AuditPolicy(waivers, folders)

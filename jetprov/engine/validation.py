@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jetprov.engine.audit_policy import check_policies
 from jetprov.engine.batches import batching_of
 from jetprov.engine.options import Options
 from jetprov.engine.preflight import preflight
@@ -12,6 +13,7 @@ from jetprov.engine.project import Project, load_project
 from jetprov.engine.rehearsal import Seen
 from jetprov.errors import InputError, Origin, each_error
 from jetprov.findings import Finding, Severity
+from jetprov.inventory.ignored import ignored_variables
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import NotKnownYet, Scope
 from jetprov.playbook.model import Task
@@ -57,6 +59,8 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
         project = load_project(inventory, playbook, options, mistakes)
         # Before the rehearsals add theirs, which `_unsupported` words better.
         problems += [_problem("suspect", "warning", warning) for warning in project.playbook.warnings]
+        ignored = ignored_variables(project.inventory.definitions())
+        problems += [Problem(one.rule, "info", one.message, one.origin) for one in ignored]
         known = len(project.playbook.warnings)
         _check(project, mistakes, seen, result)
         refusals = {task.unsupported.origin for task in result.tasks if task.unsupported}
@@ -75,6 +79,8 @@ def _check(project: Project, mistakes: Mistakes, seen: Seen, result: Validation)
     # The hosts may depend on the answer to a prompt.
     with mistakes.collect(), suppress(NotKnownYet):
         preflight(project, seen)
+    with mistakes.collect(), suppress(NotKnownYet):
+        check_policies(project)
     with suppress(InputError, NotKnownYet):
         result.hosts = len(project.plays_by_host)
     for play in project.playbook.plays:

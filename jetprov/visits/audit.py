@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
-from jetprov.engine.audit_policy import AuditPolicy, policy_of
+from jetprov.engine.audit_policy import AuditPolicy, check_policies, policy_of
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.companion import Companion
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.errors import JetprovError
 from jetprov.history.audits import last_audits
-from jetprov.language.mistakes import Mistakes
-from jetprov.language.templating import NotKnownYet
 from jetprov.report.model import Report
 from jetprov.rules import topics
 from jetprov.rules.declared import VARIABLES, declaration
@@ -30,14 +28,10 @@ class _Auditor(Companion):
     policy: AuditPolicy = field(default_factory=AuditPolicy)
     readings: Readings | None = None
 
-    def check_policy(self) -> None:
-        with suppress(NotKnownYet):
-            self._take_policy(Variables(self.project, self.host))
-
     def finish(self, board: Board, ending: BoardStops) -> None:
         greeting, variables = board.connection.greeting, Variables(self.project, self.host)
         variables.learn(board.facts, greeting)
-        self._take_policy(variables)
+        self.policy = policy_of(variables, self.project.plays_by_host[self.host])
         board.doing("auditing")
         site = Site(board.connection.reader(), greeting.is_root, board.facts.jetson, self.policy.folders)
         found = read(site, needed_topics())
@@ -49,9 +43,6 @@ class _Auditor(Companion):
             topics.noted: list(board.report.findings),
         }
         self.readings = Readings(found.values | topics.of_facts(board.facts.jetson) | known)
-
-    def _take_policy(self, variables: Variables) -> None:
-        self.policy = policy_of([variables.scope(play) for play in self.project.plays_by_host[self.host]])
 
     def _declared(self, variables: Variables) -> Iterator[tuple[str, object]]:
         """These count even where a tag leaves their task out. Their mistakes are the tasks' to report."""
@@ -69,11 +60,7 @@ class Audit:
         self._standard = Standard(fail_on, datetime.now(timezone.utc).date())
         self._state_dir = project.state_dir
         self._auditors = {host: _Auditor(project, host) for host in project.plays_by_host}
-        mistakes = Mistakes()
-        for auditor in self._auditors.values():
-            with mistakes.collect():
-                auditor.check_policy()
-        mistakes.raise_any()
+        check_policies(project)
 
     def companion(self, host: str) -> Companion:
         return self._auditors[host]

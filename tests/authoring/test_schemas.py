@@ -64,4 +64,5 @@ def test_every_variable_is_offered_and_a_roles_have_their_arguments_description(
     offered = json.loads(jetprov("schema").expect(0).stdout)["definitions"]["variables"]["properties"]
     assert set(KNOWN_VARIABLES) <= offered.keys()
     assert offered["jetson_clocks"]["examples"] == [True, False]
+    assert "low-disk" in offered["jetson_waivers"]["items"]["properties"]["rule"]["examples"]
     assert "name or id" in offered["jetson_power_mode"]["description"]

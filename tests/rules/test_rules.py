@@ -311,16 +311,7 @@ def test_bindings_that_fail_in_any_way_are_broken_and_not_absent(tmp_path, sourc
     def exchange(requests):
         argv = [sys.executable, *requests[0]["argv"][1:]]
         done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=False)
-        return [
-            {
-                "value": {
-                    "code": done.returncode,
-                    "stdout": done.stdout,
-                    "stderr": "",
-                    "timed_out": False,
-                }
-            }
-        ]
+        return [{"value": {"code": done.returncode, "stdout": done.stdout, "stderr": "", "timed_out": False}}]
 
     (tmp_path / "tensorrt.py").write_text(source)
     assert TensorrtViewSurvey(Reader(exchange, None), False).view() == TensorrtView(True, view)

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from jetprov.engine.audit_policy import policy_of
 from jetprov.engine.options import Options
 from jetprov.engine.project import load_project
+from jetprov.engine.validation import validate_project
+from jetprov.engine.variables import Variables
 from jetprov.errors import InputError
 from jetprov.findings import Finding
 from jetprov.history.audits import last_audits
@@ -119,8 +122,9 @@ def test_a_waiver_is_the_same_however_its_file_was_saved(tmp_path):
     for day in ("2027-03-31", "'2027-03-31'"):
         saved = f"{text}        expires: {day}\n".replace("\n", "\r\n")
         (tmp_path / "hosts.yml").write_bytes(saved.encode("utf-8-sig"))
-        audit = Audit(load_project(tmp_path / "hosts.yml", None, Options(command="audit")))
-        assert audit.companion("cam").policy.waivers == [Waiver(rule="low-disk", reason="x", expires=TODAY)]
+        project = load_project(tmp_path / "hosts.yml", None, Options(command="audit"))
+        policy = policy_of(Variables(project, "cam"), project.plays_by_host["cam"])
+        assert policy.waivers == [Waiver(rule="low-disk", reason="x", expires=TODAY)]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +147,8 @@ def test_a_mistake_is_shown_at_its_line_before_any_board_is_reached(tmp_path, va
         Audit(load_project(tmp_path / "hosts.yml", None, Options(command="audit")))
     assert words in str(raised.value)
     assert raised.value.origin.line == 4
+    problems = validate_project(tmp_path / "hosts.yml", None, Options(command="plan")).problems
+    assert raised.value.message in [problem.message for problem in problems]
 
 
 def text_of(hosts, verbose=False):
