@@ -13,7 +13,6 @@ from jetprov.selftest.contract import Assumption, NotApplicable, Subject, adding
 from jetprov.survey.apt_history import last_transactions
 from jetprov.survey.state import StateSurvey
 from jetprov.survey.upkeep import DiskSurvey, HostKeySurvey
-from jetprov.tensorrt.plan_header import defect
 from jetprov.tensorrt.releases import dotted
 
 PRIVATE: dict[str, Assumption] = {}
@@ -63,7 +62,7 @@ def engine_headers(board: Subject) -> str:
     if not engines:
         raise NotApplicable(f"none of the {len(board.census.engines)} engines has a header of a known kind")
     # Some may really be cut short, which an audit tells.
-    expect(not all(defect(one.header, one.size) for one in engines), "each has less than its header says")
+    expect(any(one.header.file_size in (None, one.size) for one in engines), "no header has its file's size")
     builders = Counter(dotted(one.header.tensorrt or ()) for one in engines)
     return ", ".join(f"{count} by TensorRT v{version}" for version, count in builders.items())
 

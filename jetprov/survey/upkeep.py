@@ -24,7 +24,7 @@ scripts=$(grep -hs '^ExecStart' "$@" | grep -oE '/[^ ;"]+' | sort -u)
 [ ! -x /etc/rc.local ] || set -- "$@" /etc/rc.local
 set -- "$@" /etc/crontab /etc/cron.d/* /var/spool/cron/crontabs/*
 jtop=/usr/local/jtop/config.json
-case $* in */jtop.service* | */jetson_stats.service*) grep -ls '"boot": *true' $jtop ;; esac
+case $* in *.wants/jtop.service* | *.wants/jetson_stats.service*) grep -ls '"boot": *true' $jtop ;; esac
 set -f
 for file in "$@" $scripts; do
     [ -f "$file" ] && head -c 65536 "$file" 2>/dev/null | grep -IE '^[^#]*jetson_clocks' |
