@@ -83,6 +83,16 @@ def test_the_command_says_what_it_ignores_and_that_keys_are_not_checked(tmp_path
     assert "ignored: stdout_callback" in result.stderr
 
 
+def test_validate_lists_what_is_ignored_with_its_line(tmp_path):
+    write_files(tmp_path, {"inv/hosts": "cam-01\ncam-02 ansible_executable=/bin/bash"})
+    report = jetprov("validate", "site.yml", "--json", cwd=tmp_path, env=dict(os.environ)).expect(0).report
+    assert [(one["rule"], one["file"], one["line"]) for one in report["findings"]] == [
+        ("host-key-checking-off", "ansible.cfg", 8),
+        ("ignored-setting", "ansible.cfg", 9),
+        ("ignored-setting", "inv/hosts", 2),
+    ]
+
+
 def test_where_the_file_is_found(tmp_path, monkeypatch):
     write_files(
         tmp_path, {"home/.ansible.cfg": "[defaults]\nforks=1", "etc/ansible.cfg": "[defaults]\ninventory=h"}
