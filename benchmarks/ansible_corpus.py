@@ -1,4 +1,4 @@
-"""How much of nine public Jetson repositories jetprov supports, and whether it lists their tasks as Ansible does.
+"""How much of nine public Jetson repositories is supported, and whether the task lists are Ansible's.
 
     python benchmarks/ansible_corpus.py FOLDER [-v]
 

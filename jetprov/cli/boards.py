@@ -14,6 +14,7 @@ from jetprov.engine.batches import Amount
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Command, Options
 from jetprov.engine.project import Project, load_project
+from jetprov.engine.prompts import answer_prompts
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import Shard
 from jetprov.playbook.model import listed_in
@@ -78,7 +79,10 @@ def perform(
 
 
 def project_from(command: Command, flags: Flags) -> Project:
-    return load_project(*paths_from(flags), options_from(command, flags))
+    project = load_project(*paths_from(flags), options_from(command, flags))
+    if not flags.get("list_tasks"):
+        answer_prompts(project)
+    return project
 
 
 def paths_from(flags: Flags) -> tuple[Path, Path | None]:

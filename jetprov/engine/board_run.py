@@ -1,7 +1,7 @@
 """One board's way through the plays: when it may change, and when its gates are measured."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from jetprov.board.journal import Status
@@ -50,7 +50,7 @@ class BoardRun:
         self._earlier = earlier
         self._applying = project.options.command == "apply"
         self._variables = company.variables(board.name)
-        self._seat = self._variables.seat = Seat(company.crowd, board.name, self._standing_aside)
+        self._seat = self._variables.seat = Seat(company.crowd, board.name, self._stand_aside)
         board.looking = ReadAhead(project, board, self._variables)
         self._pause = Pause(board)
         self._gates = Gatekeeper(board, self._pause, project)
@@ -254,7 +254,11 @@ class BoardRun:
         return BoardStops("changed" if self._changes.any_made else "not_attempted", message, remedy)
 
     def _await_turn(self, unit: Unit) -> bool:
-        if self._rollout is None or (self._admitted_by and self._is_in_hand(unit)):
+        if self._admitted_by and self._is_in_hand(unit):
+            return False
+        if self._admitted_by and self._admitted_by.must_give_way(self._board.name):
+            self._stand_aside(lambda: True)
+        if self._rollout is None:
             return False
         if has_waited := self._flow.has_passed_fatal:
             self._seat.await_hosts(self._seat.crowd.batch)
@@ -270,22 +274,17 @@ class BoardRun:
             raise self._held_back(stop.message, stop.remedy) from None
         return True
 
-    @contextmanager
-    def _standing_aside(self) -> Iterator[None]:
+    def _stand_aside(self, can_go_on: Callable[[], bool]) -> None:
         """While it waits for other boards, those get their turn. What follows has a canary of its own."""
-        rollout, name = self._rollout or self._admitted_by, self._board.name
         self._board.doing("waiting for other boards")
-        if rollout:
+        self._board.connection.foreseen.clear()
+        if rollout := self._rollout or self._admitted_by:
             changed = any(unit.entries for unit in self._changes.ledger.units[self._first_unit :])
             staged = any(change.staged for change in self._applier.awaiting_reboot)
             is_proven = changed and not staged and self._gates.is_up_to_date and self._gates.all_pass()
             self._board.report.canary |= self._is_canary and changed
-            rollout.leave(name, Verdict.PASSED if is_proven else Verdict.SILENT)
+            rollout.stand_aside(self._board.name, Verdict.PASSED if is_proven else Verdict.SILENT, can_go_on)
             self._rollout = rollout
-        yield
-        self._board.connection.foreseen.clear()
-        if rollout:
-            rollout.rejoin(name)
 
     def _soak(self) -> None:
         """A canary is measured before others follow, and again after its workload has run for a while."""

@@ -75,7 +75,8 @@ class Changes:
             except BoardStops as stop:
                 raise TaskFailed(stop, task, report, ran.result) from None
             finally:
-                unit.entries[first_entry:] = own.entries if alone else unit.entries[first_entry:]
+                if alone:
+                    unit.entries[first_entry:] = own.entries
         elif report.status == "changed":
             unit.notified += ran.notified
             self.notifications.add(ran.notified, report.name, unit)

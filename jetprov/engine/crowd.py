@@ -6,7 +6,7 @@ So the board that is furthest behind can always go on, and nothing deadlocks.
 
 import threading
 from collections.abc import Callable, Collection, Hashable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 # The number of the batch in the run, and then the path to a step through the blocks and includes around it.
@@ -19,6 +19,8 @@ class Meeting:
 
     arrived: set[str] = field(default_factory=set)
     leader: str | None = None
+    is_over: bool = False
+    # None if the leader was stopped.
     outcome: object | None = None
 
 
@@ -54,9 +56,6 @@ class Crowd:
             del self._at[host]
             self._moved.notify_all()
 
-    def position_of(self, host: str) -> Position | None:
-        return self._at.get(host)
-
     def have_reached(self, hosts: Collection[str], position: Position) -> bool:
         return all(self._at.get(host, position) >= position for host in hosts)
 
@@ -70,7 +69,7 @@ class Crowd:
 
     def conclude(self, meeting: Meeting, outcome: object) -> None:
         with self._moved:
-            meeting.outcome = outcome
+            meeting.outcome, meeting.is_over = outcome, True
             self._moved.notify_all()
 
     def wait(self, is_over: Callable[[], bool]) -> None:
@@ -85,9 +84,7 @@ class Crowd:
 class Seat:
     """One board's place in the crowd."""
 
-    def __init__(
-        self, crowd: Crowd, host: str, step_aside: Callable[[], AbstractContextManager[None]]
-    ) -> None:
+    def __init__(self, crowd: Crowd, host: str, step_aside: Callable[[Callable[[], bool]], None]) -> None:
         self.crowd = crowd
         self.host = host
         self.position: Position = ()
@@ -111,7 +108,8 @@ class Seat:
 
     def await_hosts(self, hosts: Collection[str]) -> None:
         """Until they have done all that comes before this board's step, or have left."""
-        self._wait(lambda: self.crowd.have_reached(hosts, self.position))
+        position = self.position
+        self._wait(lambda: self.crowd.have_reached(hosts, position))
 
     def meet(self, task: Hashable) -> Meeting:
         """Waits for the whole batch. The leader is the first of those that came to this task."""
@@ -120,12 +118,13 @@ class Seat:
         meeting.arrived.add(self.host)
         self._advance((*self.position, 0))
         self.await_hosts(crowd.batch)
+        if len(crowd.batch) > 1:
+            # The last to arrive has not waited, and must not take its turn along.
+            self._step_aside(lambda: True)
         return crowd.elect(meeting)
 
     def follow(self, meeting: Meeting) -> None:
-        """Until the leader has an outcome, or has left without one."""
-        crowd, leader = self.crowd, meeting.leader or ""
-        self._wait(lambda: meeting.outcome is not None or crowd.position_of(leader) is None)
+        self._wait(lambda: meeting.is_over)
 
     def _advance(self, position: Position) -> None:
         self.position = max(self.position, position)
@@ -134,5 +133,5 @@ class Seat:
     def _wait(self, is_over: Callable[[], bool]) -> None:
         if not is_over():
             self.holding.close()
-            with self._step_aside():
-                self.crowd.wait(is_over)
+            self._step_aside(is_over)
+            self.crowd.wait(is_over)

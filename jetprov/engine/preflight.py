@@ -11,7 +11,7 @@ from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, Origin, did_you_mean, each_error
 from jetprov.language.lookup_context import only_guessing
 from jetprov.language.mistakes import Mistakes, not_supported
-from jetprov.language.templating import NotKnownYet, Scope, templates_in
+from jetprov.language.templating import UNKNOWN, NotKnownYet, Scope, templates_in
 from jetprov.language.values import Map, merged, origin_of
 from jetprov.playbook.model import Play, Task
 from jetprov.playbook.near_miss import check_near_misses
@@ -45,8 +45,14 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
         for play in plays:
             check.play(play)
         gate_names |= check.gate_names
-        with mistakes.collect():
-            access[host] = Access(check.target(plays), check.privilege)
+        try:
+            with mistakes.collect():
+                access[host] = Access(check.target(plays), check.privilege)
+        except NotKnownYet as unknown:
+            # Only `validate` leaves prompts unanswered.
+            if not any(play.variables[prompt.name] is UNKNOWN for play in plays for prompt in play.prompts):
+                problem = f"how to reach {host} depends on '{unknown.name}', which only a board can give"
+                mistakes.add(InputError(problem, Origin(str(project.inventory.path))))
     for task in seen.late_tasks:
         with mistakes.collect():
             _check_literal_arguments(task, project)

@@ -20,7 +20,7 @@ from jetprov.inventory.passwords import hide_declared_passwords
 from jetprov.inventory.shards import fingerprint
 from jetprov.language.keyring import use_vault_ids
 from jetprov.language.mistakes import Mistakes
-from jetprov.language.templating import Scope
+from jetprov.language.templating import NotKnownYet, Scope
 from jetprov.language.values import merged
 from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
@@ -89,7 +89,13 @@ class Project:
         allowed = self.inventory.hosts if limit is None else self.inventory.select(limit, Origin("--limit"))
         plays: dict[str, list[Play]] = {host: [] for host in allowed}
         for play in self.playbook.plays:
-            pattern = Scope(play.variables, self.extra_vars).render(play.hosts)
+            try:
+                pattern = Scope({"groups": self.inventory.groups}, play.variables, self.extra_vars).render(
+                    play.hosts
+                )
+            except NotKnownYet as unknown:
+                problem = f"the hosts depend on the answer to a prompt for '{unknown.name}'"
+                raise InputError(problem, play.hosts.origin, "Pass it with -e.") from None
             terms = map(str, pattern) if isinstance(pattern, list) else [str(pattern)]
             for host in self.inventory.select(",".join(terms), play.hosts.origin):
                 if host in plays or limit is None:

@@ -50,6 +50,7 @@ class Rehearsal:
     def play(self, play: Play) -> None:
         self._may_have_ended = False
         self._login = self._login or (play.remote_user or "",)
+        self._variables.blur(play.handlers)
         self._steps(play.steps, play, is_sure=True)
         for handler in play.handlers[:]:
             self._step(handler, play, is_sure=True)
@@ -128,6 +129,9 @@ class Rehearsal:
         self._steps(steps, play, is_sure)
 
     def _task(self, task: Task, scope: Scope, play: Play, is_sure: bool) -> None:
+        if task.run_once:
+            # Another host decides.
+            self._variables.blur([task])
         if self._project.is_bundled(task):
             # To the roles, a declaration that names an undefined variable would look like none.
             for name in declaration.ROLE_VARIABLES:

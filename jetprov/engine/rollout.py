@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -47,6 +47,7 @@ class Rollout:
         self._forks = forks
         self._chosen = frozenset(chosen)
         self._awaited = set(chosen)
+        self._can_go_on: dict[str, Callable[[], bool]] = {}
         self.held_because = ""
         self._kinds: dict[Hashable, _Kind] = defaultdict(_Kind)
         self._kind_of: dict[str, _Kind] = {}
@@ -58,7 +59,7 @@ class Rollout:
         try:
             with self._changed:
                 kind = self._kinds[signature]
-                while host not in self._chosen and not self._has_room(kind):
+                while host not in self._chosen and not self._has_room(host, kind):
                     self._changed.wait(_HALT_POLL_SECONDS)
                 kind.at_work.add(host)
                 self._kind_of[host] = kind
@@ -66,10 +67,19 @@ class Rollout:
         finally:
             self._forks.acquire()
 
-    def rejoin(self, host: str) -> None:
-        """It had left in order to wait for other boards, and asks for a turn again before its next change."""
+    def stand_aside(self, host: str, verdict: Verdict, can_go_on: Callable[[], bool]) -> None:
+        """It waits for other boards, and asks for a turn again before its next change."""
         with self._changed:
+            self.leave(host, verdict)
             self._awaited |= {host} & self._chosen
+            self._can_go_on[host] = can_go_on
+
+    def must_give_way(self, host: str) -> bool:
+        """Whether a chosen canary is at work. One that waits for other boards lets them catch up."""
+        with self._changed:
+            return host not in self._chosen and any(
+                one not in self._can_go_on or self._can_go_on[one]() for one in self._awaited
+            )
 
     def hold(self, reason: str) -> None:
         self.gradual, self.held_because = True, reason
@@ -92,11 +102,11 @@ class Rollout:
                     kind.held_because = f"the canaries {', '.join(kind.failed)} all failed"
             self._changed.notify_all()
 
-    def _has_room(self, kind: _Kind) -> bool:
+    def _has_room(self, host: str, kind: _Kind) -> bool:
         if self._halt.reason:
             raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
         if reason := self.held_because or kind.held_because:
             raise BoardStops("not_attempted", f"held back: {reason}", "Put that right, then use --resume.")
         # A converged fleet, whose commands only turn out to change nothing, must not go one by one.
         width = max(_GROWTH * kind.passed, kind.silent // _GROWTH, 1)
-        return not self._awaited and len(kind.at_work) < width
+        return not self.must_give_way(host) and len(kind.at_work) < width

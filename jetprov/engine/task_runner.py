@@ -67,15 +67,28 @@ class TaskRunner:
         ran = Ran(TaskReport(name=name_of(task, scope), module=task.module))
         self._board.doing(ran.report.name)
         self._board.looking.begin(task)
-        meeting = None
         try:
-            if not verdict and seat and not unit.restoring and scope.flag(task.run_once):
-                meeting = seat.meet(task)
+            is_once = not verdict and not unit.restoring and scope.flag(task.run_once)
+        except NotKnownYet as unknown:
+            is_once, verdict = False, Pass.not_known(unknown)
+        except InputError as error:
+            is_once, verdict = False, Pass.failure(error)
+        if not (seat and is_once):
+            return self._own(task, scope, unit, ran, verdict)
+        meeting = seat.meet(task)
+        if meeting.leader != seat.host:
+            seat.follow(meeting)
+            return self._share(task, ran, meeting.outcome, str(meeting.leader))
+        outcome = None
+        try:
+            return (outcome := self._own(task, scope, unit, ran, None))
+        finally:
+            seat.crowd.conclude(meeting, outcome)
+
+    def _own(self, task: Task, scope: Scope, unit: Unit, ran: Ran, verdict: Pass | None) -> Ran:
+        try:
             if verdict:
                 ran.passes.append((Item(scope), verdict))
-            elif seat and meeting and meeting.leader != seat.host:
-                seat.follow(meeting)
-                return self._share(task, ran, meeting.outcome, str(meeting.leader))
             else:
                 self._loop(task, scope, unit, ran)
         except Unreachable as error:
@@ -89,8 +102,6 @@ class TaskRunner:
             ran.passes.append((Item(scope), Pass.not_known(unknown)))
         self._publish(task, ran)
         self._register(task, ran)
-        if seat and meeting:
-            seat.crowd.conclude(meeting, ran)
         return ran
 
     def _loop(self, task: Task, scope: Scope, unit: Unit, ran: Ran) -> None:

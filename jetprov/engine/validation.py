@@ -76,12 +76,11 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
 
 
 def _check(project: Project, mistakes: Mistakes, seen: Seen, result: Validation) -> None:
-    # The hosts may depend on the answer to a prompt.
-    with mistakes.collect(), suppress(NotKnownYet):
+    with mistakes.collect():
         preflight(project, seen)
     with mistakes.collect(), suppress(NotKnownYet):
         check_policies(project)
-    with suppress(InputError, NotKnownYet):
+    with suppress(InputError):
         result.hosts = len(project.plays_by_host)
     for play in project.playbook.plays:
         result.tasks += play.tasks()

@@ -128,7 +128,10 @@ class Variables:
         return twin
 
     def as_written(self) -> Scope:
-        return Scope({"hostvars": HostVars(self)}, self._inventory, self.project.extra_vars)
+        """For any thread: nothing in it waits."""
+        twin = copy.copy(self)
+        twin.seat = None
+        return Scope({"hostvars": HostVars(twin)}, self._inventory, self.project.extra_vars)
 
     def outside_plays(self) -> Scope:
         base = (self._unforeseen, self._fallbacks, {"hostvars": HostVars(self)}, self._inventory)
@@ -136,8 +139,9 @@ class Variables:
 
     def before_connecting(self, play: Play | None) -> Scope:
         keywords = {"ansible_user": play.remote_user} if play and play.remote_user else {}
-        own = (keywords, {"hostvars": HostVars(self)}, self._inventory)
-        return Scope(*own, play.variables if play else {}, self.project.extra_vars)
+        return Scope(
+            keywords, *self.as_written().layers, play.variables if play else {}, self.project.extra_vars
+        )
 
     def declares(self, name: str, scope: Scope) -> bool:
         """Whether the user has set a variable that has a fallback."""
@@ -167,7 +171,7 @@ class Variables:
             yield task.role_defaults
         yield from (self._inventory, *self._fact_layers(), play.variables, self._play_files.get(play, {}))
         if task:
-            # What a task has set is never a declaration, whatever its name.
+            # A registered result is never a declaration, whatever its name.
             results = self.registered
             if self.project.is_bundled(task):
                 results = {name: value for name, value in results.items() if name not in self._results()}

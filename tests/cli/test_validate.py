@@ -90,6 +90,10 @@ def test_what_a_run_would_provide_is_no_mistake(problems, tasks):
     assert problems(f"- {{hosts: all, tasks: [{tasks}]}}") == []
 
 
+def test_a_password_may_be_left_to_a_prompt(problems):
+    assert problems("- {hosts: all, vars_prompt: [name: ansible_become_pass], tasks: [debug: ]}") == []
+
+
 def test_no_program_is_run_for_a_task(problems, tmp_path):
     assert (
         problems(

@@ -63,12 +63,14 @@ def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
     playbook = work.playbook(
         """
         - {shell: "echo {{ inventory_hostname }} | tee /opt/app/name", register: said}
-        - {name: peers, debug: {msg: "{{ ansible_play_hosts | map('extract', hostvars, ['said', 'stdout']) | join(' ') }}"}}
+        - name: peers
+          debug: {msg: "{{ ansible_play_hosts | map('extract', hostvars, ['said', 'stdout']) | join(' ') }}"}
         - {command: echo again, register: said}
-        - {name: once, shell: "echo {''{ 1 }} {{ inventory_hostname }} | tee /opt/app/once", run_once: true, register: once}
+        - {shell: "echo {''{ 1 }} {{ inventory_hostname }} | tee /opt/app/o", run_once: true, register: once}
         - {set_fact: {kept: "{{ once.stdout }}"}}
         - {name: shared, debug: {msg: "{{ hostvars[ansible_play_hosts[0]].kept }}"}}
-        - {lineinfile: {path: /opt/app/all, line: "{{ inventory_hostname }}", create: true}, delegate_to: "{{ ansible_play_hosts[0] }}"}
+        - lineinfile: {path: /opt/app/all, line: "{{ inventory_hostname }}", create: true}
+          delegate_to: "{{ ansible_play_hosts[0] }}"
         - {name: gone, ping: , delegate_to: dead, ignore_unreachable: true, register: gone}
         - {assert: {that: gone.unreachable}}
         """
@@ -78,8 +80,8 @@ def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
     for host in (FIRST, SECOND):
         said = messages(result.hosts[host])
         assert (said["peers"], said["shared"]) == (f"{FIRST} {SECOND}", f"{{{{ 1 }}}} {FIRST}")
-        assert "delegated-change" in [finding["rule"] for finding in result.hosts[host]["findings"]]
-    assert (work.sh("ls /opt/app", SECOND), work.sh("sort /opt/app/all")) == ("name", f"{FIRST}\n{SECOND}")
+    assert "delegated-change" in [finding["rule"] for finding in result.hosts[SECOND]["findings"]]
+    assert (work.sh("ls /opt/app", SECOND), work.sh("cat /opt/app/all")) == ("name", f"{SECOND}\n{FIRST}")
 
 
 def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):

@@ -13,14 +13,14 @@ files:
   roles/app/meta/main.yml: "dependencies: [base]"
   roles/app/defaults/main.yml: "{a: default, b: default, port: 1}"
   roles/app/vars/main.yml: "{d: role, e: role}"
-  roles/app/handlers/main.yml: "- {name: 'Restart {{ which }}', copy: {content: x, dest: /opt/restarted}}"
+  roles/app/handlers/main.yml: "- {name: Restart, copy: {content: x, dest: /opt/restarted}}"
   roles/app/tasks/main.yml: |
     - {name: Read, include_vars: extra.yml}
     - {name: Set, set_fact: {f: fact, g: fact}}
     - name: Precedence
       copy: {content: "{{ [a, b, c, d, e, f, g, port] | join(' ') }}", dest: "/opt/app-{{ port }}"}
       vars: {e: task}
-      notify: Restart flips
+      notify: 'app : Restart'
   roles/late/tasks/main.yml: "- {name: Late, copy: {content: late, dest: /opt/late}, notify: Late handler, tags: go}"
   roles/late/handlers/main.yml: "- {name: Late handler, debug: }"
   other.yml: |
@@ -28,7 +28,11 @@ files:
       gather_facts: false
       tags: go
       vars_prompt: [{name: answer, prompt: Which, default: the default}]
+      vars: {unit: camera}
+      handlers: [{name: "Restart {{ unit }}", debug: , listen: unused}]
       tasks:
+        - {name: Notifies a computed name, debug: , changed_when: true, notify: Restart camera}
+        - meta: flush_handlers
         - {name: Imported, assert: {that: [answer == 'the default', f == 'fact', ansible_play_name == 'all']}}
         - {meta: end_host, when: false}
         - {meta: end_play, when: true}

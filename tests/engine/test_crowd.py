@@ -1,0 +1,69 @@
+"""Barriers, forks and canaries together, on threads with no boards."""
+
+import threading
+from collections import defaultdict
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from jetprov.engine.board import BoardStops
+from jetprov.engine.crowd import Crowd, Seat
+from jetprov.engine.halt import Halt
+from jetprov.engine.rollout import Rollout, Verdict
+
+HOSTS = ["a", "b", "c", "d"]
+STEPS = st.lists(
+    st.tuples(st.sampled_from(["change", "once", "read", "die"]), st.sets(st.sampled_from(HOSTS))), max_size=8
+)
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(STEPS, st.integers(1, 4), st.sampled_from([[], ["c"]]))
+def test_nothing_deadlocks_and_the_first_to_be_there_leads(steps, fork_count, canaries):
+    forks = threading.Semaphore(fork_count)
+    crowd, rollout = Crowd(forks), Rollout(Halt(), forks, canaries, gradual=True)
+    crowd.begin_batch(HOSTS)
+    leaders, arrived = defaultdict(set), defaultdict(list)
+
+    def board(host):
+        turn = []
+
+        def stand_aside(can_go_on):
+            turn.clear()
+            rollout.stand_aside(host, Verdict.PASSED, can_go_on)
+
+        seat = Seat(crowd, host, stand_aside)
+        forks.acquire()
+        try:
+            for number, (action, hosts) in enumerate(steps):
+                seat.enter((number,))
+                if action == "read":
+                    seat.await_hosts(hosts)
+                elif host not in hosts:
+                    continue
+                elif action == "die":
+                    return
+                elif action == "once":
+                    arrived[number].append(host)
+                    meeting = seat.meet(number)
+                    leaders[number].add(meeting.leader)
+                    if meeting.leader == host:
+                        turn.append(rollout.admit(host, number))
+                        crowd.conclude(meeting, host)
+                    seat.follow(meeting)
+                elif not turn:
+                    turn.append(rollout.admit(host, "kind"))
+        except BoardStops:
+            pass
+        finally:
+            rollout.leave(host, Verdict.PASSED)
+            crowd.leave(host, lost=False)
+            forks.release()
+
+    threads = [threading.Thread(target=board, args=(host,), daemon=True) for host in HOSTS]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+        assert not thread.is_alive()
+    assert leaders == {number: {min(hosts)} for number, hosts in arrived.items()}
