@@ -18,6 +18,7 @@ from jetprov.cli.main import app
 from jetprov.engine.fleet import Fleet
 from jetprov.engine.options import Options
 from jetprov.engine.project import load_project
+from jetprov.lab.access import new_key
 from jetprov.lab.profiles import load_profile
 from tests.driving import Workspace, jetprov
 
@@ -84,7 +85,7 @@ def test_a_yaml_example_passes_the_checks_before_the_boards(text, tmp_path, payl
         return
     if isinstance(data, dict) and data.keys() & {"apiVersion", "jobs", "completions"}:
         pytest.skip("it is for another program")
-    for name in re.findall(r"\b(?:src|onnx|conf): \"?([\w./-]+)", text):
+    for name in re.findall(r"\b(?:(?:src|onnx|conf): \"?|lookup\('file', ')([\w./-]+)", text):
         stand_in(tmp_path, name, *payload)
     for role in re.findall(r"roles: \[(\w+)\]", text):
         (tmp_path / f"roles/{role}/tasks").mkdir(parents=True)
@@ -116,6 +117,8 @@ def stand_in(folder, name, library, cache):
     elif name.endswith(".tar.gz"):
         with tarfile.open(path, "w:gz") as archive:
             archive.add(library, library.name)
+    elif path.suffix == ".pub":
+        path.write_text(new_key().public)
     elif path.suffix:
         path.write_bytes(library.read_bytes() if path.suffix == ".so" else b"text\n" * 20)
     else:

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from jetprov.engine.declaration import KNOWN_VARIABLES
+from jetprov.selftest.assumptions import ASSUMPTIONS
 from scripts.reference import page
 
 ROOT = Path(__file__).parents[1]
@@ -22,3 +23,13 @@ def test_every_link_between_pages_leads_somewhere():
     for source in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", source.read_text()):
             assert (source.parent / target).exists(), f"{source.name} -> {target}"
+
+
+def test_the_readme_leads_to_every_page():
+    readme = (ROOT / "README.md").read_text()
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name}" not in readme] == []
+
+
+def test_every_assumption_is_in_the_manual():
+    listed = re.findall(r"(?m)^\| `([\w-]+)` \|", (ROOT / "docs/hardware.md").read_text())
+    assert listed == list(ASSUMPTIONS)

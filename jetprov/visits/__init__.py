@@ -1,1 +1,1 @@
-"""Commands that visit boards without a playbook, and change nothing on them."""
+"""What a command does on a fleet around the engine, or in its place."""
