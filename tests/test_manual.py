@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from jetprov.engine.declaration import KNOWN_VARIABLES
-from jetprov.selftest.assumptions import ASSUMPTIONS
+from jetprov.selftest.examination import EVERY_ASSUMPTION
 from scripts.reference import page
 
 ROOT = Path(__file__).parents[1]
@@ -32,4 +32,4 @@ def test_the_readme_leads_to_every_page():
 
 def test_every_assumption_is_in_the_manual():
     listed = re.findall(r"(?m)^\| `([\w-]+)` \|", (ROOT / "docs/hardware.md").read_text())
-    assert listed == list(ASSUMPTIONS)
+    assert listed == list(EVERY_ASSUMPTION)

@@ -10,7 +10,7 @@ from jetprov.jetson import packages, pins
 from jetprov.jetson.apt import Source
 from jetprov.jetson.boot import BootEntry, Firmware
 from jetprov.jetson.packages import Package
-from jetprov.jetson.versions import ordered, series_of
+from jetprov.jetson.versions import ordered, suite_of
 
 SOURCE_LIST = "/etc/apt/sources.list.d/nvidia-l4t-apt-source.list"
 IMAGE_BUILD_FLAG = "/opt/nvidia/l4t-packages/.nv-l4t-disable-boot-fw-update-in-preinstall"
@@ -21,8 +21,6 @@ _STOCK_VERSION = re.compile(r".*-\d{14}")
 _STOCK_COMMENT = re.compile(r"# (R\d+ \(release\)|KERNEL_VARIANT)")
 # A stock kernel is built on about the day of its package's stamp; releases are months apart.
 _BUILD_TO_STAMP = timedelta(days=21)
-# The first release that came from apt has no minor number in its suite.
-_ODD_SUITES = {"r32.3": "r32"}
 _CAPSULE_FAILURES = {2: "was installed and did not boot", 3: "could not be installed"}
 
 
@@ -162,8 +160,7 @@ def _of_sources(bsp: Bsp, release: str) -> Iterator[Finding]:
     if any("<SOC>" in source.address for source in bsp.sources):
         message = f"{SOURCE_LIST} still holds the placeholder <SOC>"
         yield Finding("apt-source-unfilled", "warning", message, "Write the board's own, such as t234.")
-    series = f"r{series_of(release)}"
-    own = _ODD_SUITES.get(series, series)
-    if others := sorted({s.suite for s in bsp.sources if re.fullmatch(r"r[\d.]+", s.suite)} - {own, series}):
+    own = suite_of(release)
+    if others := sorted({s.suite for s in bsp.sources if re.fullmatch(r"r[\d.]+", s.suite)} - {own}):
         message = f"{SOURCE_LIST} names {', '.join(others)}, but the board runs {release}"
         yield Finding("apt-source-other-release", "warning", message, f"Change it to {own}.")

@@ -25,8 +25,13 @@ def l4t_of_package(version: str) -> str | None:
 
 
 def series_of(release: str) -> str:
-    """The minor release, which names the apt suite: 35.4 for 35.4.1."""
+    """The minor release: 35.4 for 35.4.1."""
     return leading(release, 2)
+
+
+def suite_of(release: str) -> str:
+    """Of NVIDIA's apt repository. The first release that came from there has no minor number in it."""
+    return "r32" if series_of(release) == "32.3" else f"r{series_of(release)}"
 
 
 def deepstream_of_version_file(text: str) -> str:

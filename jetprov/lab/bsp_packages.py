@@ -96,7 +96,7 @@ class Bsp:
 
     def _userspace(self) -> Iterator[Deb]:
         sources = "".join(
-            f"deb [trusted=yes] copy:{REPOSITORY}/{archive} r{self.release.series} main\n"
+            f"deb [trusted=yes] copy:{REPOSITORY}/{archive} {self.release.suite} main\n"
             for archive in (COMMON, self.archive)
         )
         yield self._deb("apt-source", {"/etc/apt/sources.list.d/nvidia-l4t-apt-source.list": sources})

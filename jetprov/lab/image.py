@@ -80,8 +80,8 @@ def _build(profile: Profile, below: list[Path], root: Path) -> None:
     own = _packages(profile, profile.release)
     if profile.vendor_kernel:
         own.append(Bsp(profile.module, profile.release).vendor_kernel(profile.vendor_kernel))
-    offered = [(f"r{other.series}", deb) for other in profile.offers for deb in _packages(profile, other)]
-    publish(root, [*((f"r{profile.release.series}", deb) for deb in own), *offered])
+    offered = [(other.suite, deb) for other in profile.offers for deb in _packages(profile, other)]
+    publish(root, [*((profile.release.suite, deb) for deb in own), *offered])
     installed = [f"{REPOSITORY}/{deb.archive}/{deb.filename}" for deb in own if deb.installed]
     run_tool(
         *sandbox.NEW_NAMESPACES,

@@ -115,6 +115,11 @@ class Release(_Data):
         return int(self.l4t.split(".")[0])
 
     @property
+    def suite(self) -> str:
+        """Public JetPack 4.3 source lists name plain r32."""
+        return "r32" if self.series == "32.3" else f"r{self.series}"
+
+    @property
     def series(self) -> str:
         return self.l4t.rpartition(".")[0]
 

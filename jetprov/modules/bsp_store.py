@@ -16,7 +16,7 @@ from jetprov.jetson import apt, moves, pins
 from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.move_packages import Request, space_for
 from jetprov.jetson.moves import Wish
-from jetprov.jetson.versions import l4t_of_package, series_of
+from jetprov.jetson.versions import l4t_of_package, suite_of
 from jetprov.modules.apt_running import LONGEST_SECONDS, QUERY_SECONDS, exactly, simulation
 from jetprov.modules.placing import PUBLIC_FILE, PathSurvey
 from jetprov.modules.workshop import Workshop
@@ -49,7 +49,7 @@ _COPY_SOURCES = rf"""
 cd /etc/apt && umask 077
 for file in sources.list sources.list.d/*.list sources.list.d/*.sources; do
     [ -f "$file" ] || continue
-    sed -E "s/([[:space:]])r[0-9]{{2}}\.[0-9]+([[:space:]]|$)/\1$1\2/" "$file" >"{_APT}/$file"
+    sed -E "s/([[:space:]])(r[0-9]{{2}}\.[0-9]+|r32)([[:space:]]|$)/\1$1\3/" "$file" >"{_APT}/$file"
 done
 """
 _INDEX_SENT = f"""
@@ -86,7 +86,7 @@ class Store:
         self._workshop.doing("reading the package sources")
         self._workshop.perform([Run(["sh", "-c", _FOLDERS], label=f"making {STORE}")])
         if self._supply is None:
-            suite = f"r{series_of(release)}" if (release := wish.release or wish.origin) else "r0.0"
+            suite = suite_of(release) if (release := wish.release or wish.origin) else "r0.0"
             sources = Run(["sh", "-c", _COPY_SOURCES, "sh", suite], label="copying the package sources")
         else:
             sent = self._send(self._supply, wish)

@@ -84,7 +84,7 @@ def test_a_point_upgrade_changes_the_release_at_once_and_the_kernel_at_the_reboo
 def test_a_minor_upgrade_changes_tensorrt_and_makes_engines_stale(lab):
     host, trtexec = "agx-xavier-32.3.1-1", "/usr/src/tensorrt/bin/trtexec --duration=0 --useDLACore=0"
     assert "0 upgraded" in lab.sh(host, "apt-get -s dist-upgrade").stdout
-    lab.sh(host, f"sed -i s/r32.3/r32.4/ /etc/apt/sources.list.d/nvidia-*.list && {APT} update")
+    lab.sh(host, f"sed -i 's/ r32 / r32.4 /' /etc/apt/sources.list.d/nvidia-*.list && {APT} update")
     lab.sh(host, f"{APT} -o Dpkg::Options::=--force-confnew dist-upgrade")
     stale = lab.sh(host, f"{trtexec} --loadEngine=/opt/models/resnet50-dla.engine", check=False)
     assert "Version tag does not match" in stale.stderr
