@@ -36,7 +36,7 @@ def rows_of(report: Report) -> dict[str, HostReport]:
         members.append(
             [name for name, host in report.hosts.items() if not host.facts and host.status == status]
         )
-    rows = {}
+    rows: dict[str, HostReport] = {}
     for first, *others in members:
         if len(others) < _MOST_WITH_OWN_ROWS:
             rows |= {name: report.hosts[name] for name in (first, *others)}
