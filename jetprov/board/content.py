@@ -9,11 +9,11 @@ from typing import Any, TypeVar, cast
 
 from jetprov.agent import digests
 from jetprov.language.keyring import open_secret_file
-from jetprov.transport.process import CHUNK
+from jetprov.transport.process import PACKET
 
 T = TypeVar("T")
 # Whole SSH packets.
-_CHUNK = 8 * CHUNK
+_CHUNK = 8 * PACKET
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from jetprov.agent.wire import HEARTBEAT, LENGTH, Packer, encoded
 from jetprov.errors import excerpt
 from jetprov.transport.deadline import in_background, settle
 from jetprov.transport.link import Link, LinkLost
-from jetprov.transport.process import CHUNK
+from jetprov.transport.process import PACKET
 
 T = TypeVar("T")
 Request = dict[str, Any]
@@ -117,7 +117,7 @@ class Session:
 
     def _write(self, data: bytes) -> None:
         rate = self._bandwidth
-        size = min(CHUNK, int(rate / 10)) if rate else CHUNK
+        size = min(PACKET, int(rate / 10)) if rate else PACKET
         for start in range(0, len(data), size):
             piece, began = data[start : start + size], time.monotonic()
             self._link.write(piece)
@@ -127,8 +127,8 @@ class Session:
 
     def _read(self, size: int) -> bytes:
         pieces = []
-        for start in range(0, size, CHUNK):
-            pieces.append(self._link.read(min(CHUNK, size - start)))
+        for start in range(0, size, PACKET):
+            pieces.append(self._link.read(min(PACKET, size - start)))
             self._last_progress = time.monotonic()
         return b"".join(pieces)
 

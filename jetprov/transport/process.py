@@ -2,7 +2,9 @@
 
 from typing import Protocol
 
-CHUNK = 32 * 1024 - 64  # what paramiko fits in one SSH packet; it copies the rest of a larger buffer
+CHUNK = 32 * 1024  # one SSH packet; paramiko copies the rest of a larger buffer after each
+# What paramiko really fits in one. A full CHUNK takes a second packet for the rest.
+PACKET = CHUNK - 64
 
 
 class Process(Protocol):
