@@ -130,6 +130,14 @@ def test_undo_keeps_a_folder_that_something_else_has_filled(work):
     assert work.sh("ls /opt/app/data") == "precious"
 
 
+def test_a_file_whose_folder_a_later_task_removed_is_no_conflict_for_a_rollback(work):
+    tasks = "- copy: {dest: /opt/app/a/b, content: x}\n- file: {path: /opt/app/a, state: absent}"
+    work.sh("mkdir /opt/app/a; echo old > /opt/app/a/b")
+    work.apply(work.playbook(tasks)).expect(0)
+    work.run("rollback").expect(0)
+    assert work.sh("cat /opt/app/a/b") == "old"
+
+
 def test_each_impossible_request_fails_with_its_cause_and_changes_nothing(work):
     work.sh("touch /opt/app/file")
     cases = {
