@@ -9,7 +9,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,10 +24,12 @@ Flags = Mapping[str, Any]
 _STREAM = Path("-")
 # In memory, so that what an editor writes never reaches a disk.
 _MEMORY = "/dev/shm"
+_MUST_WAIT = "An editor that opens a window has to wait for it, as `code --wait` does."
 
 
 class _Opened(NamedTuple):
     path: Path
+    data: bytes
     plain: bytes
     password: bytes
     label: str
@@ -39,13 +41,12 @@ def encrypt_files(flags: Flags) -> None:
         if is_encrypted(data):
             raise InputError("the file is encrypted already", Origin(str(path)))
     key = _key_to_encrypt(flags)
-    for path, data in contents.items():
-        _write(Path(flags["output"] or path), encrypt(data, *key))
+    _write_all({Path(flags["output"] or path): encrypt(data, *key) for path, data in contents.items()}, flags)
 
 
 def decrypt_files(flags: Flags) -> None:
-    for file in _open(_files(flags), flags):
-        _write(Path(flags["output"] or file.path), file.plain)
+    files = _open(_files(flags), flags)
+    _write_all({Path(flags["output"] or file.path): file.plain for file in files}, flags)
 
 
 def view(flags: Flags) -> None:
@@ -56,8 +57,10 @@ def view(flags: Flags) -> None:
 def edit(flags: Flags) -> None:
     (file,) = _open([Path(flags["file"])], flags)
     _check_writable(file.path)
-    if (plain := _edited(file.path, file.plain)) != file.plain:
-        _write(file.path, encrypt(plain, file.password, file.label))
+    if (plain := _edited(file.path, file.plain)) == file.plain:
+        print(f"{file.path} is unchanged. {_MUST_WAIT}", file=sys.stderr)
+    else:
+        _save_edit(file.path, file.data, encrypt(plain, file.password, file.label))
 
 
 def create(flags: Flags) -> None:
@@ -67,7 +70,9 @@ def create(flags: Flags) -> None:
     with _about(path):
         path.parent.mkdir(parents=True, exist_ok=True)
     _check_writable(path)
-    _write(path, encrypt(_edited(path, b""), *key))
+    if not (plain := _edited(path, b"")):
+        print(f"{path} is empty. {_MUST_WAIT}", file=sys.stderr)
+    _save_edit(path, None, encrypt(plain, *key))
 
 
 def rekey(flags: Flags) -> None:
@@ -77,10 +82,8 @@ def rekey(flags: Flags) -> None:
     files = _open(_files(flags), flags)
     new = VaultId.parse(named) if named else VaultId(str(file or PROMPT))
     password = _new_password(new)
-    for one in files:
-        _check_writable(one.path)
-    for one in files:
-        _write(one.path, encrypt(one.plain, password, new.label if named else one.label))
+    sealed = {one.path: encrypt(one.plain, password, new.label if named else one.label) for one in files}
+    _write_all(sealed, flags)
 
 
 def encrypt_string(flags: Flags) -> None:
@@ -139,7 +142,7 @@ def _open(paths: Sequence[Path], flags: Flags) -> list[_Opened]:
         envelope = parse_envelope(data, origin)
         likely_first = sorted(ids, key=lambda one: one.label != envelope.label)
         plain, password = envelope.open_with_any((one.password for one in likely_first), origin)
-        opened.append(_Opened(path, plain, password, envelope.label))
+        opened.append(_Opened(path, data, plain, password, envelope.label))
     return opened
 
 
@@ -148,6 +151,8 @@ def _edited(path: Path, plain: bytes) -> bytes:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     for number in (signal.SIGHUP, signal.SIGTERM):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
+    # Ctrl-C is the editor's key, and must not cost what has been typed.
+    signal.signal(signal.SIGINT, lambda *_: None)
     place = _MEMORY if os.access(_MEMORY, os.W_OK) else None
     with tempfile.TemporaryDirectory(prefix="jetprov-vault-", dir=place) as folder:
         copy = Path(folder, path.name)
@@ -159,9 +164,34 @@ def _edited(path: Path, plain: bytes) -> bytes:
         return _read(copy)
 
 
+def _save_edit(path: Path, before: bytes | None, data: bytes) -> None:
+    if (_read(path) if path.exists() else None) == before:
+        _write(path, data)
+        return
+    # Neither inventories nor folders of variables read a name that ends in ~.
+    _write(beside := path.with_name(f"{path.name}.{os.getpid()}~"), data)
+    remedy = f"It was left alone. Your version is in {beside}, encrypted."
+    raise InputError("the file has changed while you were editing it", Origin(str(path)), remedy)
+
+
+def _write_all(contents: Mapping[Path, bytes], flags: Flags) -> None:
+    passwords = {Path(one.source).expanduser().resolve() for one in _ids(flags) if one.source != PROMPT}
+    for path in contents:
+        if path.resolve() in passwords:
+            remedy = "Leave it out: without it, nothing could be decrypted."
+            raise InputError("this file holds the vault password", Origin(str(path)), remedy)
+        _check_writable(path)
+    for path, data in contents.items():
+        _write(path, data)
+
+
 def _check_writable(path: Path) -> None:
-    if path != _STREAM and not os.access(path.resolve().parent, os.W_OK):
+    if not _is_stream(path) and not os.access(path.resolve().parent, os.W_OK):
         raise InputError("cannot write to the folder of this file", Origin(str(path)))
+
+
+def _is_stream(path: Path) -> bool:
+    return path == _STREAM or (os.path.exists(path) and not os.path.isfile(path))
 
 
 @contextmanager
@@ -178,11 +208,11 @@ def _read(path: Path) -> bytes:
 
 
 def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all, for its owner alone. A link stays a link."""
+    """Whole or not at all. A link stays a link."""
     with _about(path):
         if path == _STREAM:
             sys.stdout.buffer.write(data)
-        elif path.exists() and not path.is_file():
+        elif _is_stream(path):
             path.write_bytes(data)
         else:
             with tempfile.TemporaryDirectory(prefix=".jetprov-", dir=path.resolve().parent) as folder:
@@ -191,4 +221,16 @@ def _write(path: Path, data: bytes) -> None:
                     file.write(data)
                     file.flush()
                     os.fsync(file.fileno())
+                if path.exists():
+                    _inherit(path, aside, is_sealed=is_encrypted(data))
                 aside.replace(path.resolve())
+
+
+def _inherit(old: Path, new: Path, *, is_sealed: bool) -> None:
+    """Whoever could read a vault, such as a nightly job, still can. Anything else is its owner's alone."""
+    status = old.stat()
+    for owner in ((-1, status.st_gid), (status.st_uid, -1)):
+        with suppress(PermissionError):
+            os.chown(new, *owner)
+    if is_sealed and is_encrypted(old.read_bytes()):
+        new.chmod(status.st_mode & 0o777)

@@ -90,6 +90,8 @@ def test_a_file_through_its_life_stays_private_and_leaves_nothing(tmp_path, monk
         (("encrypt", *ONE, "vars.yml", "sealed"), "encrypted already"),
         (("encrypt", *ONE, *TWO, "vars.yml"), "--encrypt-vault-id"),
         (("encrypt", "--vault-id", "absent", "vars.yml"), "No such file"),
+        (("encrypt", *ONE, "vars.yml", "./one"), "holds the vault password"),
+        (("decrypt", *ONE, "sealed", "--output", "one"), "holds the vault password"),
         (("decrypt", *ONE, "sealed", "vars.yml"), "not encrypted"),
         (("decrypt", *TWO, "sealed"), "no vault password that was given"),
         (("decrypt", *ONE, "cut"), "damaged"),
@@ -120,3 +122,23 @@ def test_a_value_without_its_password_fails_only_where_it_is_used():
     assert scope.get("open") == 1
     with pytest.raises(InputError, match=r"f:2:9: .* for the id 'prod'"):
         scope.get("closed")
+
+
+def test_whoever_could_read_a_vault_still_can_until_it_is_decrypted(monkeypatch):
+    vault("encrypt", *ONE, "vars.yml")
+    Path("vars.yml").chmod(0o640)
+    monkeypatch.setenv("VISUAL", "echo 'more: 1' >>")
+    modes = []
+    for command in (("edit",), ("rekey", "--new-vault-id", "one"), ("decrypt",)):
+        vault(*command, *ONE, "vars.yml")
+        modes.append(Path("vars.yml").stat().st_mode & 0o777)
+    assert modes == [0o640, 0o640, 0o600]
+
+
+def test_an_edit_keeps_both_versions_of_a_file_that_changed_meanwhile(monkeypatch):
+    vault("encrypt", *ONE, "vars.yml")
+    monkeypatch.setenv("VISUAL", "echo pulled >vars.yml; echo mine >")
+    with pytest.raises(InputError, match="changed while"):
+        vault("edit", *ONE, "vars.yml")
+    (mine,) = Path().glob("vars.yml.*~")
+    assert (Path("vars.yml").read_text(), vault("view", *ONE, str(mine))) == ("pulled\n", "mine\n")
