@@ -6,7 +6,7 @@ stores them has to. The list is the process's own, since a secret stays one whic
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 MASK = "********"
 # Anything shorter would match by chance, and the masks would spell it out.
@@ -14,11 +14,14 @@ SHORTEST = 4
 # A shorter secret is hidden only where it stands alone: the password `nvidia` leaves /opt/nvidia readable.
 _ANYWHERE = 8
 _WORD = r"[\w/-]"
+# Beyond so many secrets, indexing a text is quicker than searching it for each.
+_MOST_TRIED = 500
 
 # A list, because other threads read it while it grows.
 _secrets: list[str] = []
 _known: set[str] = set()
 _by_start: dict[str, list[str]] = {}
+_logins: set[str] = set()
 
 
 def hide(value: object) -> None:
@@ -26,12 +29,15 @@ def hide(value: object) -> None:
     for text in texts_in(value):
         for part in (text.strip(), *map(str.strip, text.splitlines())):
             if len(part) >= SHORTEST and part not in _known:
-                # As messages, JSON and shells would quote it.
-                quoted = {repr(part)[1:-1], json.dumps(part)[1:-1], part.replace("'", "'\"'\"'")}
                 _known.add(part)
-                for form in {part, *quoted}:
+                for form in _quoted_forms(part):
                     _by_start.setdefault(form[:SHORTEST], []).append(form)
                     _secrets.append(form)
+
+
+def know_logins(names: Iterable[str]) -> None:
+    """A vault may hold a password that is also a login's name. `/home/{{ user }}` is not made from it."""
+    _logins.update(names)
 
 
 def hide_derived(inputs: object, result: object) -> None:
@@ -39,7 +45,7 @@ def hide_derived(inputs: object, result: object) -> None:
     if not _secrets or not isinstance(result, str | bytes | list | tuple | dict):
         return
     given = set(texts_in(inputs, with_keys=True))
-    if used := {secret for text in given for secret, _ in _found(text)}:
+    if used := {secret for text in given for secret, _ in _found(text)} - _logins:
         made = [text for text in texts_in(result) if text not in given]
         if not used <= {secret for text in made for secret, _ in _found(text)}:
             hide(made)
@@ -48,8 +54,14 @@ def hide_derived(inputs: object, result: object) -> None:
 def hide_joined(pieces: list[str]) -> None:
     """A short secret no longer stands alone in `-p{{ password }}`, so that whole word becomes one."""
     for piece in pieces:
-        if len(piece) < _ANYWHERE and piece in _known:
+        if len(piece) < _ANYWHERE and piece in _known and piece not in _logins:
             hide([word for word in "".join(pieces).split() if piece in word and not holds_secret(word)])
+
+
+def hide_parts(whole: str, parts: list[str]) -> None:
+    """Splitting a text into words may cut a secret into several."""
+    if (masked := redact(whole)) != whole:
+        hide([part for part in parts if redact(part) not in masked])
 
 
 def has_secrets() -> bool:
@@ -79,6 +91,7 @@ def forget_all() -> None:
     _secrets.clear()
     _known.clear()
     _by_start.clear()
+    _logins.clear()
 
 
 def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:
@@ -86,16 +99,30 @@ def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:
         yield value.decode(errors="replace")
     elif isinstance(value, str | int | float) and not isinstance(value, bool):
         yield str(value)
+        # A PIN such as 012345 is one number in a template, and stays as it was written in an argument.
+        if (written := getattr(value, "written", None)) and written != str(value):
+            yield written
     elif isinstance(value, dict | list | tuple):
         items = (value.items() if with_keys else value.values()) if isinstance(value, dict) else value
         for item in items:
             yield from texts_in(item, with_keys)
 
 
+def _quoted_forms(text: str) -> set[str]:
+    """As it is, and as messages, JSON, YAML and shells would quote it."""
+    return {
+        text,
+        repr(text)[1:-1],
+        repr(text + '"')[1:-2],
+        *(json.dumps(text, ensure_ascii=escaping)[1:-1] for escaping in (True, False)),
+        *(text.replace("'", quote) for quote in ("''", "'\"'\"'")),
+    }
+
+
 def _found(text: str) -> Iterator[tuple[str, int]]:
     candidates = _secrets
     # With a password for each host, trying them all on each line of each host's report would be quadratic.
-    if len(_secrets) > len(text):
+    if len(_secrets) > min(len(text), _MOST_TRIED):
         starts = {text[index : index + SHORTEST] for index in range(len(text))}
         candidates = [secret for start in starts for secret in _by_start.get(start, ())]
     for secret in candidates:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jetprov.history.states import State, packed
-from jetprov.survey.state import PARTS, Reading
+from jetprov.survey.state import PARTS, TEXT_FILES, Reading, identity
 
 
 class Shift(NamedTuple):
@@ -41,7 +41,11 @@ def shifts(old: State, new: State) -> list[Shift]:
                 for key in {key for key, _ in before.items() ^ after.items()}
                 if old.knows(key) and new.knows(key)
             ]
-    return sorted(found)
+    return sorted(move for move in found if not _only_masks_differ(move))
+
+
+def _only_masks_differ(move: Shift) -> bool:
+    return move.key in TEXT_FILES and identity(move.old or "") == identity(move.new or "")
 
 
 def shifted(state: State, moves: Iterable[Shift]) -> State:

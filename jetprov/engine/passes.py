@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from jetprov.engine.binding import Item
 from jetprov.errors import InputError, JetprovError
+from jetprov.findings import Finding
 from jetprov.language.templating import UNKNOWN, NotKnownYet
 from jetprov.modules.contract import Change
 from jetprov.playbook.model import Task
@@ -89,6 +90,11 @@ def summarise(task: Task, passes: Passes, report: TaskReport) -> None:
     report.message = "\n".join(messages)
     report.remedy = " ".join(dict.fromkeys(done.remedy for done in failures)).strip()
     report.diff = "".join(_diff(path, *texts) for change in changes for path, texts in change.texts.items())
+
+
+def unspoken(finding: Finding, report: TaskReport) -> Finding:
+    """Of a task with `no_log`, whose arguments it may quote."""
+    return Finding(finding.rule, finding.severity, f"'{report.name}' has {finding.rule}, hidden by no_log")
 
 
 def _diff(path: str, before: str, after: str) -> str:

@@ -9,7 +9,7 @@ from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.handlers import topics_of
 from jetprov.engine.item_runner import ItemRunner, Surroundings, ignores_errors
 from jetprov.engine.ledger import Unit
-from jetprov.engine.passes import Pass, registered, summarise
+from jetprov.engine.passes import Pass, registered, summarise, unspoken
 from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.errors import InputError, JetprovError
@@ -166,7 +166,7 @@ class TaskRunner:
             inspection.review(ran.passes, ran.report, self._board.report, no_log=bool(task.no_log))
         for _, done in ran.passes:
             for finding in done.change.findings:
-                self._board.report.note(finding)
+                self._board.report.note(unspoken(finding, ran.report) if task.no_log else finding)
         self._show(task, ran.report)
 
     def _show(self, task: Task, report: TaskReport) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from jetprov.language.values import source_text
-from jetprov.redaction import hide
+from jetprov.redaction import hide, know_logins
 
 _PASSWORDS = {
     f"ansible_{name}"
@@ -15,7 +15,8 @@ _USERS = {"ansible_user", "ansible_ssh_user"}
 def hide_passwords(passwords: Iterable[object], users: Iterable[object]) -> None:
     """Masking a password that is also a login's name would give it away wherever the name is expected."""
     texts = {source_text(password) for password in passwords if password is not None}
-    hide(list(texts - set(map(source_text, users))))
+    know_logins(logins := set(map(source_text, users)))
+    hide(list(texts - logins))
 
 
 def hide_declared_passwords(definitions: Iterable[Mapping[str, object]], user: str | None) -> None:

@@ -148,6 +148,8 @@ class _Sandbox(SandboxedEnvironment):
         settings: dict[str, Any] = {"trim_blocks": True, **dict(syntax)}
         super().__init__(loader=loader, undefined=Missing, finalize=_output, **settings)
         filters = {name: _watched(function) for name, function in (self.filters | FILTERS).items()}
+        # It tells nothing of its input, and its answers would be masked everywhere.
+        filters["type_debug"] = FILTERS["type_debug"]
         tests = self.tests | PREDICATES
         for prefix in ("", "ansible.builtin."):
             self.filters.update({prefix + name: function for name, function in filters.items()})

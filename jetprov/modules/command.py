@@ -14,7 +14,7 @@ from jetprov.board.steps import Run
 from jetprov.findings import Finding
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, Module, Situation
-from jetprov.redaction import holds_secret
+from jetprov.redaction import hide_parts, holds_secret
 
 DEFAULT_TIMEOUT = 3600.0
 _LISTED = Finding(
@@ -56,7 +56,9 @@ class CommandArguments(ProgramArguments):
         return self
 
     def argv_to_run(self) -> list[str]:
-        return self.argv or shlex.split(self.cmd or "")
+        argv = self.argv or shlex.split(self.cmd or "")
+        hide_parts(self.cmd or "", argv)
+        return argv
 
 
 class ShellArguments(ProgramArguments):

@@ -6,13 +6,16 @@ from typing import Any, Literal, TypeVar, cast, get_origin
 
 from pydantic import BaseModel
 
-from jetprov.redaction import has_secrets, holds_secret, redact
+from jetprov.redaction import MASK, has_secrets, holds_secret, redact
 
 T = TypeVar("T")
 
 HIDDEN_DIFF = "hidden, since the text holds a secret\n"
 # Words of jetprov's own and facts of the board, which programs compare and no template has a hand in.
-_PUBLIC = {"command", "run_id", "module", "type", "rule", "rules", "severity", "facts", "shard"}
+_PUBLIC = {
+    *("command", "module", "type", "rule", "rules", "severity", "facts", "groups", "shard"),
+    *("run_id", "undone_run", "merged_runs", "first_seen", "last_seen"),
+}
 
 
 def conceal(report: T) -> T:
@@ -47,7 +50,16 @@ def _field(name: str, value: Any) -> Any:
         # All of it: the line that a new password replaces holds the old one, which nobody knows to mask.
         shown = (line[1:] for line in value.splitlines())
         return HIDDEN_DIFF if holds_secret(value) or any(map(holds_secret, shown)) else value
-    return _concealed(value)
+    return _concealed(_without_numbers(value) if name in ("before", "after") else value)
+
+
+def _without_numbers(value: Any) -> Any:
+    """A module may have made a number of a secret. Elsewhere, numbers are jetprov's own."""
+    if isinstance(value, dict):
+        return {key: _without_numbers(item) for key, item in value.items()}
+    return (
+        MASK if isinstance(value, int) and not isinstance(value, bool) and holds_secret(str(value)) else value
+    )
 
 
 def _entries(entries: dict[Any, Any]) -> dict[Any, Any]:

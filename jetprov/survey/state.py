@@ -1,5 +1,6 @@
 """What nobody declared: packages, settings, files and services. Nothing that moves by itself."""
 
+import hashlib
 import posixpath
 import re
 from collections.abc import Callable, Mapping
@@ -93,6 +94,7 @@ TEXT_FILES = {
     "apt_source": "/etc/apt/sources.list.d/nvidia-l4t-apt-source.list",
 }
 _TEXTS = {**TEXT_FILES, "serial": "/sys/firmware/devicetree/base/serial-number"}
+_DIGEST_LINE = "\n# With its secrets, this text has the digest "
 _FACTS = ("module", "l4t", "kernel", "cuda", "cudnn", "tensorrt", "deepstream", "power_mode")
 _FAN = re.compile(r"(?:fmode|FAN_PROFILE):(?!fanNull)(\S+)")
 _SUM = re.compile(r"\\?([0-9a-f]{12})[0-9a-f]{20}  (/.*)")
@@ -199,7 +201,8 @@ class StateSurvey:
         return values
 
     def _text(self, key: str) -> str:
-        return redact(without_logins(self._texts[key].value or "")).strip("\0\n")
+        text = without_logins(self._texts[key].value or "").strip("\0\n")
+        return storable(text) if key in TEXT_FILES else text
 
     def _fan(self) -> str:
         return ", ".join(sorted({name for file in self._fans for name in _FAN.findall(file.value or "")}))
@@ -215,6 +218,18 @@ class StateSurvey:
 
             return parse_slots(self._slots.value.answer("nvbootctrl")).version
         return None
+
+
+def storable(text: str) -> str:
+    """Runs know different secrets, so a text that is masked ends in the digest to compare it by."""
+    masked = redact(text)
+    return text if masked == text else masked + _DIGEST_LINE + identity(text)
+
+
+def identity(text: str) -> str:
+    """The same for a text, however `storable` has masked it."""
+    _, masked, digest = text.rpartition(_DIGEST_LINE)
+    return digest if masked else hashlib.sha256(ascii(text).encode()).hexdigest()[:12]
 
 
 def _packages(rows: list[str]) -> dict[str, str]:

@@ -13,8 +13,8 @@ from tests.driving import jetprov
 
 BOARDS = ["nano-32.7.4"]
 VAULT_PASSWORD = "opens-the-vault"
-INLINE, IN_FILE, EXTRA, KEY, QUIET, OLD = SECRETS = [
-    f"{name}-7f3a9c" for name in ("inline", "in-file", "extra", "key-line", "quiet", "old")
+INLINE, IN_FILE, EXTRA, KEY, QUIET, OLD, WORD = SECRETS = [
+    f"{name}-7f3a9c" for name in ("inline", "in-file", "extra", "key-line", "quiet", "old", "word")
 ]
 PROCESSES = "cat /proc/[0-9]*/cmdline | tr '\\0' ' '"
 PUBLIC = "/var/lib/jetprov /var/log /var/tmp /tmp /etc/passwd"
@@ -38,6 +38,14 @@ TASKS = f"""
   loop: ["{"x" * 50} {{{{ in_file }}}}"]
 - debug:
     msg: ["{{{{ said }}}}", "{{{{ inline | b64encode }}}}", "{{{{ ansible_become_password }}}}"]
+- {{command: "true {{{{ phrase }}}}", register: split, changed_when: false}}
+- debug: {{var: split.cmd}}
+- command: cat /opt/quiet
+  register: quiet
+  changed_when: false
+  no_log: true
+- mount: {{path: /mnt/a, src: "/dev/{{{{ quiet.stdout }}}}", fstype: ext4, state: present}}
+  no_log: true
 - shell: cat /opt/quiet; false
   no_log: true
   ignore_errors: true
@@ -62,7 +70,7 @@ def test_no_secret_is_printed_stored_or_listed(work):
         "group_vars/all/vault.yml": sealed(f"in_file: {IN_FILE}"),
         "group_vars/all/plain.yml": "inline: !vault |\n" + textwrap.indent(sealed(INLINE), "  "),
         "group_vars/all/gates.yml": "jetson_gates: [{name: app, type: command, cmd: 'echo {{ inline }}'}]",
-        "extra.yml": sealed(f"extra: {EXTRA}"),
+        "extra.yml": sealed(f"extra: {EXTRA}\nphrase: {WORD} and more"),
         "files/device.key": sealed(f"BEGIN\n{KEY}\nEND\n"),
         "templates/app.conf.j2": sealed("password={{ inline }}\nbasic={{ inline | b64encode }}\n"),
     }
@@ -91,6 +99,7 @@ def test_no_secret_is_printed_stored_or_listed(work):
     assert "/tmp/job:" in on_board
     assert "/etc/passwd:root" in on_board
     assert "a command has a secret among its arguments" in printed
+    assert "mount-blocks-boot, hidden by no_log" in printed
     assert "Settings for ********" in printed
     assert "mgs: ********" in printed
     written = {

@@ -2,13 +2,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jetprov.drift.states import shifts
 from jetprov.errors import excerpt
 from jetprov.findings import Finding
+from jetprov.history.states import State, packed
 from jetprov.inventory.passwords import hide_declared_passwords
+from jetprov.language.source import parse_yaml
 from jetprov.language.templating import Scope
 from jetprov.language.values import Text
 from jetprov.redaction import MASK, forget_all, hide, redact
-from jetprov.report.model import HostReport, Report, TaskReport
+from jetprov.report.concealing import conceal
+from jetprov.report.model import Group, HostReport, Report, TaskReport
+from jetprov.survey.state import storable
 
 
 @given(st.lists(st.text("ab'\\é", min_size=8, max_size=10), min_size=1, max_size=3), st.text("ab "))
@@ -90,3 +95,42 @@ def test_a_report_loses_its_secrets_and_keeps_its_structure():
     host = report.model_dump()["hosts"]["camera"]
     assert (host["status"], list(host["tasks"][0]["after"].values())) == ("failed", [1, 2])
     assert "token" not in report.to_json()
+
+
+def test_a_group_names_its_hosts_as_the_report_does():
+    hide("camera")
+    groups = [Group(hosts=["camera"], differs={})]
+    report = Report(command="facts", run_id="1", hosts={"camera": HostReport()}, groups=groups)
+    assert report.groups[0].hosts == list(report.hosts)
+
+
+def test_a_secret_is_found_in_every_spelling():
+    scope = Scope(secrets := parse_yaml("{pin: 012345, phrase: 'it''s \\ päss'}", "vault"))
+    hide(secrets)
+    assert redact("012345") == MASK
+    assert "päss" not in redact(str(scope.render(Text("{{ [phrase ~ '\"'] }}"))))
+
+
+def test_a_vaulted_password_that_is_the_login_leaves_its_home_readable():
+    hide("nvidia")
+    hide_declared_passwords([{"ansible_user": "nvidia"}], None)
+    shown = Scope({"user": "nvidia"}).render(Text("/home/{{ user }}/a {{ '/srv/' + user }} {{ user }}"))
+    assert redact(shown) == f"/home/nvidia/a /srv/nvidia {MASK}"
+
+
+def test_drift_goes_by_the_text_and_not_by_its_masks():
+    def state(text):
+        return State({"board": packed({"extlinux": storable(text)})}, {})
+
+    unmasked = state("APPEND key=first-key")
+    hide(["first-key", "second-key"])
+    first, second = state("APPEND key=first-key"), state("APPEND key=second-key")
+    assert shifts(unmasked, first) == []
+    (change,) = shifts(first, second)
+    assert "-key" not in change.old + change.new
+
+
+def test_a_secret_that_has_become_a_number():
+    hide("90817263")
+    task = TaskReport(name="t", module="user", after={"item": {"uid": 90817263, "gid": 1000}})
+    assert conceal(task).after == {"item": {"uid": MASK, "gid": 1000}}
