@@ -47,8 +47,9 @@ def options_of(flags: Mapping[str, Any]) -> dict[str, Any]:
     variables = {
         "ansible_connection": flags.get("connection"),
         "ansible_managed": settings.ansible_managed,
-        "ansible_ssh_common_args": flags.get("ssh_common_args"),
-        "ansible_ssh_extra_args": flags.get("ssh_extra_args"),
+        "ansible_ssh_args": settings.ssh_args,
+        "ansible_ssh_common_args": flags.get("ssh_common_args") or settings.ssh_common_args,
+        "ansible_ssh_extra_args": flags.get("ssh_extra_args") or settings.ssh_extra_args,
         # The spelling that loses to the other, if an inventory has that.
         "ansible_ssh_port": settings.remote_port,
         "ansible_timeout": flags.get("connect_timeout") or settings.timeout,

@@ -49,12 +49,13 @@ class ConnectionVariables(Arguments):
         None, validation_alias=_either("become_password", "become_pass", "sudo_pass")
     )
     ansible_become_method: Literal["sudo"] = "sudo"
+    ansible_ssh_args: str = ""
     ansible_ssh_common_args: str = ""
     ansible_ssh_extra_args: str = ""
     ansible_python_interpreter: str = "python3"
     ansible_timeout: float = Field(30, ge=1, le=3600)
 
-    @field_validator("ansible_ssh_common_args", "ansible_ssh_extra_args")
+    @field_validator("ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args")
     @classmethod
     def _splits(cls, value: str) -> str:
         shlex.split(value)
@@ -104,6 +105,7 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
     )
     passwords = (wanted.password, wanted.become_password, options.password, options.become_password)
     hide_passwords(passwords, [wanted.user or options.user])
+    ssh_args = (wanted.ansible_ssh_args, wanted.ansible_ssh_common_args, wanted.ansible_ssh_extra_args)
     return Target(
         name=host,
         host=wanted.host or host,
@@ -112,7 +114,7 @@ def target_of(host: str, wanted: ConnectionVariables, project: Project) -> Targe
         user=wanted.user or options.user,
         password=wanted.password or options.password,
         private_key=key or options.private_key,
-        ssh_args=tuple(shlex.split(f"{wanted.ansible_ssh_common_args} {wanted.ansible_ssh_extra_args}")),
+        ssh_args=tuple(word for words in ssh_args for word in shlex.split(words)),
         become_password=wanted.become_password or options.become_password,
         python="python3" if interpreter.startswith("auto") else interpreter,
         timeout=wanted.ansible_timeout,

@@ -13,9 +13,10 @@ from jetprov.engine.project import Project, load_project
 from jetprov.engine.rehearsal import Seen
 from jetprov.errors import InputError, Origin, each_error
 from jetprov.findings import Finding, Severity
-from jetprov.inventory.ignored import ignored_variables
+from jetprov.inventory.ignored import ignored_files, ignored_variables
 from jetprov.language.mistakes import Mistakes
 from jetprov.language.templating import NotKnownYet, Scope
+from jetprov.playbook.login_facts import login_facts_under_become
 from jetprov.playbook.model import Task
 from jetprov.redaction import redact
 
@@ -59,8 +60,11 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
         project = load_project(inventory, playbook, options, mistakes)
         # Before the rehearsals add theirs, which `_unsupported` words better.
         problems += [_problem("suspect", "warning", warning) for warning in project.playbook.warnings]
-        ignored = ignored_variables(project.inventory.definitions())
+        ignored = [*ignored_variables(project.inventory.definitions()), *ignored_files(project.inventory)]
         problems += [Problem(one.rule, "info", one.message, one.origin) for one in ignored]
+        if playbook:
+            differing = login_facts_under_become(project.playbook, project.inventory, project.extra_vars)
+            problems += [_problem("suspect", "warning", warning) for warning in differing]
         known = len(project.playbook.warnings)
         _check(project, mistakes, seen, result)
         refusals = {task.unsupported.origin for task in result.tasks if task.unsupported}

@@ -50,6 +50,7 @@ def load_inventory(path: Path, playbook_dir: Path | None = None, more: Sequence[
         [inline, *group_sources],
         [tree.hosts, *host_sources],
         tree.files,
+        folders=folders,
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from jetprov.errors import Origin
 from jetprov.inventory.patterns import select_hosts
+from jetprov.language.markers import OnDemand
 from jetprov.language.values import Map, merged, origin_of
 
 # What one source says about each group, or about each host.
@@ -16,6 +17,25 @@ Variables = Mapping[str, Map]
 
 # Names for the controller, which a pattern may use although the inventory does not list them.
 _LOCAL_NAMES = ("localhost", "127.0.0.1")
+
+
+class _Groups(OnDemand):
+    """A template that reads one group does not copy the others, for each host of the fleet."""
+
+    def __init__(self, groups: Mapping[str, list[str]]) -> None:
+        self._groups = groups
+
+    def __getitem__(self, name: str) -> list[str]:
+        return list(self._groups[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._groups)
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def __repr__(self) -> str:
+        return repr(self._groups)
 
 
 @dataclass(frozen=True)
@@ -31,6 +51,8 @@ class Inventory:
     files: Mapping[str, Path | None] = field(default_factory=dict)
     # What flags and ansible.cfg set, for the hosts that have no such variable.
     defaults: Mapping[str, object] = field(default_factory=dict)
+    # Those whose group_vars and host_vars were read.
+    folders: Sequence[Path] = ()
 
     def select(self, pattern: str, origin: Origin | None = None) -> list[str]:
         named = {name: [name] for name in _LOCAL_NAMES if name in re.split(r"[\s,:&!]", pattern)}
@@ -61,7 +83,7 @@ class Inventory:
             "inventory_hostname": host,
             "inventory_hostname_short": host if is_address else host.partition(".")[0],
             "group_names": sorted(groups),
-            "groups": self.groups,
+            "groups": _Groups(self.groups),
             "inventory_dir": str(file.parent),
             "inventory_file": str(file),
         }

@@ -3,6 +3,7 @@
 import configparser
 import os
 import re
+import shlex
 import stat
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from jetprov.language.source import read_text
 _NAME = "ansible.cfg"
 _STANDARD_ROLES = ("~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
 _TRUE, _FALSE = ("true", "yes", "on", "1", "y", "t"), ("false", "no", "off", "0", "n", "f")
+_TRUSTING = re.compile(r"StrictHostKeyChecking[= ]+(no|off|false)|UserKnownHostsFile[= ]+/dev/null", re.I)
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Settings:
     vault_identity_list: Sequence[str] = ()
     ask_vault_pass: bool = False
     ansible_managed: str | None = None
+    ssh_args: str | None = None
+    ssh_common_args: str | None = None
+    ssh_extra_args: str | None = None
     notices: Sequence[Notice] = ()
     # The settings that jetprov has no use for.
     ignored: Mapping[str, Origin] = field(default_factory=dict)
@@ -69,6 +74,14 @@ def _number(text: str, _: Path) -> int:
 
 
 def _text(text: str, _: Path) -> str:
+    return text
+
+
+def _words(text: str, _: Path) -> str:
+    try:
+        shlex.split(text)
+    except ValueError:
+        raise ValueError("has a quote that is not closed") from None
     return text
 
 
@@ -100,6 +113,9 @@ _KNOWN: dict[str, tuple[str, Callable[[str, Path], Any], str]] = {
     "become_user": ("privilege_escalation", _text, "BECOME_USER"),
     "become_method": ("privilege_escalation", _text, "BECOME_METHOD"),
     "become_ask_pass": ("privilege_escalation", _boolean, "BECOME_ASK_PASS"),
+    "ssh_args": ("ssh_connection", _words, "SSH_ARGS"),
+    "ssh_common_args": ("ssh_connection", _words, "SSH_COMMON_ARGS"),
+    "ssh_extra_args": ("ssh_connection", _words, "SSH_EXTRA_ARGS"),
 }
 # Ignoring another value of these would change what a run does.
 _FIXED = {
@@ -148,6 +164,11 @@ def _cautions(values: Mapping[str, Any], written: Mapping[str, tuple[str, Path, 
         message = "HOST KEY CHECKING IS OFF: whatever answers for a new board is trusted with its passwords"
         remedy = "A key that has changed is still refused. Prefer one run with --accept-new-host-keys."
         found.append(Notice("host-key-checking-off", message, written["host_key_checking"][2], remedy))
+    for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"):
+        if option := _TRUSTING.search(values.get(name, "")):
+            message = f"HOST KEY CHECKING IS OFF: {name} has {option[0]}"
+            remedy = "Remove that, and make one run with --accept-new-host-keys."
+            found.append(Notice("host-key-checking-off", message, written[name][2], remedy))
     if re.search(r"\{(file|uid|host)\}|%[a-zA-Z]", values.get("ansible_managed", "")):
         message = "in ansible_managed, {file}, {uid}, {host} and times stay as they are written"
         remedy = "Filled in, they would make files differ from one controller or day to the next."

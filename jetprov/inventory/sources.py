@@ -16,7 +16,7 @@ from jetprov.language.values import Map
 _NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "__pycache__")
 _IGNORED_SUFFIXES = (".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt")
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")
-_FIRST_LINE = re.compile(r"^[ \t]*(?!---\s*$)([^#;\s].*)", re.MULTILINE)
+_FIRST_LINE = re.compile(r"^[ \t]*(?!---[ \t]*(?:#|\r|$)|%YAML )([^#;\s].*)", re.MULTILINE)
 _YAML_LINE = re.compile(r"""[-{%"'`]|\[\s*(\{|$)|[^=#]*:(\s|$)""")
 _INI_LINE = re.compile(r"\[[^\s{]+\]|\S*[^\s:]\s+\w+=")
 _PLAYS = re.compile(r"-(\s|$)|\[\s*(\{|$)")
@@ -52,11 +52,11 @@ def read_hosts(path: Path, tree: Tree) -> None:
         read_program(path, tree)
         return
     text, is_secret = read_source(path)
-    if text.startswith("#!/"):
+    line = _first_line(text)
+    if text.startswith("#!/") and not _PLAYS.match(line):
         raise InputError(
             "this is a program, and is not executable", Origin(str(path), 1), "Run chmod +x on it."
         )
-    line = _first_line(text)
     is_ini = _INI_LINE.match(line) or not (path.suffix in _YAML_SUFFIXES or _YAML_LINE.match(line))
     (read_ini if is_ini else read_yaml)(text, str(path), tree, is_secret=is_secret)
 
@@ -67,8 +67,9 @@ def _first_line(text: str) -> str:
 
 
 def _is_program(path: Path) -> bool:
-    """Every file is executable on some file systems, so that alone does not tell."""
+    """Every file is executable on some file systems, and a playbook may have a #! line."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK | os.X_OK)):
         return False
     with path.open("rb") as file:
-        return file.read(4).startswith((b"#!", b"\x7fELF"))
+        line = file.readline(200)
+    return line.startswith((b"#!", b"\x7fELF")) and b"ansible-playbook" not in line

@@ -24,11 +24,15 @@ def load_named_variables(folder: Path, names: Container[str], mistakes: Mistakes
     """The variables in a group_vars or host_vars folder, for each of `names` that has any."""
     found: dict[str, Map] = {}
     for entry in entries_of(folder) if os.path.isdir(folder) else ():
-        name = entry.stem if entry.name not in names and entry.suffix in SUFFIXES else entry.name
-        if name in names:
+        if (name := owner_of(entry, names)) in names:
             with mistakes.collect():
                 found[name] = merged(found.get(name, {}), load_variables(entry))
     return found
+
+
+def owner_of(entry: Path, names: Container[str]) -> str:
+    """The group or host that a file or folder of variables is named after."""
+    return entry.stem if entry.name not in names and entry.suffix in SUFFIXES else entry.name
 
 
 def entries_of(folder: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Set
 from typing import Any
 
 import jinja2
@@ -101,16 +101,26 @@ def _rekey_on_member(items: Any, key: str, duplicates: str = "error") -> dict[An
 
 def _distinct(items: Iterable[Any]) -> list[Any]:
     # Not a set: items may be mappings, and their order should not change from run to run.
-    distinct = []
+    distinct: dict[Hashable, Any] = {}
     for item in items:
-        if item not in distinct:
-            distinct.append(item)
-    return distinct
+        distinct.setdefault(_hashable(item), item)
+    return list(distinct.values())
+
+
+def _hashable(value: Any) -> Hashable:
+    """Equal for values that are equal."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, Mapping):
+        return (Mapping, frozenset((key, _hashable(item)) for key, item in value.items()))
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    return frozenset(map(_hashable, value)) if isinstance(value, Set) else value
 
 
 def _common(ours: Iterable[Any], theirs: Iterable[Any], shared: bool) -> list[Any]:
-    others = list(theirs)
-    return _distinct(item for item in ours if (item in others) == shared)
+    others = set(map(_hashable, theirs))
+    return _distinct(item for item in ours if (_hashable(item) in others) == shared)
 
 
 @jinja2.pass_environment

@@ -1,6 +1,7 @@
 """The filters that Ansible adds to Jinja's own."""
 
 import base64
+import datetime
 import hashlib
 import json
 import os
@@ -18,7 +19,7 @@ from jetprov.language import collection_filters, text_filters
 from jetprov.language.collection_filters import flatten
 from jetprov.language.markers import defined, settled
 from jetprov.language.source import check_aliases
-from jetprov.language.values import plain, source_text
+from jetprov.language.values import kind_of, plain, source_text
 
 __all__ = ["FILTERS", "compile_regex", "flatten", "parse_boolean"]
 
@@ -88,6 +89,12 @@ def _dumper(dump: Callable[..., Any], **defaults: Any) -> Callable[..., Any]:
     return lambda value, **options: dump(plain(settled(value)), **(defaults | options))
 
 
+def _iso_time(value: object) -> str:
+    if not isinstance(value, datetime.date):
+        raise FilterArgumentError(f"JSON cannot hold {kind_of(value)}")
+    return value.isoformat()
+
+
 def _yaml(value: Any, **options: Any) -> str:
     # libyaml's writer, which Ansible uses, puts no `...` after a lone scalar.
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -146,8 +153,8 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "split": lambda value, *arguments, **options: str(value).split(*arguments, **options),
     "splitext": lambda path: posixpath.splitext(str(path)),
     "ternary": _ternary,
-    "to_json": _dumper(json.dumps),
-    "to_nice_json": _dumper(json.dumps, indent=4, sort_keys=True),
+    "to_json": _dumper(json.dumps, default=_iso_time),
+    "to_nice_json": _dumper(json.dumps, default=_iso_time, indent=4, sort_keys=True),
     "to_nice_yaml": _dumper(_yaml, indent=4, default_flow_style=False),
     "to_yaml": _dumper(_yaml, default_flow_style=None),
     "type_debug": lambda value: type(plain(defined(value))).__name__,

@@ -145,7 +145,7 @@ class _Evaluation(Mapping[str, Any]):
         if name in _LOOKUP_FUNCTIONS:
             caller = Caller(self.folders(), self._scope)
             return lambda *terms, **options: _LOOKUP_FUNCTIONS[name](caller, *terms, **options)
-        return sandbox.GLOBALS[name]
+        return _AllVariables(self._scope) if name == "vars" else sandbox.GLOBALS[name]
 
     def __iter__(self) -> Iterator[str]:
         layers = (*self._scope.layers, sandbox.GLOBALS, _LOOKUP_FUNCTIONS)
@@ -212,6 +212,27 @@ class _Evaluation(Mapping[str, Any]):
 
     def run(self, template: jinja2.Template) -> list[Any]:
         return list(template.root_render_func(template.new_context(self, shared=True)))  # type: ignore[arg-type]
+
+
+class _AllVariables(OnDemand):
+    """`vars`, for a name that is computed."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._scope
+
+    def __getitem__(self, name: str) -> object:
+        if name not in self._scope:
+            raise KeyError(name)
+        return self._scope.get(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({name: None for layer in self._scope.layers for name in layer})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 def is_template(value: object) -> TypeGuard[Text]:

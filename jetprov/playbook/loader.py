@@ -138,6 +138,7 @@ class _PlayReader:
             remote_user=own.get("remote_user"),
             prompts=prompts,
             late_files=late_files,
+            become=context.settings.get("become", False),
         )
 
     def _check_notified(self, notified: list[str], handlers: list[Task], broken_names: set[str]) -> None:

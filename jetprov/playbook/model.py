@@ -294,6 +294,7 @@ class Play:
     prompts: Sequence[Prompt] = ()
     # Those of `vars_files` that each host reads for itself.
     late_files: Sequence[VariablesFile] = ()
+    become: object = False
 
     def tasks(self) -> Iterator[Task]:
         """Every task of the steps, and then the handlers."""

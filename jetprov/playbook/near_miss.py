@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -11,8 +11,8 @@ from jetprov.inventory.model import Inventory
 from jetprov.language.sandbox import names_in
 from jetprov.language.source import read_text
 from jetprov.language.templating import is_template, templates_in
-from jetprov.language.values import Map, origin_of
-from jetprov.playbook.model import Playbook, Task, entries_in, reads_late
+from jetprov.language.values import Located, Map, origin_of
+from jetprov.playbook.model import Play, Playbook, Task, entries_in, reads_late
 
 # From this length on, two slips still leave no doubt about what was meant.
 _LONG_NAME = 14
@@ -22,13 +22,14 @@ def check_near_misses(
     known: Collection[str], inventory: Inventory, playbook: Playbook, extra_vars: Mapping[str, object]
 ) -> None:
     meant = cache(lambda name: meant_name(name, known))
-    everything = (*inventory.definitions(), *_definitions(playbook), extra_vars)
+    everything = (*inventory.definitions(), *definitions_in(playbook.plays), extra_vars)
     definitions = list({id(variables): variables for variables in everything}.values())
     suspects = [(name, variables) for variables in definitions for name in variables if meant(str(name))]
     # A file that is read later may refer to it.
     if not suspects or any(reads_late(play.steps) for play in playbook.plays):
         return
-    used = _referred_names(playbook, definitions) | playbook.registered_names
+    sources = set(sources_in(playbook.plays, definitions))
+    used = {name for source in sources for name in names_in(source)} | playbook.registered_names
     errors = [
         InputError(
             f"'{name}' is not a variable of jetprov, and nothing refers to it",
@@ -83,28 +84,29 @@ def _origin(name: str, variables: Mapping[str, object]) -> Origin | None:
     return variables.key_origin(name) if isinstance(variables, Map) else origin_of(name)
 
 
-def _definitions(playbook: Playbook) -> Iterator[Mapping[str, object]]:
-    for play in playbook.plays:
+def definitions_in(plays: Sequence[Play]) -> Iterator[Mapping[str, object]]:
+    for play in plays:
         yield from (play.variables, play.role_defaults)
         for task in play.tasks():
             yield from (task.role_defaults, task.variables, task.parameters)
 
 
-def _referred_names(playbook: Playbook, definitions: list[Mapping[str, object]]) -> set[str]:
-    tasks = [task for play in playbook.plays for task in entries_in([*play.steps, *play.handlers])]
-    values = [definitions, [[play.name, play.hosts, play.gates] for play in playbook.plays]]
-    sources: set[str] = set(templates_in([values, [vars(task) for task in tasks]]))
+def sources_in(plays: Sequence[Play], definitions: list[Mapping[str, object]]) -> Iterator[str]:
+    """Every template that the plays may evaluate, with its origin."""
+    tasks = [task for play in plays for task in entries_in([*play.steps, *play.handlers])]
+    values = [definitions, [[play.name, play.hosts, play.gates] for play in plays]]
+    yield from templates_in([values, [vars(task) for task in tasks]])
     for task in tasks:
         conditions = (*task.when, *(task.changed_when or ()), *(task.failed_when or ()), *(task.until or ()))
         # These arguments, of debug and assert, are bare expressions too.
         for expression in (*conditions, *_arguments(task, "var"), *_arguments(task, "that")):
-            sources.add(expression if is_template(expression) else f"{{{{ {expression} }}}}")
+            template = expression if is_template(expression) else f"{{{{ {expression} }}}}"
+            yield Located(template, origin_of(expression))
     for path in _template_files(tasks):
         try:
-            sources.add(read_text(path))
+            yield Located(read_text(path), Origin(str(path)))
         except InputError:
             continue  # Not text, so it refers to nothing.
-    return {name for source in sources for name in names_in(source)}
 
 
 def _arguments(task: Task, name: str) -> list[object]:

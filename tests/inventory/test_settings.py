@@ -6,7 +6,9 @@ import pytest
 from jetprov.cli.boards import project_from
 from jetprov.cli.flags import BOARDS, RUN
 from jetprov.cli.inputs import complete
+from jetprov.engine.options import Options
 from jetprov.engine.preflight import preflight
+from jetprov.engine.validation import validate_project
 from jetprov.errors import InputError
 from jetprov.inventory.settings import load_settings
 from jetprov.transport.target import Privilege
@@ -119,6 +121,7 @@ def test_how_the_file_was_saved_makes_no_difference(tmp_path):
         ("[defaults]\nforks = 5 # few", 2, "starts with ';'"),
         ("[defaults]\nhost_key_checking = Flase", 2, "true or false"),
         ("[defaults]\nhash_behaviour = merge", 2, "combine"),
+        ("[ssh_connection]\nssh_args = -o 'a", 2, "not closed"),
         ("[privilege_escalation]\nbecome_method = su", 2, "sudo"),
     ],
 )
@@ -128,3 +131,45 @@ def test_a_bad_file_names_its_line_and_cause(tmp_path, text, line, words):
         load_settings()
     assert words in str(caught.value)
     assert caught.value.origin.line == line
+
+
+def test_ssh_args_come_first_and_a_variable_replaces_them(tmp_path):
+    ssh = "[ssh_connection]\nssh_args = -J gate -o 'StrictHostKeyChecking no'\nssh_extra_args = -4"
+    hosts = "cam-01 ansible_ssh_common_args=-C\ncam-02 ansible_ssh_args='-F own'"
+    write_files(tmp_path, {"ansible.cfg": CONFIG + ssh, "inv/hosts": hosts})
+    assert [access.target.ssh_args for access in preflight(project()).values()] == [
+        ("-J", "gate", "-o", "StrictHostKeyChecking no", "-C", "-4"),
+        ("-F", "own", "-4"),
+    ]
+    assert "OFF: ssh_args has StrictHostKeyChecking no" in load_settings().notices[-1].message
+
+
+@pytest.mark.parametrize(
+    "start", ["--- # cameras\n", "---\r\n", "%YAML 1.1\n---\n", "#!/usr/bin/env ansible-playbook\n"]
+)
+def test_a_playbook_is_told_from_an_inventory_however_it_starts(start):
+    Path("site.yml").write_bytes(f"{start}- hosts: all".encode())
+    Path("site.yml").chmod(0o755)
+    assert list(project().plays_by_host) == ["cam-01", "cam-02"]
+
+
+def test_validate_names_unread_files_and_the_logins_facts_under_become(tmp_path):
+    plays = """\
+- hosts: all
+  tasks: [{debug: {var: ansible_env.HOME}}]
+- hosts: all
+  become: true
+  tasks:
+    - debug: {msg: "{{ ansible_env.PATH }} {{ ansible_user }}"}
+      when: ansible_facts['env']['USER'] == 'root'
+    - template: {src: unit.j2, dest: /unit}
+"""
+    files = {"site.yml": plays, "unit.j2": "\nUser={{ ansible_user_id }}", "host_vars/cam-01.yml": ""}
+    write_files(tmp_path, {**files, "inv/host_vars/cam-1.yml": "", "group_vars/all.YML": ""})
+    problems = validate_project(Path("inv/hosts"), Path("site.yml"), Options(command="plan")).problems
+    assert sorted((Path(one.origin.source).name, one.origin.line, one.severity) for one in problems) == [
+        ("all.YML", 0, "info"),
+        ("cam-1.yml", 0, "info"),
+        ("site.yml", 7, "warning"),
+        ("unit.j2", 2, "warning"),
+    ]
