@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from jetprov.engine import declaration
-from jetprov.engine.binding import checked_arguments
+from jetprov.engine.binding import checked_arguments, keywords_of, seconds_of
 from jetprov.engine.project import SITE_PLAYBOOK, Project
 from jetprov.engine.rehearsal import Rehearsal, Seen
 from jetprov.engine.variables import Variables
@@ -79,6 +79,10 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
         raise not_supported(
             f"`connection: {task.connection}`", origin_of(task.connection), "There are ssh and local."
         )
+    numbers = {name: getattr(task, name) for name in ("retries", "delay", "async_seconds", "poll", "pause")}
+    if not any(templates_in(numbers)):
+        keywords_of(Task(name=task.name, module=task.module, origin=task.origin, **numbers), Scope())
+        seconds_of(task.pause, Scope())
     layers = [layer for layer in task.argument_layers if isinstance(layer, Map)]
     written = merged(*layers, origin=task.origin)
     complete = len(layers) == len(task.argument_layers) and not any(templates_in(written))

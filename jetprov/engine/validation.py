@@ -75,7 +75,7 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
     problems += _unsupported(result.tasks, errors)
     refused = [task.unsupported for task in result.tasks]
     problems += [_problem("mistake", "error", error) for error in errors if error not in refused]
-    result.problems = sorted(dict.fromkeys(problems), key=_place)
+    result.problems = sorted({(_place(one), one.message): one for one in problems}.values(), key=_place)
     return result
 
 

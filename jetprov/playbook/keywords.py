@@ -143,6 +143,8 @@ def _no_log(value: object, what: str, origin: Origin | None) -> bool:
 
 
 def _choices_of_files(value: object, what: str, origin: Origin | None) -> list[tuple[str, ...]]:
+    if isinstance(value, Seq) and [] in value:
+        raise InputError(f"{what} holds an empty list", origin, "Name a file.")
     return [_texts(item, what, where) for item, where in _each(value, origin)]
 
 

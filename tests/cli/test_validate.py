@@ -90,6 +90,11 @@ def test_what_a_run_would_provide_is_no_mistake(problems, tasks):
     assert problems(f"- {{hosts: all, tasks: [{tasks}]}}") == []
 
 
+def test_a_wrong_number_is_wrong_under_any_condition(problems):
+    [problem] = problems("- {hosts: all, tasks: [{debug: , retries: many, when: ansible_kernel == 'x'}]}")
+    assert "retries must be a whole number" in problem
+
+
 def test_a_password_may_be_left_to_a_prompt(problems):
     assert problems("- {hosts: all, vars_prompt: [name: ansible_become_pass], tasks: [debug: ]}") == []
 

@@ -1,6 +1,6 @@
 # The rows of docs/from-ansible.md on playbooks that a run can show.
 files:
-  fails.yml: "- {name: Inside the include, fail: }"
+  fails.yml: "- {name: Inner failure, fail: }"
   roles/guarded/tasks/main.yml: |
     - {name: Notifies, debug: , changed_when: true, notify: Guarded handler}
     - {name: Turns the guard, set_fact: {wanted: false}}

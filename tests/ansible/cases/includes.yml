@@ -11,14 +11,14 @@ files:
   vars/extra.yml: "{e: included, f: included}"
   roles/base/tasks/main.yml: "- {name: Base, debug: }"
   roles/app/meta/main.yml: "dependencies: [base]"
-  roles/app/defaults/main.yml: "{a: default, b: default, port: 1}"
+  roles/app/defaults/main.yml: "{a: default, b: default, number: 1}"
   roles/app/vars/main.yml: "{d: role, e: role}"
   roles/app/handlers/main.yml: "- {name: Restart, copy: {content: x, dest: /opt/restarted}}"
   roles/app/tasks/main.yml: |
     - {name: Read, include_vars: extra.yml}
     - {name: Set, set_fact: {f: fact, g: fact}}
     - name: Precedence
-      copy: {content: "{{ [a, b, c, d, e, f, g, port] | join(' ') }}", dest: "/opt/app-{{ port }}"}
+      copy: {content: "{{ [a, b, c, d, e, f, g, number] | join(' ') }}", dest: "/opt/app-{{ number }}"}
       vars: {e: task}
       notify: 'app : Restart'
   roles/late/tasks/main.yml: "- {name: Late, copy: {content: late, dest: /opt/late}, notify: Late handler, tags: go}"
@@ -38,6 +38,8 @@ files:
         - {meta: end_play, when: true}
         - {name: After the end, fail: }
 flags: [--tags, go]
+differs:
+  "run 1 order": The handlers of an included role run before the play's own, as those of any role.
 ---
 - hosts: all
   become: true
@@ -47,7 +49,7 @@ flags: [--tags, go]
   pre_tasks:
     - {name: First, debug: {var: from_file}, tags: go, changed_when: true, notify: [topic]}
   roles:
-    - {role: app, port: 80, g: parameter, tags: go}
+    - {role: app, number: 80, g: parameter, tags: go}
   tasks:
     - {include_tasks: "{{ ansible_distribution }}.yml", vars: {given: value}, tags: go}
     - {include_tasks: each.yml, loop: [a, b, c], loop_control: {loop_var: outer}, when: outer != 'b', tags: go}
@@ -60,7 +62,7 @@ flags: [--tags, go]
     - {include_tasks: absent.yml, when: ansible_distribution == 'Fedora', tags: go}
     - {name: Another distribution, ansible.builtin.dnf: name=x, when: ansible_os_family == 'RedHat', tags: go}
     - {include_role: {name: "{{ item }}"}, loop: [late], tags: go}
-    - {include_role: {name: app, apply: {tags: go}}, vars: {port: 81}, tags: go}
+    - {include_role: {name: app, apply: {tags: go}}, vars: {number: 81}, tags: go}
     - {meta: flush_handlers, when: false, tags: go}
     - {name: Before the flush, debug: , tags: go, changed_when: true, notify: "{{ ['Includes'] }}"}
     - {meta: flush_handlers, tags: go}
