@@ -76,6 +76,10 @@ class _Reader:
         if "=" in entry or entry.endswith(":") or entry == "---":
             remedy = f"Write `HOST name=value`. A group's variables go under [{self._group}:vars]."
             raise InputError("in an INI inventory, this line has to start with a host", origin, remedy)
+        if ";" in (pair[0] for pair in pairs if pair):
+            raise InputError(
+                "';' starts a comment only on a line of its own", origin, "After a host, use '#'."
+            )
         variables = Map(origin=origin)
         for pair in pairs:
             remedy = 'Leave no spaces around `=` here, and quote a value that holds any: name="two words".'
@@ -85,7 +89,7 @@ class _Reader:
     def _assign(self, variables: Map, pair: str, origin: Origin, remedy: str) -> None:
         name, equals, written = pair.partition("=")
         name = name.strip()
-        if not name or not equals:
+        if not equals or len(name.split()) != 1:
             raise InputError("a variable is not of the form name=value", origin, remedy)
         value = _value(written.strip() if self._kind == "vars" else written, origin)
         if name in variables and source_text(variables[name]) != source_text(value):
@@ -100,6 +104,9 @@ class _Reader:
 def _words(line: str, origin: Origin) -> list[str]:
     if not _NEEDS_A_LEXER.search(line):
         return line.split()
+    # The lexer's time is quadratic in the length of a word.
+    if len(line) > _LONGEST_LITERAL:
+        raise InputError("this line is longer than 64 KiB", origin, "Move its variables to host_vars.")
     lexer = shlex.shlex(line, posix=True)
     lexer.whitespace_split = True
     lexer.whitespace += "\xa0"

@@ -10,13 +10,13 @@ from jetprov.inventory.program_format import read_program
 from jetprov.inventory.tree import Tree
 from jetprov.inventory.variable_files import entries_of
 from jetprov.inventory.yaml_format import read_yaml
-from jetprov.language.source import read_source
+from jetprov.language.source import check_vault_header, read_source
 from jetprov.language.values import Map
 
 _NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "__pycache__")
 _IGNORED_SUFFIXES = (".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt")
 _YAML_SUFFIXES = (".yml", ".yaml", ".json")
-_FIRST_LINE = re.compile(r"^[ \t]*(?!---[ \t]*(?:#|\r|$)|%YAML )([^#;\s].*)", re.MULTILINE)
+_FIRST_LINE = re.compile(r"^[ \t]*(?!---[ \t]*(?:#|$)|%YAML )([^#;\s].*)", re.MULTILINE)
 _YAML_LINE = re.compile(r"""[-{%"'`]|\[\s*(\{|$)|[^=#]*:(\s|$)""")
 _INI_LINE = re.compile(r"\[[^\s{]+\]|\S*[^\s:]\s+\w+=")
 _PLAYS = re.compile(r"-(\s|$)|\[\s*(\{|$)")
@@ -52,6 +52,7 @@ def read_hosts(path: Path, tree: Tree) -> None:
         read_program(path, tree)
         return
     text, is_secret = read_source(path)
+    check_vault_header(text, path)
     line = _first_line(text)
     if text.startswith("#!/") and not _PLAYS.match(line):
         raise InputError(
@@ -62,7 +63,7 @@ def read_hosts(path: Path, tree: Tree) -> None:
 
 
 def _first_line(text: str) -> str:
-    found = _FIRST_LINE.search(text)
+    found = _FIRST_LINE.search(text.replace("\r", "\n"))
     return found[1][:1000].strip() if found else ""
 
 

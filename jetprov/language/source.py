@@ -1,5 +1,6 @@
 """Reads YAML into values that know their file and line."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ from jetprov.language.values import (
     origin_of,
     source_text,
 )
-from jetprov.language.vault import WrongPassword, is_encrypted
+from jetprov.language.vault import MAGIC, WrongPassword, is_encrypted
 from jetprov.redaction import hide
 
 __all__ = [
@@ -48,6 +49,7 @@ _TAGS = {None, "!", "!unsafe"} | {
     _STANDARD + name for name in ("str", "int", "float", "bool", "null", "seq", "map")
 }
 _NO_BREAK_SPACE = re.compile(r"(^ *-?|:) ?\xa0")
+_ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _QUOTE_TEMPLATES = 'Put quotes around a value that starts with a template: "{{ name }}".'
 
 
@@ -80,10 +82,22 @@ def read_source(path: Path) -> tuple[str, bool]:
 
 def load_yaml(path: Path) -> object:
     text, was_encrypted = read_source(path)
+    check_vault_header(text, path)
     document = parse_yaml(text, str(path))
     if was_encrypted:
         hide(document)
     return document
+
+
+def check_vault_header(text: str, path: Path) -> None:
+    """Below an empty line, a comment or `---`, encrypted text would be read as it stands."""
+    above, header, _ = text.partition(MAGIC.decode())
+    if not header:
+        return
+    *lines, margin = above.split("\n")
+    if not margin.strip() and all(line.strip() in ("", "---") or line.startswith("#") for line in lines):
+        origin = Origin(str(path), len(lines) + 1)
+        raise InputError("an encrypted file has to start with this line", origin, "Remove what is above it.")
 
 
 def check_aliases(text: str) -> None:
@@ -109,6 +123,9 @@ def open_value(encrypted: str, origin: Origin | None) -> Located:
 def parse_yaml(text: str, source_name: str) -> object:
     lines = [line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))]
     text = "\n".join(lines)
+    if text.startswith(("{", "[")):
+        # JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
+        text = _ESCAPED_PAIR.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
     if unprintable := yaml.reader.Reader.NON_PRINTABLE.search(text):
         raise InputError(
             f"YAML does not allow the character U+{ord(unprintable[0]):04X}",

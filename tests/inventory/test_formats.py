@@ -198,3 +198,25 @@ def test_localhost_exists_only_for_a_pattern_that_names_it(tmp_path):
 def test_a_limit_from_a_file(tmp_path):
     (tmp_path / "retry").write_bytes(b"\xef\xbb\xbfcam-01 \r\n\r\n# not this\r\nnx-a\r\n")
     assert load(tmp_path, INI).select(limit_from(f"@{tmp_path}/retry,bench")) == ["cam-01", "nx-a", "bench"]
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"hosts": "cam\n[all:vars]\nansible_ssh_common_args: -o ProxyJump=gate"}, "hosts:3: .*name=value"),
+        ({"hosts": "cam ; by the door"}, "use '#'"),
+        ({"hosts": "cam\u200b"}, "U\\+200B"),
+        ({"hosts": f"cam note='{'x' * 70_000}'"}, "64 KiB"),
+        ({"hosts": "\n$ANSIBLE_VAULT;1.1;AES256\n6162"}, "hosts:2: an encrypted file"),
+        ({"hosts": "cam", "group_vars/all": "# Keys\n---\n$ANSIBLE_VAULT;1.1;AES256\n61"}, "all:3: an encr"),
+    ],
+)
+def test_a_slip_that_would_pass_for_something_else(tmp_path, files, words):
+    with pytest.raises(InputError, match=words):
+        load_inventory(write_files(tmp_path, files) / "hosts")
+
+
+def test_json_as_a_program_saves_it(tmp_path):
+    text = json.dumps({"all": {"hosts": {"cam": {"mark": "\U0001f4f7"}}}}, indent="\t")
+    inventory = load_inventory(write_files(tmp_path, {"hosts": text}) / "hosts")
+    assert inventory.variables("cam")["mark"] == "\U0001f4f7"
