@@ -69,6 +69,8 @@ class Connection:
         )
         connection.client.set_missing_host_key_policy(host_keys)
         connection.open()
+        # paramiko would wake ten times a second to see if it is closed, which cutting the wire tells it.
+        self._wire.sock.settimeout(2)
         transport: Transport = connection.transport
         return transport
 
