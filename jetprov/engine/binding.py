@@ -13,7 +13,7 @@ from jetprov.engine.fingerprints import fingerprint, noting
 from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
-from jetprov.language.templating import Scope
+from jetprov.language.templating import Scope, is_template
 from jetprov.language.values import Map, Text, origin_of, source_text
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.playbook.model import Include, Step, Task
@@ -37,6 +37,10 @@ class Keywords(Arguments):
     delay: _Seconds = 5
     async_seconds: _Seconds | None = Field(None, validation_alias="async")
     poll: _Seconds = 15
+
+
+# Nearly every task has the same few, on every board, with no template among them.
+_literal_keywords: dict[tuple[object, ...], Keywords] = {}
 
 
 class _Pause(Arguments):
@@ -111,7 +115,16 @@ def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keyw
     written |= {
         key: host.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in host
     }
-    return validate(Keywords, scope.render(Map(written)), origin=task.origin, what="keyword")
+    if not all(
+        isinstance(one, str | int | float | None) and not is_template(one) for one in written.values()
+    ):
+        return validate(Keywords, scope.render(Map(written)), origin=task.origin, what="keyword")
+    key = tuple((name, type(one), one is None or source_text(one)) for name, one in written.items())
+    if key not in _literal_keywords:
+        _literal_keywords[key] = validate(
+            Keywords, scope.render(Map(written)), origin=task.origin, what="keyword"
+        )
+    return _literal_keywords[key]
 
 
 def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
