@@ -8,14 +8,15 @@ from rich.console import Console
 from rich.text import Text
 
 from jetprov.cli.boards import Flags, list_only, new_console, perform, project_from
-from jetprov.cli.outputs import publish
+from jetprov.cli.outputs import exit_code, publish
 from jetprov.drift.fixing import fix
+from jetprov.drift.news import Untold
 from jetprov.drift.recording import Recorder
 from jetprov.drift.sides import Side, compare, side_of
 from jetprov.drift.verdicts import Policy, parse_duration
 from jetprov.engine.project import Project
-from jetprov.errors import InputError, Origin
-from jetprov.report.drift_text import difference_lines, drift_lines, moment, one_line
+from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.report.drift_text import difference_lines, drift_lines, is_worth_a_mail, moment, one_line
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.text import indented, status_word
 
@@ -28,14 +29,25 @@ def run_drift(flags: Flags) -> ExitCode:
     if list_only(project, flags, console):
         return ExitCode.OK
     run = partial(perform, console=console, flags=flags)
-    report = run(project, Recorder(project, policy))
+    untold = Untold()
+    recorder = Recorder(project, policy, untold=untold)
+    report = run(project, recorder)
     if flags["fix"]:
-        report = fix(project, report, policy, run)
+        report = fix(project, report, policy, run, untold)
     code = publish(report, flags, project.state_dir)
     if flags["json"]:
-        print(report.to_json())
-    elif not flags["quiet"] or any(host.news for host in report.hosts.values()):
-        _print(console, drift_lines(report, flags["verbose"] > 0))
+        print(report.to_json(), flush=True)
+    elif not flags["quiet"] or report.interrupted or any(map(is_worth_a_mail, report.hosts.values())):
+        _print(console, drift_lines(report, flags["verbose"] > 0, quiet=flags["quiet"]))
+    if report.hosts and not recorder.is_saved:
+        # Nothing has been accepted, and no later night could tell what has moved since this one.
+        return ExitCode.FAILED
+    try:
+        # The console falls quiet when its reader has gone.
+        if not console.quiet:
+            untold.told(project.state_dir)
+    except JetprovError as error:
+        return exit_code(report, [error])
     return code
 
 
@@ -50,20 +62,32 @@ def run_diff(flags: Flags) -> ExitCode:
     project = replace(
         project, options=replace(project.options, only={one.host for one in sides if not one.when})
     )
-    recorder = Recorder(project, looks=True)
+    recorder = _Comparing(project, dict(zip(written, sides, strict=True)))
     report = perform(project, recorder, console=console, flags={**flags, "json": True}, command="diff")
-    for side in sides:
-        if not side.when:
-            side.report, side.state = report.hosts[side.host], recorder.watches[side.host].state
-    if first.state and second.state:
-        second.report.differences = compare(first, second)
-    report.hosts = {name: side.report for name, side in zip(written, sides, strict=True)}
     code = publish(report, flags, project.state_dir)
     if flags["json"]:
         print(report.to_json())
     else:
         _print(console, _diff_lines(report, first, second, flags["verbose"]))
     return code
+
+
+class _Comparing(Recorder):
+    """The report that is stored is the one that is shown."""
+
+    def __init__(self, project: Project, sides: dict[str, Side]) -> None:
+        super().__init__(project, looks=True)
+        self._sides = sides
+
+    def conclude(self, report: Report) -> None:
+        super().conclude(report)
+        first, second = self._sides.values()
+        for side in (first, second):
+            if not side.when:
+                side.report, side.state = report.hosts[side.host], self.watches[side.host].state
+        if first.state and second.state:
+            second.report.differences = compare(first, second)
+        report.hosts = {name: side.report for name, side in self._sides.items()}
 
 
 def project_with_names(flags: Flags, names: Sequence[str], usage: str) -> tuple[Project, list[str]]:

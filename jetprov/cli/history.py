@@ -99,4 +99,5 @@ def _timeline(events: Sequence[Event], notes: Notes, last: int) -> Iterator[Text
             yield one_line(f"  gate {name} {gate['status']}{figure}")
     seen = f"Last seen {moment(notes.last_seen)}" if notes.last_seen else "Never seen"
     good = f"is of {moment(notes.good.at)}, run {notes.good.run_id}" if notes.good else "has not been taken"
-    yield plain(f"{seen}. The last good state {good}.")
+    unvouched = ": what drift first saw" if notes.good and notes.good.first_sight else ""
+    yield plain(f"{seen}. The last good state {good}{unvouched}.")

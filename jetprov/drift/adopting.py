@@ -101,7 +101,7 @@ class _Adopter(Watch):
             self.comments["jetson_gates"] = "No gates are proposed, since the inventory declares some."
         else:
             self._propose_gates(board)
-        if self._good is None:
+        if not self._notes.good or self._notes.good.first_sight:
             self._take(board, self.state)
 
     def _versions(self, board: Board, values: Mapping[str, str], files: Mapping[str, str]) -> None:

@@ -1,18 +1,18 @@
 """One board under `drift`: what differs, who did it, and whether that is news."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from jetprov.drift import declared
 from jetprov.drift.linking import link
+from jetprov.drift.news import is_new, recognise
 from jetprov.drift.states import Shift, filled
 from jetprov.drift.task_keys import stored_key
-from jetprov.drift.telling import digest, is_ignored, told
+from jetprov.drift.telling import is_ignored, told
 from jetprov.drift.watch import Setting, Watch
 from jetprov.engine.board import Board, BoardStops
 from jetprov.errors import Unreadable
 from jetprov.findings import Finding
 from jetprov.history.boards import Known
-from jetprov.history.runs import now
 from jetprov.history.states import State
 from jetprov.jetson import apt_log
 from jetprov.report.model import Difference, HostReport
@@ -22,8 +22,8 @@ from jetprov.survey.state import NEEDS_ROOT
 _NO_GOOD_STATE = Finding(
     "no-good-state",
     "info",
-    "it has no last good state, so only what is declared was compared",
-    "An apply takes one, and so does 'jetprov drift --accept'.",
+    "it had no last good state, so only what is declared was compared",
+    "Later runs compare it with what this one saw, until an apply or 'jetprov drift --accept'.",
 )
 _UNDECLARED = "Nothing declares it. Declare it and apply, put it back by hand, or keep it with --accept."
 _MOST_PACKAGES_TRACED = 500
@@ -39,9 +39,10 @@ class DriftWatch(Watch):
         host, state, playbook = board.report, self.state, self._setting.playbook
         undeclared = [*self._against_good(board, state), *self._unread(host, state)]
         own = [*declared.of_tasks(host, self._notes.met.get(playbook)), *declared.of_gates(host)]
-        known = _recognise(undeclared, self._notes.known, [one.key for one in undeclared])
+        declared.pass_over(own, self._setting.ignored)
+        known = recognise(undeclared, self._notes.known, [one.key for one in undeclared], self._setting.at)
         link(host, own, undeclared)
-        self._note_declared(host, own, complete=self._setting.whole and ending.status != "failed")
+        self._note_declared(host, own, complete=self._setting.whole and ending.status in ("ok", "drifted"))
         # What could not be read tonight has not been mended by that.
         known = {key: one for key, one in self._notes.known.items() if not state.knows(key)} | known
         if self._accept:
@@ -52,6 +53,7 @@ class DriftWatch(Watch):
                     del known[difference.key]
         elif self._good is None:
             host.note(_NO_GOOD_STATE)
+            self._take(board, state, first_sight=True)
         elif (learnt := filled(self._good, state)) is not self._good:
             self.update.good, self.update.amends = learnt, self._notes.good
         self.update.notes |= {"known": known, "playbook": playbook}
@@ -63,7 +65,7 @@ class DriftWatch(Watch):
             return []
         moves = self._unexplained(self._good, state)
         differences = told(moves, "last_good")
-        if any(_is_new(one, self._notes.known.get(one.key)) for one in differences):
+        if any(is_new(one, self._notes.known.get(one.key)) for one in differences):
             differences = told(moves, "last_good", _causes(board, moves))
         for difference in differences:
             difference.moved, difference.remedy = "board", _UNDECLARED
@@ -94,34 +96,7 @@ class DriftWatch(Watch):
         earlier: dict[str, Known] = self.update.notes["known_declared"][playbook]
         kept = {key: one for key, one in earlier.items() if not (complete and key.startswith("task:"))}
         keys = [stored_key(one.key) for one in own]
-        self.update.notes["known_declared"][playbook] = kept | _recognise(own, earlier, keys)
-
-
-def _recognise(
-    differences: Sequence[Difference], earlier: Mapping[str, Known], keys: Sequence[str]
-) -> dict[str, Known]:
-    """Marks each as new or known. Returns what is known from now on."""
-    known = {}
-    for key, one in zip(keys, differences, strict=True):
-        if one.status == "not_checkable":
-            one.new = False
-            continue
-        last = earlier.get(key)
-        one.new = _is_new(one, last)
-        one.first_seen = last.first_seen if last and not one.new else now()
-        one.caused_by = one.caused_by or (last.caused_by if last and not one.new else "")
-        known[key] = Known(fingerprint=_fingerprint(one), first_seen=one.first_seen, caused_by=one.caused_by)
-    return known
-
-
-def _is_new(difference: Difference, last: Known | None) -> bool:
-    return last is None or last.fingerprint != _fingerprint(difference)
-
-
-def _fingerprint(one: Difference) -> str:
-    """A figure or an error's wording may vary from night to night."""
-    only_told = one.status == "drifted" and one.expected is None and one.found is None
-    return digest(one.status, one.expected, one.found, one.message if only_told else "")[:8]
+        self.update.notes["known_declared"][playbook] = kept | recognise(own, earlier, keys, self._setting.at)
 
 
 def _causes(board: Board, moves: Sequence[Shift]) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """The differences from the declaration, out of an inspected board's tasks and gates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
+from jetprov.drift.telling import is_ignored
 from jetprov.report.model import Difference, HostReport, TaskReport
 from jetprov.report.wording import changed_values
 
@@ -16,6 +17,9 @@ def of_tasks(host: HostReport, met: Mapping[str, str] | None) -> list[Difference
         one = Difference(key=key, against="declaration", message=task.message, remedy=task.remedy)
         if task.status == "drifted":
             leaves = list(changed_values(task.before, task.after))
+            # What is absent has no digest or mode either.
+            absent = {name.rpartition(" ")[0] for name, old, _ in leaves if old == "absent"}
+            leaves = [one for one in leaves if one[1] != "none" or one[0].rpartition(" ")[0] not in absent]
             one.found = "; ".join(f"{name} {old}" for name, old, _ in leaves) or None
             one.expected = "; ".join(f"{name} {new}" for name, _, new in leaves) or None
             if task.stops_apply:
@@ -50,13 +54,21 @@ def of_gates(host: HostReport) -> list[Difference]:
     return differences
 
 
+def pass_over(differences: Sequence[Difference], ignored: Sequence[str]) -> None:
+    """Only a pattern that spells out `task:` silences what is declared."""
+    patterns = [pattern for pattern in ignored if pattern.startswith("task:")]
+    for one in differences:
+        if is_ignored(one.key, patterns):
+            one.status, one.message = "not_checkable", "jetson_drift_ignore passes over it"
+            one.fixable, one.moved, one.remedy = False, None, ""
+
+
 def _moved(
     task: TaskReport, key: str, met: Mapping[str, str] | None
 ) -> Literal["board", "declaration"] | None:
     if met is None:
         return None
-    if key not in met:
-        return "declaration"
-    if not met[key] or not task.declared:
-        return None
-    return "board" if met[key] == declaration_of(task) else "declaration"
+    # Under whatever name.
+    if task.declared and declaration_of(task) in met.values():
+        return "board"
+    return "declaration" if key not in met or (met[key] and task.declared) else None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from jetprov.drift.news import Untold
 from jetprov.drift.recording import Recorder
 from jetprov.drift.verdicts import Policy
 from jetprov.engine.options import Command
@@ -13,7 +14,7 @@ from jetprov.report.model import HostReport, Report
 Perform = Callable[[Project, Recorder], Report]
 
 
-def fix(project: Project, found: Report, policy: Policy, perform: Perform) -> Report:
+def fix(project: Project, found: Report, policy: Policy, perform: Perform, untold: Untold) -> Report:
     """`found` is the report of a drift run. The result is under the apply's id, which `rollback` takes."""
     hosts = {name for name, host in found.hosts.items() if any(one.fixable for one in host.differences)}
     if not hosts or found.interrupted:
@@ -24,7 +25,7 @@ def fix(project: Project, found: Report, policy: Policy, perform: Perform) -> Re
     again: dict[str, HostReport] = {}
     if not applied.interrupted and (hosts := {name for name in hosts if applied.hosts[name].tasks}):
         looking = _narrowed(project, "drift", hosts)
-        again = perform(looking, Recorder(looking, policy)).hosts
+        again = perform(looking, Recorder(looking, policy, untold=untold)).hosts
     joined = {
         name: _joined(host, applied.hosts[name], again.get(name), policy) if name in applied.hosts else host
         for name, host in found.hosts.items()
@@ -39,6 +40,8 @@ def _narrowed(project: Project, command: Command, hosts: set[str]) -> Project:
 
 def _joined(found: HostReport, applied: HostReport, after: HostReport | None, policy: Policy) -> HostReport:
     host = applied.model_copy(update={"differences": found.differences, "news": found.news})
+    # A change to a board is news, even where the drift was not.
+    host.news |= applied.status not in ("ok", "not_attempted")
     looked = after is not None and after.status in ("ok", "drifted")
     if after and looked:
         left = {one.key: one for one in after.differences}
@@ -51,7 +54,7 @@ def _joined(found: HostReport, applied: HostReport, after: HostReport | None, po
         host.differences = [*mended, *left.values()]
         host.findings = list(dict.fromkeys([*applied.findings, *after.findings]))
         host.gates = after.gates or applied.gates
-        host.news |= after.news or applied.status in ("failed", "rolled_back")
+        host.news |= after.news
     if host.status in ("ok", "changed", "not_attempted"):
         if after and not looked:
             host.status, host.message, host.remedy = after.status, after.message, after.remedy

@@ -1,5 +1,6 @@
 """A run and its history: what is remembered goes in before it, and what it has learnt is stored after."""
 
+from jetprov.drift.news import Untold
 from jetprov.drift.verdicts import Policy, judge
 from jetprov.drift.watch import ChangeWatch, Setting, Watch
 from jetprov.engine import declaration
@@ -17,9 +18,18 @@ class Recorder:
     """Give `companion` to `Fleet.run`, and its report to `conclude` and then to `save`."""
 
     def __init__(
-        self, project: Project, policy: Policy | None = None, *, looks: bool = False, vouches: bool = True
+        self,
+        project: Project,
+        policy: Policy | None = None,
+        *,
+        looks: bool = False,
+        vouches: bool = True,
+        untold: Untold | None = None,
     ) -> None:
         """`looks` reads the boards' state under any command. See ChangeWatch for `vouches`."""
+        self.is_saved = False
+        self._untold = untold
+        self._began = now()
         self.watches: dict[str, Watch] = {}
         self._project = project
         self._policy = policy or Policy()
@@ -52,7 +62,8 @@ class Recorder:
             if host.facts and host.status != "unreachable":
                 notes |= {"last_seen": at, "silent_since": None, "reported": None}
             if report.command == "drift":
-                notes |= judge(host, self._memories.get(name, Memory()).notes, self._policy, at)
+                earlier = self._memories.get(name, Memory()).notes
+                notes |= judge(host, earlier, self._policy, at, refused=self.watches[name].refused)
 
     def save(self, report: Report) -> None:
         """A plan starts no history, so that trying jetprov out leaves nothing behind."""
@@ -62,9 +73,12 @@ class Recorder:
         for name, notes in self._notes.items():
             update = self.watches[name].update if name in self.watches else Update()
             update.notes |= notes
+            if self._untold:
+                self._untold.take(name, update.notes, has_news=report.hosts[name].news)
             if update.notes:
                 updates[name] = update
         save_run(self._project.state_dir, report, updates)
+        self.is_saved = True
 
     def _watch(self, host: str) -> Watch:
         project, options = self._project, self._project.options
@@ -76,6 +90,7 @@ class Recorder:
             whole=not options.skip_tags and (not options.tags or "all" in options.tags),
             # The controller is in a run only because a play names it.
             ignored=declaration.drift_ignored(scope) if host in project.inventory.hosts else ["*"],
+            at=self._began,
         )
         if options.command == "drift":
             from jetprov.drift.checking import DriftWatch

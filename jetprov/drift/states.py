@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from jetprov.history.states import State, packed
+from jetprov.survey.buckets import bucket_of
 from jetprov.survey.state import PARTS, TEXT_FILES, Reading, identity
 
 
@@ -22,6 +23,11 @@ def part_of(key: str) -> str:
 def state_of(reading: Reading, last: State | None) -> State:
     """`last` is the state whose marks the reading went by."""
     parts = {name: packed(values) for name, values in reading.parts.items()}
+    if spared := reading.unchanged_buckets:
+        assert last
+        old = last.values("packages").items()
+        kept = {key: value for key, value in old if bucket_of(key.partition(":")[2]) in spared}
+        parts["packages"] = packed(kept | reading.parts["packages"])
     unknown = dict(reading.unknown)
     for name in reading.marks.keys() - parts.keys():
         assert last

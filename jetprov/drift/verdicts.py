@@ -28,21 +28,26 @@ def parse_duration(text: str) -> timedelta | None:
     return timedelta(seconds=float(match[1] or 0) * _SECONDS[match[2] or "s"]) if match else None
 
 
-def judge(host: HostReport, notes: Notes, policy: Policy, at: str) -> dict[str, object]:
-    """Settles the board's status and news. Returns the notes to keep."""
+def judge(
+    host: HostReport, notes: Notes, policy: Policy, at: str, *, refused: bool = False
+) -> dict[str, object]:
+    """Settles the board's status and news. Returns the notes to keep.
+
+    A board whose host key or login was `refused` is not offline, and gets no grace.
+    """
     counted = [one for one in host.differences if one.counts]
-    if host.status in ("ok", "drifted"):
+    if host.status in ("ok", "drifted") or (host.status == "not_attempted" and counted):
         host.status = "drifted" if counted else "ok"
     host.news = any(one.new for one in counted)
     if host.status == "not_attempted":
         return {}
-    trouble = host.status if host.status in ("unreachable", "failed") else None
+    trouble = "refused" if refused else host.status if host.status in ("unreachable", "failed") else None
     kept: dict[str, object] = {"reported": trouble}
     if host.status == "unreachable":
         host.last_seen = notes.last_seen
         since = kept["silent_since"] = notes.silent_since or at
         unseen = datetime.fromisoformat(at) - datetime.fromisoformat(notes.last_seen or since)
-        if policy.grace and unseen <= policy.grace:
+        if policy.grace and unseen <= policy.grace and not refused:
             host.tolerated = not host.news or policy.fail_on == "never"
             return {"silent_since": since}
     host.news |= trouble is not None and trouble != notes.reported

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jetprov.board.reader import Reader
 from jetprov.board.session import Greeting
+from jetprov.drift.news import UNREAD, is_new
 from jetprov.drift.states import Shift, filled, shifted, shifts, state_of
 from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
 from jetprov.drift.telling import told, unignored
@@ -15,8 +16,10 @@ from jetprov.history.boards import Memory, Taken, Update
 from jetprov.history.runs import now
 from jetprov.history.states import State
 from jetprov.report.model import HostReport
-from jetprov.survey.state import Mark, StateSurvey
-from jetprov.transport.link import Unreachable
+from jetprov.survey.state import TEXT_FILES, Mark, StateSurvey
+from jetprov.transport.link import HostKeyRefused, LoginRefused, Unreachable
+
+_SET_AT_BOOT = ("kernel", "kernel_build", "firmware")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Setting:
     # No tag leaves a task out.
     whole: bool
     ignored: Sequence[str]
+    # When the run began.
+    at: str = field(default_factory=now)
 
 
 class Watch(Companion):
@@ -38,6 +43,8 @@ class Watch(Companion):
     def __init__(self, setting: Setting) -> None:
         self.update = Update()
         self.state: State | None = None
+        # It is unreachable, but not offline.
+        self.refused = False
         self._setting = setting
         self._notes = setting.memory.notes
         self._good = setting.memory.good
@@ -45,10 +52,21 @@ class Watch(Companion):
         self._survey: StateSurvey | None = None
 
     def ask(self, reader: Reader, greeting: Greeting) -> None:
-        self._survey = StateSurvey(reader, greeting.is_root, self._marks, thorough=self.thorough)
+        thorough = self.thorough or bool(self._notes.pending_boot)
+        self._survey = StateSurvey(reader, greeting.is_root, self._marks, thorough=thorough)
 
     def connected(self, board: Board) -> None:
-        self._see(board)
+        state = self._see(board)
+        if self._notes.pending_boot not in (None, board.connection.greeting.boot_id):
+            # The reboot that an apply asked for is a part of that apply.
+            self.update.notes["pending_boot"] = None
+            if self._good:
+                booted = [move for move in shifts(self._good, state) if move.key in _SET_AT_BOOT]
+                self._good = self.update.good = shifted(self._good, booted)
+                self.update.amends = self._notes.good
+
+    def lost(self, error: Unreachable) -> None:
+        self.refused = isinstance(error, HostKeyRefused | LoginRefused)
 
     def _see(self, board: Board) -> State:
         assert self._survey
@@ -57,9 +75,9 @@ class Watch(Companion):
         self._marks = self.update.notes["marks"] = reading.marks
         return self.state
 
-    def _take(self, board: Board, state: State) -> None:
-        self.update.good = state
-        self.update.notes["good"] = Taken(at=now(), run_id=board.journal.status.run)
+    def _take(self, board: Board, state: State, *, first_sight: bool = False) -> None:
+        self.update.good, self.update.amends = state, None
+        self.update.notes["good"] = Taken(at=now(), run_id=board.journal.status.run, first_sight=first_sight)
 
     def _unexplained(self, good: State, state: State) -> list[Shift]:
         return unignored(shifts(good, state), self._setting.ignored)
@@ -72,7 +90,8 @@ class Watch(Companion):
         }
         passed = {stored_key(f"gate:{gate.name}") for gate in host.gates if gate.status == "passed"}
         known = self._notes.known_declared.get(playbook, {})
-        still = {key: value for key, value in known.items() if key not in met and key not in passed}
+        settled = met.keys() | passed
+        still = {key: value for key, value in known.items() if key.removesuffix(UNREAD) not in settled}
         self.update.notes["known_declared"] = {**self._notes.known_declared, playbook: still}
         if met:
             self.update.notes["met"] = {**self._notes.met, playbook: self._notes.met.get(playbook, {}) | met}
@@ -99,7 +118,9 @@ class ChangeWatch(Watch):
         before, host, good = filled(self.state, self._setting.memory.seen), board.report, self._good
         after = self.state
         acted = any(task.status in ("changed", "undone", "failed") for task in host.tasks)
-        if acted or host.reboots or board.journal.has_changes:
+        acted = acted or bool(host.reboots) or board.journal.has_changes
+        # The first look passed over the firmware, which must be taken in with whatever else has drifted.
+        if acted or (good and self._vouches and self._unexplained(good, before)):
             greeting = board.connection.greeting
             self._survey = StateSurvey(
                 board.connection.reader(), greeting.is_root, self._marks, thorough=True
@@ -111,21 +132,28 @@ class ChangeWatch(Watch):
             return
         if finished:
             self._note_met(host, ("ok", "changed"))
-        own = shifts(before, after)
+        if ending.status == "reboot_pending":
+            self.update.notes["pending_boot"] = board.connection.greeting.boot_id
+        own = shifts(before, after) if acted else []
         if good and own:
             # A task may edit one line of a file, and leave the lines that someone else has edited.
-            edited = {move.key for move in shifts(good, before) if move.key.startswith("file:")}
+            edited = {
+                move.key for move in shifts(good, before) if move.key.startswith(("file:", *TEXT_FILES))
+            }
             own = [move for move in own if move.key not in edited]
         if finished and (good is None or self._vouches):
             others = self._unexplained(shifted(good, own), after) if good else []
             host.differences = told(others, "last_good")
             for difference in host.differences:
                 difference.moved, difference.outcome = "board", "accepted"
-                difference.new = difference.key not in self._notes.known
+                difference.new = is_new(difference, self._notes.known.get(difference.key))
             host.news = any(one.new for one in host.differences)
             self._take(board, filled(after, good))
-            self.update.notes |= {"known": {}, "playbook": self._notes.playbook or self._setting.playbook}
+            unread = {key: one for key, one in self._notes.known.items() if not after.knows(key)}
+            self.update.notes |= {"known": unread, "playbook": self._notes.playbook or self._setting.playbook}
         elif good:
             self.update.good, self.update.amends = shifted(good, own), self._notes.good
             left = {one.key for one in told(shifts(self.update.good, after), "last_good")}
-            self.update.notes["known"] = {key: one for key, one in self._notes.known.items() if key in left}
+            self.update.notes["known"] = {
+                key: one for key, one in self._notes.known.items() if key in left or not after.knows(key)
+            }

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from jetprov.board.reader import Reader
 from jetprov.board.session import Greeting
 from jetprov.engine.board import Board, BoardStops
+from jetprov.transport.link import Unreachable
 
 
 class Companion:
@@ -15,6 +16,9 @@ class Companion:
 
     def connected(self, board: Board) -> None:
         """Before the first task, when the board's facts and the answers to `ask` are there."""
+
+    def lost(self, error: Unreachable) -> None:
+        """The board cannot be reached, or no longer."""
 
     def finish(self, board: Board, ending: BoardStops) -> None:
         """After the plays, however they ended, unless the link is lost. `board.report` may be added to."""

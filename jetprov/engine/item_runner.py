@@ -226,7 +226,8 @@ class ItemRunner:
         if not self._forecast:
             situation = replace(situation, may_reboot=True)
         _, change = work.look(board, situation)
-        may_run = work.is_question(change) if self._inspecting else not change.predictable
+        only_asks = work.is_question(change) and change.may_only_ask
+        may_run = only_asks if self._inspecting else not change.predictable
         if work.task.check_mode is False and may_run and not (self._forecast or change.needs_procuring):
             outcomes = board.writer.perform(change.steps, work.user).outcomes
             return judged(work, change, work.module.conclude(outcomes))

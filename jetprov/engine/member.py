@@ -98,6 +98,7 @@ class Member:
         except BoardStops as stop:
             self._end(stop)
         except Unreachable as error:
+            self.companion.lost(error)
             if isinstance(error, NotBack):
                 self._halt.call(f"{self.name} did not come back from a reboot")
             self._end(BoardStops("unreachable", error.message, error.remedy))

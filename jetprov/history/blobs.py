@@ -36,6 +36,8 @@ class Blobs:
             row = self._store.execute("SELECT data FROM blobs WHERE id = ?", (blob_id,)).fetchone()
             if row is None:
                 raise sqlite3.DatabaseError("a part of a record is missing")
+            # A state is unpacked only later, when its damage could no longer be told as the file's.
+            zlib.decompress(row[0])
             self._read[blob_id] = Blob(blob_id, row[0])
         return self._read[blob_id]
 

@@ -28,6 +28,8 @@ class Taken(BaseModel, frozen=True):
 
     at: str
     run_id: str
+    # Nobody has vouched for it: it is what `drift` first saw.
+    first_sight: bool = False
 
 
 class Notes(BaseModel):
@@ -38,6 +40,8 @@ class Notes(BaseModel):
     good: Taken | None = None
     # The one that drift last went by. Only a whole apply of it vouches for the whole board.
     playbook: str | None = None
+    # The boot in which an apply left it `reboot_pending`.
+    pending_boot: str | None = None
     # What spares the board from sending a part of its state again: a stamp and a digest for each.
     marks: dict[str, tuple[str, str]] = {}
     # Differences from the last good state.
@@ -82,7 +86,8 @@ def update_board(store: sqlite3.Connection, blobs: Blobs, run: int, host: str, u
     """Returns the id of the state that the run saw."""
     notes, seen, good = _row(store, host)
     changes = dict(update.notes)
-    if update.amends and update.amends != notes.good:
+    is_late = notes.good and "good" in changes and changes["good"].first_sight
+    if is_late or (update.amends and update.amends != notes.good):
         changes.pop("good", None)
     elif update.good:
         good = put_state(blobs, update.good, run)
@@ -91,6 +96,13 @@ def update_board(store: sqlite3.Connection, blobs: Blobs, run: int, host: str, u
     row = (database.text(host), text, seen if seen_now is None else seen_now, good)
     store.execute("INSERT OR REPLACE INTO boards VALUES (?, ?, ?, ?)", row)
     return seen_now
+
+
+def save_notes(state_dir: Path, notes: Mapping[str, dict[str, Any]]) -> None:
+    """By host."""
+    with database.transaction(state_dir) as store:
+        for host, own in notes.items():
+            update_board(store, Blobs(store), 0, host, Update(own))
 
 
 def blobs_in_use(store: sqlite3.Connection) -> set[int]:

@@ -46,7 +46,8 @@ class InBackground(Module[Arguments, object]):
                 hidden = discreet(run.request())
                 run = replace(run, argv=hidden["argv"], environment=hidden["environment"])
                 argv = ["sh", "-c", _START, "sh", self._job, f"{self._seconds:g}", *run.argv]
-                return replace(change, steps=[replace(run, argv=argv, check=True, label="starting the job")])
+                start = replace(run, argv=argv, check=True, label="starting the job")
+                return replace(change, steps=[start], may_only_ask=False)
         return change
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:

@@ -117,6 +117,7 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
             converges=False,
             predictable=guarded,
             results_from_running=True,
+            may_only_ask=True,
             findings=[_LISTED] * listed,
         )
 

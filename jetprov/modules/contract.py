@@ -110,6 +110,8 @@ class Change:
     predictable: bool = True
     # True when what `register` holds comes from running the steps, so that a plan cannot know it.
     results_from_running: bool = False
+    # The steps may be a mere question, like a command or a GET. `drift` and `audit` run no others.
+    may_only_ask: bool = False
     touches_inference: bool = True
     needs_reboot: bool = False
     # The driver or TensorRT changes. Gates then wait for the tasks whose module `mends_stale`.

@@ -112,6 +112,7 @@ class Uri(Downloading[UriArguments, Destination | str | None]):
             converges=False,
             predictable=False,
             results_from_running=True,
+            may_only_ask=only_reads and not wanted.dest,
             touches_inference=bool(wanted.dest) or not only_reads,
         )
         return self.after_download(change) if wanted.dest else change

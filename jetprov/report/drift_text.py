@@ -1,5 +1,6 @@
 """Differences for a terminal. Boards with the same story share it, and the news comes first."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -13,23 +14,35 @@ _LONGEST_VALUE = 160
 _STYLES = {"new": "bold yellow", "unreadable": "bold red", "mended": "green", "accepted": "green"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _MOVED = {"board": "the board moved", "declaration": "the declaration moved"}
+# How apt's log names the user and the time, which differ between boards that one job has upgraded.
+_WHO_AND_WHEN = re.compile(r" \((?:by [^()]*)?[0-9: -]+ on the board's clock\)")
 # These are among the differences.
 _TOLD = ("gate-failed", "gate-not-measured", "unreadable-fact", "unreadable-task", "cache-stale")
 
 
-def drift_lines(report: Report, verbose: bool) -> Iterator[Text]:
+def is_worth_a_mail(host: HostReport) -> bool:
+    return host.news or host.status in ("failed", "rolled_back")
+
+
+def drift_lines(report: Report, verbose: bool, *, quiet: bool = False) -> Iterator[Text]:
     stories: dict[str, tuple[list[Text], list[str]]] = {}
     for name, host in sorted(report.hosts.items(), key=lambda item: not item[1].news):
-        if lines := list(_story(host, verbose)):
+        if (not quiet or is_worth_a_mail(host)) and (lines := list(_story(host, verbose))):
             text = "\n".join([host.status, *(line.plain for line in lines)])
-            stories.setdefault(text, (lines, []))[1].append(name)
+            shared, names = stories.setdefault(text if verbose else _WHO_AND_WHEN.sub("", text), (lines, []))
+            names.append(name)
+            for place, (first, own) in enumerate(zip(shared, lines, strict=False)):
+                if first.plain != own.plain:
+                    shared[place] = Text(_WHO_AND_WHEN.sub("", first.plain), first.style)
     for lines, names in stories.values():
         status = report.hosts[names[0]].status
         word = plain("offline", "bold red") if status == "unreachable" else status_word(status)
         yield Text.assemble(one_line(", ".join(names), "bold"), "  ", word)
         yield from lines
         yield Text()
-    if report.halted:
+    if report.interrupted:
+        yield plain("The run was interrupted.")
+    elif report.halted:
         yield plain(f"The rollout halted: {report.halted}")
     yield plain(_tally(report))
 
@@ -55,12 +68,14 @@ def difference_lines(
 ) -> Iterator[Text]:
     """The same remedy is given once, after the last that has it."""
     counts: Counter[str] = Counter()
-    shown = []
-    for one in differences:
+    chosen = set()
+    # What is known must not crowd out the news.
+    for place, one in sorted(enumerate(differences), key=lambda pair: not pair[1].new):
         kind = one.key.partition(":")[0]
         counts[kind] += 1
         if verbose or kind in ("task", "gate") or counts[kind] <= _MOST_OF_A_KIND:
-            shown.append(one)
+            chosen.add(place)
+    shown = [differences[place] for place in sorted(chosen)]
     margin = " " * (16 if words else 4)
     for place, one in enumerate(shown):
         word = _word(one)
@@ -96,9 +111,12 @@ def _story(host: HostReport, verbose: bool) -> Iterator[Text]:
         yield from _under("  ", seen + ("" if host.news or not host.tolerated else "; this fails nothing"))
     yield from _under("  ", host.message)
     yield from _under("  ", host.remedy, "italic")
-    valued = {one.key for one in host.differences if one.expected or one.found}
+    valued = {one.key: one for one in host.differences if one.expected or one.found}
     told = [
-        one for one in host.differences if one.status != "not_checkable" and one.declared_by not in valued
+        one
+        for one in host.differences
+        if one.status != "not_checkable"
+        and (one.declared_by not in valued or (one.new and not valued[one.declared_by].new))
     ]
     yield from difference_lines(host.differences if verbose else told, verbose)
     for finding in host.findings:

@@ -11,6 +11,7 @@ from jetprov.board.reads import NOT_FOUND, Query, ReadText
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.jetson import packages
 from jetprov.redaction import redact, without_logins
+from jetprov.survey import buckets
 from jetprov.survey.facts import Facts
 from jetprov.transport.link import Unreachable
 
@@ -21,6 +22,7 @@ PARTS = {
     "files": ("file:", "service:"),
     "live": ("running:", "pip:", "kernel_build"),
 }
+# A stamp, and a digest. That of the packages is followed by a slash and the sums of their buckets.
 Mark = tuple[str, str]
 
 _UNITS = "/etc/systemd/system"
@@ -31,7 +33,7 @@ WATCHED = f"""
 /usr/local/cuda /etc/alternatives/cuda /etc/ld.so.conf.d /etc/ld.so.preload /etc/environment
 /etc/docker/daemon.json /etc/nvidia-container-runtime/config.toml
 /etc/fstab /etc/modules /etc/modules-load.d /etc/modprobe.d /etc/sysctl.conf /etc/sysctl.d /etc/udev/rules.d
-{_UNITS} /etc/rc.local /etc/crontab /etc/cron.d
+{_UNITS} /etc/rc.local /etc/crontab /etc/cron.d /var/spool/cron/crontabs
 /etc/passwd /etc/group /etc/sudoers /etc/sudoers.d /etc/ssh/sshd_config /etc/ssh/sshd_config.d
 """.split()
 
@@ -43,9 +45,11 @@ echo "$stamp"
 text=$({read}) || exit
 digest=$(printf %s "$text" | md5sum) || exit
 echo "$digest"
-[ "$digest" = "$2" ] || printf '%s\n' "$text"
+[ "$digest" = "$2" ] || [ -z "$text" ] || {send}
 """
+_SEND_ALL = r"""printf '%s\n' "$text" """
 _PACKAGES = _PART.format(
+    send=buckets.SEND,
     stamp="exec stat --printf=%i/%s/%z, /var/lib/dpkg/status /var/lib/dpkg/updates 2>/dev/null",
     read=r"""
 [ -e /var/lib/dpkg/status ] || exit 0
@@ -60,6 +64,7 @@ for path in {" ".join(WATCHED)}; do
 done
 find "$@" '(' -name 'snap[-.]*' -o -name '*-snap.*' -o -name '*[[:cntrl:]]*' ')' -prune -o"""
 _FILES = _PART.format(
+    send=_SEND_ALL,
     stamp=rf"{{ {_FIND} -printf '%i %s %C@\n'; }} 2>/dev/null | md5sum",
     read=rf"""{_FIND} -type l ! -lname '*[[:cntrl:]]*' -printf 'link %p\t%l\n' -o -type l -o \
     ! -readable -printf 'denied %p\n' -prune -o -type f -exec md5sum {{}} +""",
@@ -80,6 +85,7 @@ for link in {_UNITS}/*.target.wants/*.service; do
     set -- "$@" "$unit"
 done"""
 _LIVE = _PART.format(
+    send=_SEND_ALL,
     # systemd keeps such a link for each unit that is up, and looking at those starts no program.
     stamp=rf"""{{ {_PIP_AND_UNITS}
 for unit; do [ -L "/run/systemd/units/invocation:$unit" ] && echo "$unit" || echo "no $unit"; done
@@ -106,6 +112,8 @@ class Reading:
     # A part whose mark held is left out.
     parts: dict[str, dict[str, str]] = field(default_factory=dict)
     marks: dict[str, Mark] = field(default_factory=dict)
+    # The packages of these buckets are left out too.
+    unchanged_buckets: set[int] = field(default_factory=set)
     # The keys that begin with one of these are not known: why, or "" where that needs no telling.
     unknown: dict[str, str] = field(default_factory=dict)
 
@@ -121,7 +129,7 @@ class StateSurvey:
         for name, script in zip(PARTS, (_PACKAGES, _FILES, _LIVE), strict=True):
             stamp, digest = self._marks[name]
             trusted = stamp.removeprefix(self._as) if stamp.startswith(self._as) and not thorough else ""
-            self._parts[name] = reader.ask(Query(["sh", "-c", script, "sh", trusted, digest]))
+            self._parts[name] = reader.ask(Query(["sh", "-c", script, "sh", trusted, *digest.split("/")]))
         self._texts = {key: reader.ask(ReadText(path)) for key, path in _TEXTS.items()}
         self._fans = [
             reader.ask(ReadText(f"/var/lib/{name}/status")) for name in ("nvpmodel", "nvfancontrol")
@@ -156,12 +164,20 @@ class StateSurvey:
     def _part(self, name: str, parse: Callable[[list[str]], dict[str, str]]) -> None:
         def read(_: str) -> None:
             stamp, *rest = self._parts[name].value.answer(f"reading the {name}").split("\n")
-            digest, *rows = rest if rest and rest[0] else [self._marks[name][1]]
+            mark = self._marks[name][1]
+            known, _, known_sums = mark.partition("/")
+            digest, *rows = rest if rest and rest[0] else [known]
             if not digest:
                 raise UnreadableOutput(f"the list of {name}", stamp)
-            if digest != self._marks[name][1]:
-                self._reading.parts[name] = parse(rows)
-            self._reading.marks[name] = (self._as + stamp, digest)
+            if digest != known:
+                sums = rows.pop(0) if name == "packages" and rows else ""
+                if sums and not buckets.are_sums(sums):
+                    raise UnreadableOutput(f"the list of {name}", sums)
+                self._reading.parts[name], mark = parse(rows), digest
+                if sums:
+                    self._reading.unchanged_buckets = buckets.unchanged(known_sums, sums)
+                    mark += f"/{sums}"
+            self._reading.marks[name] = (self._as + stamp, mark)
 
         self._readable(PARTS[name], read, name)
 

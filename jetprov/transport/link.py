@@ -13,6 +13,10 @@ class HostKeyRefused(Unreachable):
     """The host key is unknown, changed or revoked: retrying will not help."""
 
 
+class LoginRefused(Unreachable):
+    """The board answers, and takes none of the keys or passwords."""
+
+
 class LinkLost(Unreachable):
     """The link ended while the program ran, so nobody knows how far it got."""
 

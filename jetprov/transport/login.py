@@ -7,7 +7,7 @@ from functools import partial
 from paramiko import BadAuthenticationType, SSHException, Transport
 
 from jetprov.transport.identities import Identities, Identity
-from jetprov.transport.link import Unreachable
+from jetprov.transport.link import LoginRefused, Unreachable
 from jetprov.transport.route import Route
 
 # sshd hangs up after six failures, so a crowded agent must not use up the password's turn.
@@ -74,7 +74,7 @@ class Login:
         reasons += [f"{path} is locked by a passphrase" for path in identities.locked]
         reasons += [f"{path} is not a usable private key" for path in identities.unreadable]
         reason = "; ".join(reasons) or "there is no key or password to offer"
-        return Unreachable(f"cannot log in to {route} as {route.user}: {reason}", self._remedy())
+        return LoginRefused(f"cannot log in to {route} as {route.user}: {reason}", self._remedy())
 
     def _remedy(self) -> str:
         if "the password" in self._refused and not self._identities.locked:

@@ -1,13 +1,15 @@
 """What counts as drift, as news and as a failure, without a board."""
 
+import subprocess
 from datetime import timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jetprov.drift.declared import of_tasks
-from jetprov.drift.states import Shift, filled, part_of, shifted, shifts
+from jetprov.drift.declared import of_tasks, pass_over
+from jetprov.drift.news import recognise
+from jetprov.drift.states import Shift, filled, part_of, shifted, shifts, state_of
 from jetprov.drift.task_keys import declaration_of, stored_key
 from jetprov.drift.telling import told, unignored
 from jetprov.drift.verdicts import Policy, judge, parse_duration
@@ -19,8 +21,11 @@ from jetprov.history.boards import Notes
 from jetprov.history.states import State, packed
 from jetprov.jetson.apt_log import PackageChange, parse_history, responsible
 from jetprov.modules.contract import Change
+from jetprov.report.drift_text import drift_lines
 from jetprov.report.likeness import groups_of, likeness_lines, rows_of
 from jetprov.report.model import Difference, HostReport, Report, TaskReport
+from jetprov.survey import buckets
+from jetprov.survey.state import Reading
 
 QUICK = settings(max_examples=60, derandomize=True, deadline=None)
 LOG = """
@@ -127,8 +132,65 @@ def test_which_side_has_moved():
     task = TaskReport(name="a", module="copy", status="drifted", declared={"now"})
     key, host = stored_key("task:a"), HostReport(tasks=[task])
     memories = (None, {}, {key: ""}, {key: declaration_of(task)}, {key: "other"})
+    memories += ({"task:renamed": declaration_of(task)},)
     moved = [of_tasks(host, met)[0].moved for met in memories]
-    assert moved == [None, "declaration", None, "board", "declaration"]
+    assert moved == [None, "declaration", None, "board", "declaration", "board"]
+
+
+def test_only_a_pattern_for_tasks_passes_over_one():
+    for patterns, counts in ((["*"], True), (["task:Stamp*"], False)):
+        one = Difference(key="task:Stamp the time", against="declaration", fixable=True)
+        pass_over([one], patterns)
+        assert (one.counts, one.fixable) == (counts, counts)
+
+
+def test_a_night_on_which_it_cannot_be_read_does_not_make_drift_new_again():
+    known, seen = {}, []
+    for night, status in enumerate(["drifted", "unreadable", "unreadable", "not_checkable", "drifted"]):
+        one = Difference(key="clocks", against="last_good", status=status)
+        known = recognise([one], known, ["clocks"], f"night {night}")
+        seen.append(one.new)
+    assert (seen, one.first_seen) == ([True, True, False, False, False], "night 0")
+
+
+def test_a_board_sends_only_the_buckets_that_have_changed():
+    def send(versions, known):
+        rows = "".join(f"ii  {name} {version}\n" for name, version in versions.items())
+        command = ["sh", "-c", f"text=$(cat); {buckets.SEND}", "sh", "", "", known]
+        sums, *sent = subprocess.check_output(command, input=rows, text=True).splitlines()
+        return sums, {f"package:{name}": version for _, name, version in map(str.split, sent)}
+
+    old = {f"lib{number * 7919:x}++": "1:2.0-1" for number in range(2400)}
+    new = {**dict(list(old.items())[1:]), "lib1eef++": "1:2.1-0", "added": "1"}
+    known, whole = send(old, "")
+    sums, some = send(new, known)
+    assert (len(whole), buckets.are_sums(sums)) == (2400, True)
+    assert len(some) < 200
+    reading = Reading({"packages": some}, unchanged_buckets=buckets.unchanged(known, sums))
+    assert state_of(reading, state(whole)).values("packages") == send(new, "")[1]
+
+
+def test_the_mail_shows_the_news_and_one_job_on_many_boards_once():
+    def board(number):
+        old = [Difference(key=f"package:a{n}", against="last_good", found="1", new=False) for n in range(9)]
+        cause = f"unattended-upgrade (2026-03-01 06:{number:02}:00 on the board's clock)"
+        new = Difference(key="package:z", against="last_good", found="2", caused_by=cause)
+        return HostReport(status="drifted", differences=[*old, new], news=True)
+
+    hosts = {"away": HostReport(status="unreachable", tolerated=True), "a": board(1), "b": board(2)}
+    report = Report(command="drift", run_id="", hosts=hosts)
+    lines = [" ".join(line.plain.split()) for line in drift_lines(report, False, quiet=True)]
+    assert (lines[0], "away offline" in lines) == ("a, b drifted", False)
+    assert lines[8:10] == ["new package:z: none -> 2", "Caused by: unattended-upgrade"]
+
+
+def test_a_refused_key_gets_no_grace_and_a_board_cut_short_keeps_its_drift():
+    at, policy = "2026-01-01T00:00:00+00:00", Policy(fail_on="new", grace=timedelta(days=3))
+    swapped = HostReport(status="unreachable")
+    judge(swapped, Notes(last_seen=at, reported="unreachable"), policy, at, refused=True)
+    cut_short = HostReport(differences=[Difference(key="l4t", against="last_good")])
+    judge(cut_short, Notes(), policy, at)
+    assert [(exit_code(host), host.news) for host in (swapped, cut_short)] == [(4, True), (3, True)]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from jetprov.drift.news import Untold
 from jetprov.errors import InputError, JetprovError
 from jetprov.history import database, retention
 from jetprov.history.baselines import Key, load_baseline
@@ -99,7 +100,27 @@ def test_a_slow_run_does_not_put_an_old_good_state_back(tmp_path):
             tmp_path, report(taken.run_id), {"cam-01": Update({"good": taken}, good=state(by=taken.run_id))}
         )
     save_run(tmp_path, report("slow"), {"cam-01": Update(good=state(by="slow"), amends=first)})
+    sight = Taken(at=day(2), run_id="slower", first_sight=True)
+    save_run(tmp_path, report("slower"), {"cam-01": Update({"good": sight}, good=state(by="slower"))})
     assert load_memories(tmp_path, ["cam-01"])["cam-01"].good == state(by="second")
+
+
+def test_news_is_known_only_once_it_has_been_told(tmp_path):
+    untold, notes = Untold(), {"reported": "unreachable", "silent_since": day(0)}
+    untold.take("cam-01", notes, has_news=True)
+    save_run(tmp_path, report("one"), {"cam-01": Update(notes)})
+    before = load_memories(tmp_path, ["cam-01"])["cam-01"].notes
+    untold.told(tmp_path)
+    after = load_memories(tmp_path, ["cam-01"])["cam-01"].notes
+    assert (before.reported, after.reported, after.silent_since) == (None, "unreachable", day(0))
+
+
+def test_a_damaged_state_is_noticed_when_it_is_loaded(tmp_path):
+    save_run(tmp_path, report("one"), {"cam-01": Update(good=state(l4t="1"))})
+    with database.transaction(tmp_path) as store:
+        store.execute("UPDATE blobs SET data = x'00' WHERE id = ?", (packed({"l4t": "1"}).id,))
+    with pytest.raises(JetprovError, match="move it away"):
+        load_memories(tmp_path, ["cam-01"])
 
 
 def test_retention_keeps_baselines_and_last_good_states(tmp_path):

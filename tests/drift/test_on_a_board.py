@@ -1,12 +1,13 @@
 """drift, the last good state, adopt and history, on one board."""
 
 import json
+import subprocess
 
 import pytest
 import yaml
 
 from jetprov.lab.profiles import profile_names
-from tests.driving import Workspace, command_gate, jetprov
+from tests.driving import JETPROV, Workspace, command_gate, jetprov
 
 BOARDS = ("xavier-nx-35.4.1",)
 HOST = "xavier-nx-35.4.1-1"
@@ -32,6 +33,8 @@ def test_drift_writes_nothing_stops_nothing_and_goes_on_after_trouble(work):
         """
         - {name: always, command: touch /opt/app/always, check_mode: false}
         - {name: asked, command: echo yes, check_mode: false, changed_when: false, register: said}
+        - {name: litter, tempfile: {path: /opt/app}, check_mode: false, changed_when: false}
+        - {name: job, command: touch /opt/app/job, async: 9, poll: 0, check_mode: false, changed_when: false}
         - {name: closed, copy: {content: x, dest: /opt/app/closed/file}, become: false}
         - {name: no unit, systemd: {name: absent, state: started}}
         - {name: restart, systemd: {name: work, state: restarted, daemon_reload: true}}
@@ -47,6 +50,8 @@ def test_drift_writes_nothing_stops_nothing_and_goes_on_after_trouble(work):
     assert work.sh("systemctl show -p MainPID work") == process
     assert {key: one["status"] for key, one in found.items()} == {
         "task:always": "not_checkable",
+        "task:litter": "not_checkable",
+        "task:job": "not_checkable",
         "task:closed": "unreadable",
         "task:no unit": "drifted",
         "task:restart": "not_checkable",
@@ -61,6 +66,20 @@ def test_drift_writes_nothing_stops_nothing_and_goes_on_after_trouble(work):
     assert paused.host["gates"][0]["status"] == "passed"
     assert "/opt/app/probed" in work.sh(WRITTEN_SINCE)
     work.sh("systemctl is-active work && systemctl stop work")
+
+
+def test_a_board_that_nobody_has_vouched_for_is_held_to_its_first_sight(work):
+    assert [one["rule"] for one in work.run("drift").expect(0).host["findings"]] == ["no-good-state"]
+    work.sh("echo '# by hand' > /etc/sysctl.d/stray.conf; apt-mark hold sudo")
+    # Nobody reads this one.
+    unread = subprocess.Popen([JETPROV, "drift", work.inventory], stdout=subprocess.PIPE)
+    unread.stdout.close()
+    unread.wait()
+    assert set(differences(work.run("drift", "--fail-on", "new").expect(3))) == {STRAY, "holds"}
+    compared = work.run("diff", f"{HOST}@good", HOST).expect(0).report
+    work.sh("rm /etc/sysctl.d/stray.conf; apt-mark unhold sudo")
+    assert len(compared["hosts"][HOST]["differences"]) == 2
+    assert work.run("report").report == compared
 
 
 def test_only_a_whole_apply_vouches_for_a_board_and_says_what_for(work):
@@ -102,8 +121,29 @@ def test_a_fix_does_not_take_in_someone_elses_line(work):
     }
 
 
+@pytest.mark.long
+def test_a_fix_does_not_take_in_someone_elses_boot_option(work):
+    conf = "/boot/extlinux/extlinux.conf"
+    play = work.playbook(f"- {{name: ours, lineinfile: {{path: {conf}, line: '# ours'}}}}")
+    work.apply(play).expect(0)
+    work.sh(f"sed -i 's/# ours/# theirs/' {conf}")
+    found = differences(work.run("drift", play, "--fix").expect(3))
+    work.sh(f"sed -i '/# ours/d; /# theirs/d' {conf}")
+    assert {key: one["outcome"] for key, one in found.items()} == {"task:ours": "mended", "extlinux": None}
+
+
+@pytest.mark.long
+def test_the_reboot_that_an_apply_asked_for_is_no_drift(start_lab, tmp_path):
+    work = Workspace(start_lab("agx-xavier-32.7.2"), tmp_path)
+    work.apply().expect(0)
+    work.declare(jetson_l4t="32.7.4", jetson_bsp_upgrade=True)
+    assert "staged" in work.apply().expect(3).host["message"]
+    work.lab.reboot(work.lab.hosts[0])
+    assert "last_good" not in {one["against"] for one in work.run("drift").host["differences"]}
+
+
 def test_an_offline_board_and_hostile_text(work):
-    name = "x\x1bc');DROP(TABLE)runs;--"
+    name = "x<b>');DROP(TABLE)runs;--"
     inventory = yaml.safe_load(work.inventory.read_text())
     inventory["all"]["hosts"] = {name: inventory["all"]["hosts"][HOST]}
     work.write("inventory.yml", yaml.safe_dump(inventory))
