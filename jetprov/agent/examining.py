@@ -51,7 +51,8 @@ def status(request: Request) -> Optional[Dict[str, Any]]:
     if stat.S_ISLNK(found.st_mode):
         answer.update(target=portable(os.readlink(path)), real_path=portable(os.path.realpath(path)))
     if request.get("algorithm") and stat.S_ISREG(found.st_mode) and may["readable"]:
-        answer["checksum"] = checksum(path, request["algorithm"])
+        # It must fit the size, also of a log that is growing. Files in /proc and /sys have no blocks.
+        answer["checksum"] = checksum(path, request["algorithm"], found.st_size if found.st_blocks else None)
     return answer
 
 

@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, List, Optional, Set
 
 from . import snapshots
 from .accounts import actor, path_of
-from .common import Refusal, Request, portable
+from .common import Refusal, Request, native, portable
 from .paths import UnsafeLink, pinned
 from .writing import delete, delete_leftovers, sync_folder, write
 
@@ -20,6 +20,8 @@ Record = Dict[str, Any]
 
 _RUNS_KEPT = 10
 _BYTES_KEPT = 1 << 30
+# These can be run again, and a tree's undo has too many to write the record out for each.
+_REPEATABLE = {"restore", "attributes"}
 
 
 def home() -> str:
@@ -124,9 +126,21 @@ def mark_applied(request: Request) -> None:
     entry = _entry(request)
     steps = [step for step in entry["undo"] or [] if "path" in step]
     paths = [portable(path_of(step)) for step in steps] + entry["witnesses"]
-    _update(
-        request, dict(entry, state="applied", left_as={path: snapshots.fingerprint(path) for path in paths})
-    )
+    left_as = {path: snapshots.fingerprint(path) for path in paths}
+    # A new owner or mode shows under each of a file's names.
+    retouched = (portable(path_of(step)) for step in steps if step["verb"] == "attributes")
+    inodes = {path: _inode(path) for path in retouched if left_as[path]}
+    _update(request, dict(entry, state="applied", left_as=left_as, inodes=inodes))
+
+
+def _inode(path: str) -> int:
+    """Without the device's number, which may differ after a reboot."""
+    return os.lstat(native(path)).st_ino
+
+
+def _has_changed(path: str, was: Any, retouched: Dict[int, Any]) -> bool:
+    found = snapshots.fingerprint(path)
+    return found != was and not (found and found == retouched.get(_inode(path)))
 
 
 def forget(request: Request) -> None:
@@ -135,8 +149,9 @@ def forget(request: Request) -> None:
 
 def sweep(request: Request) -> None:
     """Remove what a change was building when it was cut short, whether or not it is to be undone."""
-    for step in _entry(request).get("writes", ()):
-        with contextlib.suppress(FileNotFoundError, UnsafeLink), pinned(path_of(step)) as place:
+    one_per_folder = {os.path.dirname(path): path for path in map(path_of, _entry(request).get("writes", ()))}
+    for path in one_per_folder.values():
+        with contextlib.suppress(FileNotFoundError, UnsafeLink), pinned(path) as place:
             delete_leftovers(os.path.dirname(place))
 
 
@@ -151,6 +166,8 @@ def entries(request: Request) -> List[Record]:
     accounted_for: Dict[str, Any] = {}
     # What later changes removed or replaced. Their undo brings back whatever was inside.
     replaced: Set[str] = set()
+    # How later changes left the files whose owner or mode they set, by inode.
+    retouched: Dict[int, Any] = {}
     run_folder = os.path.join(_root(), request["run"])
     for name in sorted(os.listdir(run_folder), key=int, reverse=True) if os.path.isdir(run_folder) else []:
         entry = _load(os.path.join(run_folder, name, "record.json"))
@@ -163,8 +180,10 @@ def entries(request: Request) -> List[Record]:
                 for path, was in entry["left_as"].items()
                 if path not in accounted_for and not _is_below(path, replaced)
             }
-            conflicts = [path for path, was in own.items() if snapshots.fingerprint(path) != was]
+            conflicts = [path for path, was in own.items() if _has_changed(path, was, retouched)]
             accounted_for.update(own)
+            for path, inode in entry.get("inodes", {}).items():
+                retouched.setdefault(inode, entry["left_as"][path])
         elif entry["state"] != "undone":
             conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
             accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
@@ -202,15 +221,15 @@ def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
         cursor[part] = 0
     entry.update({"state": "undoing"} if part == "undo" else {"owes_repeat": True})
     last_verb = None
+    swept: Set[str] = set()
     while cursor[part] < len(steps):
         step = steps[cursor[part]]
-        # Restores can be run again, and an archive's undo has too many to write the record out for each.
-        if not last_verb == step["verb"] == "restore":
+        if not {last_verb, step["verb"]} <= _REPEATABLE:
             _note_progress(request, entry)
         last_verb = step["verb"]
         try:
             if step["verb"] == "restore":
-                notes.append(snapshots.restore(step))
+                notes.append(snapshots.restore(step, swept))
             else:
                 perform(step)
         except Refusal as refusal:

@@ -6,6 +6,7 @@ Folders are opened one by one and held by descriptor, so a link that is swapped 
 import contextlib
 import errno
 import os
+import shlex
 import stat
 from typing import BinaryIO, Iterator, Optional, Tuple
 
@@ -58,7 +59,8 @@ class _Walk(contextlib.ExitStack):
         if owner and os.geteuid() == 0 and (end[0] is None or os.fstat(end[0]).st_uid != owner):
             raise UnsafeLink(
                 f"{portable(path)} is a user's link to {portable(end[1])}, which that user does not own, "
-                "so root does not follow it; name the real path, or give the link to root with chown -h"
+                "so root does not follow it; name the real path, or trust the link with: "
+                f"sudo chown -h root {shlex.quote(portable(path))}"
             )
         return end
 

@@ -20,12 +20,14 @@ def chunks_of(path: str) -> Iterator[bytes]:
         yield from iter(lambda: file.read(1 << 20), b"")
 
 
-def checksum(path: str, algorithm: str = "sha256") -> str:
-    if algorithm == "sha256":
+def checksum(path: str, algorithm: str = "sha256", length: Optional[int] = None) -> str:
+    """Of the first `length` bytes, if the file has grown beyond that."""
+    if algorithm == "sha256" and length in (None, os.path.getsize(path)):
         return digests.sha256(path)
-    digest = hashlib.new(algorithm)
+    digest, done = hashlib.new(algorithm), 0
     for chunk in chunks_of(path):
-        digest.update(chunk)
+        digest.update(chunk if length is None else chunk[: max(length - done, 0)])
+        done += len(chunk)
     return digest.hexdigest()
 
 

@@ -5,7 +5,7 @@ import errno
 import os
 import shutil
 import subprocess
-from typing import Any, Dict, Iterator, Optional
+from typing import Any, Dict, Iterator, Optional, Set
 
 from . import paths
 from .accounts import acting_as, actor, path_of
@@ -123,13 +123,15 @@ def _put_back(saved: str, place: str, shown: str) -> None:
         delete(aside)
 
 
-def restore(step: Request) -> Optional[str]:
-    """Returns a note when something had to stay."""
-    path = native(step["path"])
+def restore(step: Request, swept: Optional[Set[str]] = None) -> Optional[str]:
+    """Returns a note when something had to stay. `swept` are the folders that have no leftovers by now."""
+    path, swept = native(step["path"]), set() if swept is None else swept
     if not step["from"] and not os.path.isdir(os.path.dirname(path)):
         return None
     with paths.pinned(path, follow=False) as place:
-        delete_leftovers(os.path.dirname(place))
+        if os.path.dirname(path) not in swept:
+            delete_leftovers(os.path.dirname(place))
+            swept.add(os.path.dirname(path))
         if step["from"]:
             _put_back(native(step["from"]), place, step["path"])
         elif is_folder(place) and not step["with_contents"]:

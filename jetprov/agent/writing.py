@@ -45,14 +45,15 @@ def beside(path: str) -> str:
 
 
 @contextlib.contextmanager
-def replacing(path: str) -> Iterator[str]:
+def replacing(path: str, sync: bool = True) -> Iterator[str]:
     """A free name beside `path`. Whatever is built there takes the place of `path` in one step."""
     with pinned(path) as place:
         aside = beside(place)
         try:
             yield aside
             os.rename(aside, place)
-            sync_folder(os.path.dirname(place))
+            if sync:
+                sync_folder(os.path.dirname(place))
         finally:
             delete(aside)
 
@@ -62,11 +63,27 @@ def _set_attributes(descriptor: int, request: Request) -> None:
     if stat.S_ISLNK(status.st_mode) != request.get("of_link", False):
         raise Refusal(f"{request['path']} has been replaced by a link, or its link by something else")
     uid, gid = (-1 if request.get(key) is None else request[key] for key in ("uid", "gid"))
-    if uid not in (-1, status.st_uid) or gid not in (-1, status.st_gid):
-        os.chown(opened, uid, gid)
+    for key, ids, had in (("uid", (uid, -1), status.st_uid), ("gid", (-1, gid), status.st_gid)):
+        if request.get(key) not in (None, had):
+            try:
+                os.chown(opened, *ids)
+            except PermissionError:
+                if key not in request.get("inherited", ()):
+                    raise
     # After the owner, because changing that clears the set-id bits.
     if request.get("mode") is not None:
         os.chmod(opened, request["mode"])
+
+
+def _inherit_extras(old: str, descriptor: int, request: Request) -> None:
+    """The access list and the user's notes, unless the new file is for another owner or for fewer eyes."""
+    with contextlib.suppress(OSError):
+        status = os.lstat(old)
+        if request.get("uid") != status.st_uid or stat.S_IMODE(status.st_mode) & ~(request.get("mode") or 0):
+            return
+        for name in os.listxattr(old, follow_symlinks=False):
+            if name.startswith(("user.", "system.posix_acl_")):
+                os.setxattr(descriptor, name, os.getxattr(old, name, follow_symlinks=False))
 
 
 @contextlib.contextmanager
@@ -87,7 +104,7 @@ def write(request: Request, chunks: Iterable[bytes], on_open: Callable[[int], No
     digest = hashlib.sha256()
     # A file that is to be private must not be readable while it arrives.
     initial_mode = 0o666 if request.get("mode") is None else 0o600
-    with replacing(path) as aside:
+    with replacing(path, sync=not request.get("more_follow")) as aside:
         descriptor = os.open(aside, os.O_WRONLY | os.O_CREAT | os.O_EXCL, initial_mode)
         with open(descriptor, "wb") as file:
             on_open(descriptor)
@@ -97,8 +114,9 @@ def write(request: Request, chunks: Iterable[bytes], on_open: Callable[[int], No
             file.flush()
             if request.get("sha256") not in (None, digest.hexdigest()):
                 raise Refusal(f"the source of {request['path']} changed while it was being sent")
-            _set_attributes(file.fileno(), request)
-            os.fsync(file.fileno())
+            _inherit_extras(os.path.join(os.path.dirname(aside), os.path.basename(path)), descriptor, request)
+            _set_attributes(descriptor, request)
+            os.fsync(descriptor)
 
 
 def set_attributes(request: Request) -> None:

@@ -30,6 +30,10 @@ class Write(Step):
     content: Content
     attributes: Attributes = Attributes()
     user: str | None = None
+    # Of `uid` and `gid`, those that are only the replaced file's. A user who may not give them does without.
+    inherited: tuple[str, ...] = ()
+    # A later write of the same change goes to the same folder, and syncs that for both.
+    more_follow: bool = False
 
     def request(self) -> Request:
         size, source = self.content.size, self.content.source
@@ -37,6 +41,8 @@ class Write(Step):
             "verb": "write",
             "path": self.path,
             **({"source": source.path} if isinstance(source, OnBoard) else {"size": size}),
+            **({"inherited": self.inherited} if self.inherited else {}),
+            **({"more_follow": True} if self.more_follow else {}),
             "sha256": self.content.sha256,
             "user": self.user,
             "timeout": QUICK_SECONDS + size / _SLOWEST_BYTES_PER_SECOND,

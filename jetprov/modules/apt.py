@@ -15,8 +15,8 @@ from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.packages import Package
 from jetprov.modules.apt_arguments import AptArguments
 from jetprov.modules.apt_running import QUERY_SECONDS, await_dpkg, exactly, patiently, simulation, with_locks
-from jetprov.modules.board_web import downloading
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
+from jetprov.modules.web import downloading
 from jetprov.modules.workshop import Workshop
 from jetprov.survey.packages import DpkgSurvey, PackageSurvey, PinSurvey
 

@@ -12,9 +12,9 @@ from jetprov.board.reads import ReadBytes
 from jetprov.jetson.openpgp import Key
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.apt_keyrings import Keyrings, KeyringSurvey, offered, on_keyserver
-from jetprov.modules.board_web import WebSurvey, shown_url
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.settings import Line, together
+from jetprov.modules.web import WebSurvey, shown_url
 
 
 class AptKeyArguments(Arguments):

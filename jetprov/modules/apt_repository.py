@@ -17,7 +17,6 @@ from jetprov.jetson import apt, apt_guard, packages, pins
 from jetprov.language.schema import FileMode
 from jetprov.modules.apt_keyrings import KeyringSurvey, offered, on_keyserver
 from jetprov.modules.apt_running import LockArguments, patiently
-from jetprov.modules.board_web import WebSurvey
 from jetprov.modules.contract import Change, Module, Situation
 from jetprov.modules.settings import (
     FolderSurvey,
@@ -28,6 +27,7 @@ from jetprov.modules.settings import (
     together,
     without_logins,
 )
+from jetprov.modules.web import WebSurvey
 from jetprov.survey.packages import PackageSurvey, PinSurvey
 
 _FOLDER = "/etc/apt/sources.list.d"

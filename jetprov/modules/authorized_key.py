@@ -13,10 +13,10 @@ from jetprov.board.reads import Account, FileInfo, FindUser, Stat
 from jetprov.board.steps import Attributes
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments
-from jetprov.modules.board_web import WebSurvey
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.placing import Placement
 from jetprov.modules.settings import Line, Name, SettingsFile, SettingsSurvey, shown_as, together
+from jetprov.modules.web import WebSurvey
 
 _KEY = re.compile(r'(?:((?:[^\s"#]|"(?:\\.|[^"\\])*")+)\s+)?((?:ssh|ecdsa|sk)-\S+)\s+(\S+)\s*(.*)')
 

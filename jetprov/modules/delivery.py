@@ -136,9 +136,8 @@ def _with_backup(change: Change, to: Destination) -> Change:
     if not old or not old.sha256:
         return change
     path = f"{to.path}.{secrets.randbelow(1 << 22)}.{datetime.now():%Y-%m-%d@%H:%M:%S}~"
-    keep = Write(
-        path, Content(old.sha256, old.size, OnBoard(to.path)), Attributes(old.mode, old.uid, old.gid)
-    )
+    content = Content(old.sha256, old.size, OnBoard(to.path))
+    keep = Write(path, content, Attributes(old.mode, old.uid, old.gid), inherited=("uid", "gid"))
     return replace(
         change,
         steps=[*change.steps, keep],

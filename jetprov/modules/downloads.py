@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import http.client
+import re
 import tempfile
 import urllib.error
 import urllib.request
@@ -12,12 +13,23 @@ from urllib.parse import unquote, urlsplit
 from jetprov.board.content import Content
 from jetprov.cuda.archives import MOST_BYTES
 from jetprov.errors import JetprovError
+from jetprov.redaction import hide
 
 _SILENCE_SECONDS = 60
+_SHORTEST_TOKEN = 20
 
 
 def is_url(source: str) -> bool:
     return source.lower().startswith(("http://", "https://"))
+
+
+def hide_login(url: str) -> str:
+    """Makes a secret of the password in a URL, or of a token that stands in the user's place."""
+    if login := re.match(r"\w+://([^/\s]+)@", url):
+        user, _, password = login[1].partition(":")
+        for secret in (password, user * (len(user) >= _SHORTEST_TOKEN)):
+            hide([secret, unquote(secret)])
+    return url
 
 
 def file_name(url: str) -> str:

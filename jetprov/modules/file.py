@@ -10,7 +10,7 @@ from pydantic import AliasChoices, Field, model_validator
 
 from jetprov.argument_types import AnyPath
 from jetprov.board.content import Content
-from jetprov.board.file_reads import Inode, Locate, Located, Status, WhoAmI
+from jetprov.board.file_reads import Inode, Listing, Locate, Located, Status, WhoAmI
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, Resolve, Stat, Tree
 from jetprov.board.steps import Attributes, Touch
@@ -75,6 +75,8 @@ class _State:
     source: Inode | None = None
     # Of the user that the task acts as.
     uid: int | None = None
+    # Known only where a link is to be forced in its place.
+    is_empty_folder: bool = False
 
     @property
     def path(self) -> str:
@@ -118,7 +120,9 @@ class File(Describing[FileArguments, _State]):
         seen = {end: real.value, **contents, located.path: located.found}
         there, original = (reply.value if reply else None for reply in (inode, source))
         uid = me.value.uid if me else None
-        return _State(located, end, seen, contents, owners.attributes(), there, original, uid)
+        in_the_way = wanted.state == "link" and located.found and located.found.kind == "directory"
+        is_empty = bool(in_the_way and wanted.force and board.get(Listing(path, 1)) == [])
+        return _State(located, end, seen, contents, owners.attributes(), there, original, uid, is_empty)
 
     def diff(self, state: _State, situation: Situation) -> Change:
         placement = Placement(state.seen)
@@ -186,7 +190,8 @@ class File(Describing[FileArguments, _State]):
                 )
         _require_parent(state)
         of_link = Attributes() if self.arguments.follow else state.attributes
-        placement.link(state.path, state.real_path if target.startswith("~") else target, of_link)
+        target = state.real_path if target.startswith("~") else target
+        placement.link(state.path, target, of_link, over_folder=state.is_empty_folder)
         if state.found and self.arguments.follow:
             placement.attributes(state.real_path, state.attributes)
 

@@ -15,12 +15,15 @@ from jetprov.board.steps import Restore, Run, Step
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
+from jetprov.modules.downloads import hide_login
 from jetprov.modules.errands import LONGEST_SECONDS
 
 _NO_OPTION = r"^[^-\s]\S*$"
-# Whatever has been put beside the checked-out files since stays.
+# Files that have been added or edited since stay.
 _UNCLONE = """cd "$1" 2>/dev/null && [ -d .git ] || exit 0
-git ls-files -z | xargs -0r rm -rf -- && rm -rf .git && find . -mindepth 1 -type d -empty -delete"""
+{ git ls-files -z; git diff -z --name-only --no-renames --diff-filter=AMT HEAD --; } |
+LC_ALL=C sort -z | uniq -zu | xargs -0r rm -rf -- &&
+rm -rf .git && find . -mindepth 1 -type d -empty -delete"""
 
 
 def _as_url(repo: str) -> str:
@@ -29,7 +32,7 @@ def _as_url(repo: str) -> str:
 
 
 class GitArguments(Arguments):
-    repo: Annotated[str, AfterValidator(_as_url)] = Field(
+    repo: Annotated[str, AfterValidator(_as_url), AfterValidator(hide_login)] = Field(
         validation_alias=AliasChoices("repo", "name"), description="Its URL, for the board."
     )
     dest: AnyPath = Field(description="The folder of the checkout.")
@@ -177,7 +180,9 @@ class Git(Module[GitArguments, _State]):
             before |= {"commit": old.commit, "modified": len(old.modified), "repo": _without_login(old.url)}
             steps, undo = commands.updating(old, None if is_there else new)
         result["after"] = str(after["commit"])
-        return Change(before, after, steps, undo, witnesses=[f"{path}/.git/HEAD"], result=result)
+        # A commit that someone makes moves the branch, and the undo would drop it.
+        witnesses = [f"{path}/.git/{name}" for name in ("HEAD", *([new.ref] if new.branch else ()))]
+        return Change(before, after, steps, undo, witnesses=witnesses, result=result)
 
 
 @dataclass(frozen=True)
@@ -194,8 +199,9 @@ class _Commands:
     def _depth(self, version: Version) -> list[str]:
         return [f"--depth={self.wanted.depth}"] if self.wanted.depth and version.ref else []
 
-    def _submodules(self) -> list[Step]:
-        return [self._git("submodule", "update", "--init", "--recursive")] if self.wanted.recursive else []
+    def _submodules(self, *more: str) -> list[Step]:
+        update = self._git("submodule", "update", "--init", "--recursive", *more)
+        return [update] if self.wanted.recursive else []
 
     def _switch(self, commit: str, branch: str | None) -> Run:
         return self._git("checkout", "--quiet", *(("-B", branch) if branch else ("--detach",)), commit, "--")
@@ -228,7 +234,7 @@ class _Commands:
             back = ("set-url", "--", remote, old.url) if old.url else ("remove", remote)
             undo.append(replace(self._git("remote", *back), check=bool(old.url)))
         if old.modified:
-            steps.append(self._git("reset", "--quiet", "--hard"))
+            steps += [self._git("reset", "--quiet", "--hard"), *self._submodules("--force")]
             undo += [Restore(f"{self.path}/{name}") for name in old.modified]
         if new is None:
             return steps, undo

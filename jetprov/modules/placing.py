@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from pydantic import Field
 
@@ -72,8 +72,8 @@ class OwnerSurvey:
 
 def lineage(path: str) -> list[str]:
     """A path and the folders above it, outermost first."""
-    pure = PurePosixPath(path)
-    return [str(part) for part in (*reversed(pure.parents), pure) if part.name]
+    names, top = [name for name in path.split("/") if name not in ("", ".")], "/" * path.startswith("/")
+    return [top + "/".join(names[: count + 1]) for count in range(len(names))]
 
 
 class PathSurvey:
@@ -147,6 +147,7 @@ class Placement:
             return
         before: dict[str, object] = {"state": found.kind if found else "absent"}
         after: dict[str, object] = {"state": "file", "sha256": content.sha256}
+        kept: dict[str, int] = {}
         if found and found.kind == "file":
             differing = _differing(found, attributes)
             before |= {"sha256": found.sha256, **_shown(found, differing)}
@@ -156,7 +157,8 @@ class Placement:
             attributes = replace(attributes, **kept)
         else:
             after |= _shown(attributes, vars(attributes))
-        self._add(Write(path, content, attributes, self._user), Restore(path), before, after)
+        inherited = tuple(key for key in kept if key != "mode")
+        self._add(Write(path, content, attributes, self._user, inherited), Restore(path), before, after)
 
     def attributes(self, path: str, wanted: Attributes) -> None:
         found = self._seen[path]
@@ -169,10 +171,14 @@ class Placement:
             step, undo = SetAttributes(path, wanted, of_link), SetAttributes(path, old, of_link)
             self._add(step, undo, _shown(found, differing), _shown(wanted, differing))
 
-    def link(self, path: str, target: str, owners: Attributes | None = None) -> None:
+    def link(
+        self, path: str, target: str, owners: Attributes | None = None, *, over_folder: bool = False
+    ) -> None:
         found = self._seen[path]
         if found and found.kind == "directory":
-            raise JetprovError(f"{path} is a folder, where a link is to go", "Remove it first.")
+            if not over_folder:
+                raise JetprovError(f"{path} is a folder, where a link is to go", "Remove it first.")
+            self.steps.append(Remove(path))
         if not found or found.target != target:
             before: dict[str, object] = {"state": found.kind if found else "absent"}
             before |= {"target": found.target} if found and found.target else {}

@@ -58,7 +58,7 @@ class Script(Module[ScriptArguments, str | None]):
         path = f'"$jetprov_folder"/{shlex.quote(source.name)}'
         as_shell = arguments.model_dump(include={"chdir", "creates", "removes"}) | {
             "cmd": _WRAPPER.format(path=path, executable=arguments.executable or "", rest=words[2]),
-            "stdin": base64.b64encode(source.read_bytes()).decode(),
+            "stdin": base64.b64encode(b"".join(sources.files.content(source).chunks())).decode(),
         }
         self._shell = Shell(ShellArguments.model_validate(as_shell), sources)
 

@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import Field, field_validator
 
 from jetprov.argument_types import AnyPath
+from jetprov.board.content import Content
 from jetprov.board.file_reads import Locate, WhoAmI
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Tree
@@ -89,9 +90,8 @@ class Synchronize(Module[SynchronizeArguments, _State]):
         self._is_folder = source.is_dir()
         if self._is_folder and not arguments.keeps(arguments.recursive):
             raise InputError(f"{source} is a folder", sources.origin_of("src"), "Add 'recursive: true'.")
-        self._top = (
-            "" if arguments.src.endswith(("/", "/.")) or arguments.src == "." else source.resolve().name
-        )
+        is_contents = arguments.src.endswith(("/", "/.")) or arguments.src == "."
+        self._top = "" if is_contents else os.path.basename(os.path.abspath(source))
         self._entries: dict[str, tuple[Entry, Owners]] = {}
 
         def name_of(path: Path) -> str:
@@ -104,7 +104,8 @@ class Synchronize(Module[SynchronizeArguments, _State]):
             if stat.S_ISLNK(found.st_mode) and not arguments.keeps(arguments.links):
                 continue
             entry = Entry(
-                sources.files.content(path) if stat.S_ISREG(found.st_mode) else None,
+                # As with rsync, what is encrypted stays so.
+                sources.files.once(Content.of_file, path) if stat.S_ISREG(found.st_mode) else None,
                 os.readlink(path) if stat.S_ISLNK(found.st_mode) else None,
                 Attributes(stat.S_IMODE(found.st_mode)),
                 found.st_mtime if arguments.keeps(arguments.times) else None,

@@ -10,7 +10,7 @@ from pathlib import Path
 from jetprov.board.content import Content
 from jetprov.board.reader import Reader
 from jetprov.board.reads import FileInfo, FindGroup, FindUser, Resolve, Stat
-from jetprov.board.steps import Attributes, Touch, Write
+from jetprov.board.steps import Attributes, Step, Touch, Write
 from jetprov.errors import JetprovError
 from jetprov.modules.contract import Change
 from jetprov.modules.placing import PathSurvey, Placement, lineage
@@ -59,6 +59,8 @@ def ids_on(board: Reader, owners: Sequence[Owners]) -> dict[Owners, Attributes]:
 
 def matches(name: str, patterns: Sequence[str]) -> bool:
     """Whether the name, or a folder above it, fits a glob. One with a leading `/` must fit from the top."""
+    if not patterns:
+        return False
     ends = [f"/{part}" for part in lineage(name)]
     globs = [(one if one.startswith("/") else f"*/{one.removeprefix('./')}").rstrip("/") for one in patterns]
     return any(fnmatchcase(end, glob) for end in ends for glob in globs)
@@ -88,6 +90,16 @@ def walk(
 def _folders_of(entries: Entries) -> list[str]:
     named = {name if entry.is_folder else posixpath.dirname(name) for name, entry in entries.items()}
     return sorted({part for name in named for part in lineage(name)})
+
+
+def syncing_each_folder_once(steps: Sequence[Step]) -> list[Step]:
+    last = {posixpath.dirname(step.path): step for step in steps if isinstance(step, Write)}
+    return [
+        replace(step, more_follow=last[posixpath.dirname(step.path)] is not step)
+        if isinstance(step, Write)
+        else step
+        for step in steps
+    ]
 
 
 class Site:
@@ -144,7 +156,7 @@ class Site:
         return placement
 
     def change(self, placement: Placement) -> Change:
-        change = placement.change(self.root)
+        change = replace(placement.change(self.root), steps=syncing_each_folder_once(placement.steps))
         if len(placement.after) <= _MOST_PATHS_SHOWN:
             return change
         before = {"path": self.root, "differing paths": len(placement.after)}

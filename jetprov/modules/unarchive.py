@@ -17,7 +17,7 @@ from jetprov.errors import InputError, JetprovError
 from jetprov.language.schema import OneOrMany, Word
 from jetprov.modules.archive_members import Member, Selection, selected
 from jetprov.modules.contract import Change, MissingPrerequisite, Situation, Sources
-from jetprov.modules.downloads import file_name
+from jetprov.modules.downloads import file_name, hide_login
 from jetprov.modules.errands import LONGEST_SECONDS, Errand, Scratch, understood
 from jetprov.modules.modes import Adjustment, settled
 from jetprov.modules.onboard.unpacking import listing
@@ -51,7 +51,7 @@ class UnarchiveArguments(OwnedArguments):
 
     @model_validator(mode="after")
     def _consistent(self) -> "UnarchiveArguments":
-        if is_fetchable(self.src) and not self.is_remote:
+        if is_fetchable(hide_login(self.src)) and not self.is_remote:
             raise ValueError("a URL needs 'remote_src: true'")
         self.selection()
         return self

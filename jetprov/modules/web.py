@@ -1,22 +1,28 @@
-"""What `get_url`, `uri` and `unarchive` share: a request that the board makes, and its download."""
+"""Requests that the board makes, and their downloads. A URL may hold a token, so it is on no command line."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Generic
 
-from pydantic import AfterValidator, AliasChoices, BaseModel, Field
+from pydantic import AfterValidator, AliasChoices, Base64Bytes, BaseModel, Field
 
 from jetprov.argument_types import AnyPath
 from jetprov.board.content import Content, OnBoard
-from jetprov.board.steps import Step
+from jetprov.board.reader import Reader
+from jetprov.board.steps import Run, Step
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import ArgumentsT, Change, Situation, StateT
 from jetprov.modules.delivery import Describing
-from jetprov.modules.downloads import file_name
+from jetprov.modules.downloads import file_name, hide_login
 from jetprov.modules.errands import LONGEST_SECONDS, Errand, Scratch, understood
 from jetprov.modules.workshop import Workshop
+from jetprov.redaction import hide, without_logins
+
+_SECRET_HEADER = re.compile("authorization|cookie|token|secret|api-?key", re.IGNORECASE)
+_SILENCE_SECONDS = 30
 
 
 def is_fetchable(source: str) -> bool:
@@ -26,7 +32,11 @@ def is_fetchable(source: str) -> bool:
 def _url(text: str) -> str:
     if not is_fetchable(text.strip()):
         raise ValueError("it must start with http://, https://, ftp:// or file://")
-    return text.strip()
+    return hide_login(text.strip())
+
+
+def shown_url(url: str) -> str:
+    return without_logins(url).partition("?")[0]
 
 
 class WebArguments(Arguments):
@@ -46,6 +56,11 @@ class WebArguments(Arguments):
     client_key: AnyPath | None = Field(None, description="On the board: its key.")
     use_proxy: bool = Field(True, description="Use the proxy that the environment names.")
     http_agent: str = Field("jetprov", description="The `User-Agent` header.")
+
+    def model_post_init(self, context: object, /) -> None:
+        hide(
+            [self.url_password, *(self.headers[name] for name in filter(_SECRET_HEADER.search, self.headers))]
+        )
 
     def wish(self) -> dict[str, object]:
         """As `onboard/web.py` takes it."""
@@ -89,6 +104,27 @@ def asking(
 
 def response_in(answer: object) -> Response:
     return understood(Response, answer, "the outcome of the request")
+
+
+class WebSurvey:
+    """A small file, such as a key."""
+
+    def __init__(self, board: Reader, url: str, situation: Situation, *, verify: bool = True) -> None:
+        wish = {"url": url, "validate_certs": verify, "timeout": _SILENCE_SECONDS}
+        self._reply = board.ask(
+            Errand("web.read", [wish], f"get {shown_url(url)}", None, situation.environment)
+        )
+
+    def data(self) -> bytes:
+        return understood(Base64Bytes, self._reply.value, "the download")
+
+
+def downloading(url: str, path: str, situation: Situation) -> Run:
+    """Into a cache of root's, so with no undo."""
+    wish, doing = {"url": url, "timeout": _SILENCE_SECONDS}, f"get {shown_url(url)}"
+    return Errand("web.keep", [wish, path], doing, None, situation.environment, LONGEST_SECONDS).step(
+        check=True
+    )
 
 
 class Downloading(Describing[ArgumentsT, StateT], Generic[ArgumentsT, StateT]):

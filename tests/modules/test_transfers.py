@@ -12,11 +12,16 @@ from functools import partial
 
 import pytest
 
+from jetprov.agent import examining
+from jetprov.board.content import Content
+from jetprov.board.steps import Write
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.language.vault import encrypt
 from jetprov.modules.get_url import listed_checksum
 from jetprov.modules.git import Version, version_in
 from jetprov.modules.onboard import web
 from jetprov.modules.synchronize import surplus
+from jetprov.modules.trees import syncing_each_folder_once
 from tests.modules.board_state import STATE, serving
 
 BOARDS = ["agx-xavier-32.4.3"]
@@ -96,6 +101,59 @@ def test_a_version_is_a_branch_before_a_tag_before_a_commit():
 def test_delete_spares_what_is_excluded_and_the_folders_above_it():
     present = ["a", "a/old", "b", "b/c", "b/c/x.pyc", "b/d", "e", "e/f"]
     assert surplus(present, ["", "a"], ["*.pyc"]) == ["a/old", "b/d", "e"]
+
+
+@pytest.mark.parametrize("algorithm", ["sha1", "sha256"])
+def test_the_checksum_of_a_log_that_grows_meanwhile_fits_its_size(tmp_path, monkeypatch, algorithm):
+    log = tmp_path / "log"
+    log.write_text("one")
+    monkeypatch.setattr(examining, "_owners", lambda *_: log.write_text("one two") and {})
+    found = examining.status({"path": str(log), "follow": True, "algorithm": algorithm})
+    assert (found["size"], found["checksum"]) == (3, hashlib.new(algorithm, b"one").hexdigest())
+
+
+def test_the_last_file_of_each_folder_syncs_it():
+    steps = syncing_each_folder_once([Write(path, Content.of("")) for path in ("/a/1", "/a/b/1", "/a/2")])
+    assert [step.more_follow for step in steps] == [True, False, False]
+
+
+def test_awkward_files_and_checkouts_converge_and_come_back(work):
+    sealed = encrypt(b"#!/bin/sh\necho opened >/opt/app/ran\n", b"vault password").decode()
+    work.write("tree/sealed", sealed)
+    (work.folder / "current").symlink_to("tree")
+    work.sh("""
+        set -e; cd /opt/app; chown nvidia .; mkdir empty; touch own listed; chown nvidia:root own
+        python3 -c 'import os; os.setxattr("listed", "user.note", b"kept")'
+        git config --global user.name tests; git config --global user.email t@example.invalid
+        git config --global protocol.file.allow always
+        for name in inner outer; do
+            git init -qb main $name; echo $name | tee $name/{file,other}; git -C $name add .
+            [ $name = inner ] || git -C outer submodule -q add /opt/app/inner inner
+            git -C $name commit -qm one
+        done
+        git clone -q --recursive file:///opt/app/outer dirty; echo mine >dirty/inner/file
+    """)
+    playbook = work.playbook("""
+        - {lineinfile: {path: /opt/app/own, line: x, backup: true}, become: false}
+        - lineinfile: {path: /opt/app/listed, line: x}
+        - file: {path: /opt/app/empty, src: /opt, state: link, force: true}
+        - synchronize: {src: current, dest: /opt/app/}
+        - git: {repo: /opt/app/outer, dest: /opt/app/dirty, force: true}
+        - git: {repo: /opt/app/inner, dest: /opt/app/clone}
+        - {script: tree/sealed, undo: rm /opt/app/ran}
+    """)
+    work.apply(playbook, "--vault-password-file", work.write("password", "vault password")).expect(0)
+    assert work.sh("""
+        cd /opt/app; cat own ran dirty/inner/file; readlink empty
+        python3 -c 'import os; print(os.getxattr("listed", "user.note").decode())'
+    """).split() == ["x", "opened", "inner", "/opt", "kept"]
+    assert work.sh("cat /opt/app/current/sealed") == sealed.strip()
+
+    work.sh("cd /opt/app/clone; git commit -q --allow-empty -m mine; echo edited >file")
+    assert "clone/.git/refs/heads/main" in work.run("rollback").expect(1).host["message"]
+    work.run("rollback", "--force").expect(0)
+    left = work.sh("cd /opt/app; ls -A clone; cat own clone/file dirty/inner/file; stat -c %G:%F empty")
+    assert left.split() == ["file", "edited", "mine", "root:directory"]
 
 
 def test_plan_and_drift_write_nothing_and_a_second_apply_changes_nothing(work):

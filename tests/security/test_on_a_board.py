@@ -34,6 +34,9 @@ def test_links_archives_and_a_boards_words_lead_nowhere(work):
         "unarchive: {src: plant.tar, dest: /opt/app/dest}",
         "copy: {dest: /var/run/through-roots-link, content: x}",
         "{copy: {dest: /home/nvidia/shared/own, content: x}, become: false}",
+        # The remedy that the manual gives.
+        "file: {path: /home/nvidia/shared, owner: root, follow: false}",
+        "copy: {dest: /home/nvidia/shared/roots, content: x}",
     ]
     tasks = [*allowed, *(f"{case}\n  ignore_errors: true" for case in refused)]
     report = work.apply(work.playbook("".join(f"- {task}\n" for task in tasks))).expect(0)

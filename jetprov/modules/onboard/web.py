@@ -1,20 +1,24 @@
 """Requests that the board itself makes, since only it may be able to reach the server."""
 
 import base64
+import contextlib
 import email.utils
 import gzip
 import hashlib
 import http.client
 import os
 import ssl
+import time
 import urllib.error
 import urllib.request
+import zlib
 from typing import Any, Dict, Iterator, Optional
 from urllib.parse import unquote, urlsplit
 
 Wish = Dict[str, Any]
 
 _LONGEST_TEXT = 2 << 20
+_TLS_FILES = ("ca_path", "client_cert", "client_key")
 
 
 class _Redirects(urllib.request.HTTPRedirectHandler):
@@ -38,15 +42,23 @@ class _Redirects(urllib.request.HTTPRedirectHandler):
         return self.http_error_302(*arguments)
 
 
-def _open(wish: Wish, more_headers: Dict[str, str]) -> Any:
-    context = ssl.create_default_context(cafile=wish.get("ca_path"))
+def _tls(wish: Wish) -> ssl.SSLContext:
+    files = {key: os.path.expanduser(wish[key]) for key in _TLS_FILES if wish.get(key)}
+    for key, path in files.items():
+        if not os.access(path, os.R_OK):
+            raise OSError(f"'{key}' names {path}, which cannot be read")
+    context = ssl.create_default_context(cafile=files.get("ca_path"))
     if not wish.get("validate_certs", True):
         context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-    if wish.get("client_cert"):
-        context.load_cert_chain(wish["client_cert"], wish.get("client_key"))
+    if "client_cert" in files:
+        context.load_cert_chain(files["client_cert"], files.get("client_key"))
+    return context
+
+
+def _open(wish: Wish, more_headers: Dict[str, str]) -> Any:
     opener = urllib.request.build_opener(
         urllib.request.ProxyHandler(None if wish.get("use_proxy", True) else {}),
-        urllib.request.HTTPSHandler(context=context),
+        urllib.request.HTTPSHandler(context=_tls(wish)),
         _Redirects(wish.get("follow_redirects", "all")),
     )
     parts = urlsplit(wish["url"])
@@ -100,12 +112,17 @@ def _saved(answer: Any, path: str) -> Dict[str, Any]:
         return {"sha256": digest.hexdigest(), "size": file.tell()}
 
 
-def _text(answer: Any) -> str:
+def _content(answer: Any, remedy: str = "") -> bytes:
     content = b""
     for chunk in _chunks(answer):
         content += chunk
         if len(content) > _LONGEST_TEXT:
-            raise OSError(f"the answer is longer than {_LONGEST_TEXT >> 20} MiB; save it with 'dest'")
+            raise OSError(f"the answer is longer than {_LONGEST_TEXT >> 20} MiB{remedy}")
+    return content
+
+
+def _text(answer: Any) -> str:
+    content = _content(answer, "; save it with 'dest'")
     try:
         return content.decode(answer.headers.get_content_charset("utf-8"), "replace")
     except LookupError:
@@ -131,11 +148,49 @@ def _response(wish: Wish, save_as: Optional[str], compare_with: Optional[str]) -
     return found
 
 
-def ask(wish: Wish, save_as: Optional[str], compare_with: Optional[str]) -> Dict[str, Any]:
-    """No message quotes the URL, which may hold a token."""
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    """Any failure becomes an OSError. No message quotes the URL, which may hold a token."""
     try:
-        return _response(wish, save_as, compare_with)
-    except (OSError, EOFError) as error:
-        return {"status": -1, "reason": str(getattr(error, "reason", error))}
+        yield
+    # Under Python 3.6, a certificate for another name is only a ValueError.
+    except (OSError, EOFError, zlib.error, ssl.CertificateError) as error:
+        reason = str(getattr(error, "reason", None) or error)
+        if "CERTIFICATE_VERIFY_FAILED" in reason:
+            today = time.strftime("%Y-%m-%d")
+            reason += f"; check the board's date, which is {today}, and that it trusts the issuer"
+        raise OSError(reason) from None
     except (ValueError, http.client.HTTPException):
-        return {"status": -1, "reason": "the URL, a header or the answer is malformed"}
+        raise OSError("the URL, a header or the answer is malformed") from None
+
+
+def ask(wish: Wish, save_as: Optional[str], compare_with: Optional[str]) -> Dict[str, Any]:
+    try:
+        with _explained():
+            return _response(wish, save_as, compare_with)
+    except OSError as error:
+        return {"status": -1, "reason": str(error)}
+
+
+def _file(wish: Wish) -> Any:
+    answer = _open(wish, {})
+    if answer.getcode() not in (200, None):
+        raise OSError(f"the server answered {answer.getcode()} {answer.reason}")
+    return answer
+
+
+def read(wish: Wish) -> str:
+    """A small file, in base64."""
+    with _explained():
+        return base64.b64encode(_content(_file(wish))).decode()
+
+
+def keep(wish: Wish, path: str) -> None:
+    """Into a folder that only root can write to. The file gets its name once it is whole."""
+    part = path + ".part"
+    with _explained():
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(part)
+        _saved(_file(wish), part)
+        os.replace(part, path)
