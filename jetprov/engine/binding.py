@@ -13,10 +13,11 @@ from jetprov.engine.fingerprints import fingerprint, noting
 from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
-from jetprov.language.templating import Scope, is_template
+from jetprov.language.templating import Scope, UndefinedVariable, is_template
 from jetprov.language.values import Map, Text, origin_of, source_text
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.playbook.model import Include, Step, Task
+from jetprov.playbook.selection import each_under_condition
 from jetprov.redaction import redact
 
 _LABEL_KEYS = ("name", "key", "path", "dest", "src")
@@ -88,7 +89,12 @@ def _about_loop(values: list[object], index: int) -> dict[str, object]:
 
 def inclusions(include: Include, scope: Scope) -> list[tuple[Item, list[Step]]]:
     """As in Ansible, all the items are decided before the tasks of the first run."""
-    items = [item for item in items_of(include.task, scope) if item.scope.test(include.task.when)]
+    try:
+        items = [item for item in items_of(include.task, scope) if item.scope.test(include.task.when)]
+    except UndefinedVariable:
+        if not include.is_plain:
+            raise
+        return [(Item(scope), each_under_condition(include))]
     return [(item, include.steps_for(item.scope)) for item in items]
 
 

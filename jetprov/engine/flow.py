@@ -91,7 +91,7 @@ class Flow:
                         self._steps(step.steps, replace(here, unit=unit))
                 case Attempt():
                     self._attempt(step, here)
-                case Include() if runs(step.task):
+                case Include() if runs(step):
                     self._include(step, here)
 
     @contextmanager
@@ -109,17 +109,17 @@ class Flow:
         self.has_passed_fatal |= task.any_errors_fatal is not False
 
     def _flush(self, step: FlushHandlers, place: _Place) -> None:
+        runs = self.variables.project.runs
         if task := step.task:
             try:
-                if not (
-                    self.variables.project.runs(task)
-                    and self.variables.scope(self.play, task).test(task.when)
-                ):
+                if not (runs(step) and self.variables.scope(self.play, task).test(task.when)):
                     return
             except NotKnownYet:
                 return
             except InputError as error:
-                self._task(task, place, Pass.failure(error))
+                # Unless the tags chose it, its condition may read the result of a task that they left out.
+                if runs(task):
+                    self._task(task, place, Pass.failure(error))
         # One that an include brings into a `one_change` waits for the next.
         if not place.unit:
             with self.stepping([step, *place.after]):

@@ -69,7 +69,7 @@ class Forecast:
                     yield from self._likely(step.steps, variables)
                 case Attempt():
                     yield from self._likely([*step.block, *step.always], variables)
-                case Include() if self.project.runs(step.task):
+                case Include() if self.project.runs(step):
                     with suppress(InputError, NotKnownYet):
                         for item, inside in inclusions(step, variables.scope(self.play, step.task)):
                             with variables.looping(item.variables):

@@ -25,7 +25,18 @@ from jetprov.language.values import merged
 from jetprov.modules.contract import AnyModule, Module
 from jetprov.modules.workshop import Turns
 from jetprov.playbook.loader import load_playbook
-from jetprov.playbook.model import Include, Play, Playbook, Task, entries_in, reads_late, steps_in, tasks_in
+from jetprov.playbook.model import (
+    Include,
+    Play,
+    Playbook,
+    Step,
+    Task,
+    entries_in,
+    reads_late,
+    steps_in,
+    tasks_in,
+)
+from jetprov.playbook.selection import is_selected
 from jetprov.registry import Lazy, on_demand
 from jetprov.report.model import ShardReport
 
@@ -166,8 +177,8 @@ class Project:
     def is_bundled(task: Task) -> bool:
         return Path(task.origin.source).is_relative_to(BUNDLED / "roles")
 
-    def runs(self, task: Task) -> bool:
-        return task.selected(self.options.tags, self.options.skip_tags)
+    def runs(self, task: Step) -> bool:
+        return is_selected(task, self.options.tags, self.options.skip_tags)
 
 
 def load_project(

@@ -57,8 +57,7 @@ class Rehearsal:
 
     def _steps(self, steps: Sequence[Step], play: Play, is_sure: bool) -> None:
         for step in steps:
-            task = step.task if isinstance(step, Include) else step
-            if not isinstance(task, Task) or self._project.runs(task):
+            if not isinstance(step, Task | Include) or self._project.runs(step):
                 self._step(step, play, is_sure)
 
     def _step(self, step: Step, play: Play, is_sure: bool) -> None:

@@ -64,6 +64,10 @@ class Context:
     extra_vars: Mapping[str, object] = field(default_factory=dict)
     # Something other than `when` may keep a host away: an include's own condition, or a rescue.
     under_condition: bool = False
+    # A token for each such condition.
+    guards: frozenset[object] = frozenset()
+    # Those of the includes around it, which may keep a run away too.
+    include_tags: frozenset[str] = frozenset()
     # How many of `files` lie outside the innermost such condition. Coming back to one of them can end.
     files_outside: int = 0
     # What the includes around this one named.
@@ -74,7 +78,18 @@ class Context:
         return self.under_condition or bool(self.when)
 
     def conditional(self) -> "Context":
-        return replace(self, under_condition=True, files_outside=len(self.files))
+        return replace(
+            self, under_condition=True, guards=self.guards | {object()}, files_outside=len(self.files)
+        )
+
+    def covers(self, later: "Context") -> bool:
+        """Whether every run that gets to `later` has been here."""
+        return (
+            not self.in_handlers
+            and self.guards <= later.guards
+            and set(self.when) <= set(later.when)
+            and self.tags | self.include_tags >= later.tags | later.include_tags
+        )
 
     def including(self, names: tuple[str, ...]) -> "Context":
         return replace(self, included=(*self.included, names))

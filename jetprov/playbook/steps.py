@@ -1,9 +1,10 @@
 """Reads the tasks, blocks, imports, includes and roles of one play as steps."""
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from jetprov.playbook.model import (
     tasks_in,
 )
 from jetprov.playbook.roles import Role, find_role, load_role
+from jetprov.playbook.selection import with_tags_of_include
 from jetprov.playbook.tasks import TaskReader
 
 __all__ = ["MAX_ENTRIES", "StepReader", "without_prefix"]
@@ -122,6 +124,7 @@ class StepReader:
         steps = self.tasks(own.get("block", Seq()), context.conditional() if own.get("rescue") else context)
         if own.get("one_change"):
             steps = _as_one_change(own.get("name"), steps)
+            self._reader.warnings.extend(_barriers_within(steps))
         rescue = self.tasks(own.get("rescue", Seq()), context.conditional())
         always = self.tasks(own.get("always", Seq()), context)
         if not rescue and not always:
@@ -134,9 +137,8 @@ class StepReader:
         own = self._keywords(entry, keywords.INHERITED | {"name"}, "a meta task", key)
         if context.in_handlers:
             raise InputError("a handler cannot flush the handlers", origin)
-        return FlushHandlers(
-            origin, self._reader.bare("meta", entry, own, origin, context.within(own, origin))
-        )
+        task = self._reader.bare("meta", entry, own, origin, context.within(own, origin))
+        return FlushHandlers(origin, task, own.get("tags", frozenset()))
 
     def _include(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Step]:
         action, loops = without_prefix(key), keywords.loops_in(entry)
@@ -166,6 +168,7 @@ class StepReader:
             inner = replace(inner, listen=(*task.listen, *([task.name] if "name" in own else [])))
         elif is_dynamic or (action == "include" and (loops or not inner.fixed(names))):
             inner = inner.conditional() if task.when or loops else inner
+            inner = replace(inner, include_tags=inner.include_tags | task.tags)
             return [self._dynamic(task, names, inner, shared)]
         return self._expand(
             {option: inner.literal(name) for option, name in names.items()}, origin, inner, shared
@@ -173,6 +176,7 @@ class StepReader:
 
     def _dynamic(self, task: Task, names: dict[str, str], context: Context, shared: bool) -> Include:
         """Read now where that can be done, so that its mistakes are found before any board is touched."""
+        roles_so_far, roles_before = self._roles_run, len(self._roles_run)
 
         @cache
         def read_late(*chosen: str) -> list[Step]:
@@ -181,7 +185,13 @@ class StepReader:
                 located = {
                     key: Located(name, origin_of(names[key])) for key, name in zip(names, chosen, strict=True)
                 }
-                steps = self._expand(located, task.origin, context.including(chosen).conditional(), shared)
+                # The whole play has been read by now, but the roles below the include have not run.
+                whole_play, self._roles_run = self._roles_run, roles_so_far[:roles_before]
+                try:
+                    inside = context.including(chosen).conditional()
+                    steps = self._expand(located, task.origin, inside, shared)
+                finally:
+                    self._roles_run = whole_play
                 self.on_late_steps(steps)
                 self._mistakes.raise_any()
                 if self._entries_read > MAX_ENTRIES:
@@ -197,6 +207,8 @@ class StepReader:
             if not context.is_conditional:
                 raise
             self._reader.warnings.append(absent)
+        if steps and task.loop is None:
+            steps = with_tags_of_include(steps, task.tags - context.tags)
         return Include(task, names, steps, read_late)
 
     def _expand(self, names: Mapping[str, str], origin: Origin, context: Context, shared: bool) -> list[Step]:
@@ -227,21 +239,12 @@ class StepReader:
         role = load_role(find_role(name, context, self._role_paths), {}, self._mistakes)
         context = replace(context.within(own, origin), parameters=merged(context.parameters, parameters))
         identity = (role.path.resolve(), parameters, own.get("vars"), own.get("tags"))
-        if not role.allows_duplicates and self._has_run(identity, context):
+        has_run = any(identity == earlier and then.covers(context) for earlier, then in self._roles_run)
+        if has_run and not role.allows_duplicates:
             return []
         steps = self._role(role, origin, context, shared)
         self._roles_run.append((identity, context))
         return steps
-
-    def _has_run(self, identity: object, context: Context) -> bool:
-        """Whether an earlier use of the role runs whenever this one would."""
-        return any(
-            identity == earlier
-            and not then.under_condition
-            and set(then.when) <= set(context.when)
-            and then.tags >= context.tags
-            for earlier, then in self._roles_run
-        )
 
     def _role(self, role: Role, origin: Origin | None, context: Context, shared: bool) -> list[Step]:
         context = replace(
@@ -283,6 +286,13 @@ def _as_one_change(name: str | None, steps: list[Step]) -> list[Step]:
             raise InputError("handlers cannot be flushed inside `one_change`", step.origin, remedy)
     tasks = list(tasks_in(steps))
     return [OneChange(name or (tasks[0].name if tasks else "block"), tasks, steps)] if steps else []
+
+
+def _barriers_within(steps: list[Step]) -> Iterator[InputError]:
+    for earlier, task in pairwise(tasks_in(steps)):
+        if task.run_once and not earlier.run_once:
+            message = "all boards make the first part of this `one_change` and wait here, with no canary"
+            yield InputError(message, task.origin, "Move the task above or below the block.")
 
 
 def _for_handlers(context: Context) -> Context:
