@@ -1,6 +1,5 @@
 """One board's way through the plays: when it may change, and when its gates are measured."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -24,6 +23,7 @@ from jetprov.engine.project import Project
 from jetprov.engine.read_ahead import ReadAhead
 from jetprov.engine.rollout import Rollout, Verdict
 from jetprov.engine.task_runner import TaskRunner
+from jetprov.engine.turn import Turn, waiting_possible
 from jetprov.errors import InputError
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change
@@ -34,6 +34,7 @@ from jetprov.transport.link import Unreachable
 class BoardRun:
     _ahead: Forecast
     _flow: Flow
+    _turn: Turn
 
     def __init__(
         self,
@@ -63,41 +64,33 @@ class BoardRun:
         )
         self._changes = Changes(board, tasks, lambda blamed: self._gates.note_change(blamed))
         self._confirmation = Confirmation(board, self._changes, halt)
-        # Until the board has had its turn in this play.
-        self._rollout: Rollout | None = None
-        self._admitted_by: Rollout | None = None
-        self._first_unit = 0
-        self._is_canary = False
         self._measures_each_change = True
         # A change has left engines or caches stale, and is not over until they are mended.
         self._stale = False
 
     def play(self, play: Play, rollout: Rollout, *, is_last: bool) -> Verdict:
-        units = self._changes.ledger.units
-        self._rollout, self._is_canary, first_unit = rollout, False, len(units)
-        self._admitted_by, self._first_unit = None, first_unit
+        ledger, soak = self._changes.ledger, self._project.options.soak
+        first_unit = len(ledger.units)
+        self._turn = Turn(
+            rollout, self._board, ledger, self._applier, self._pause, lambda: self._gates, self._halt, soak
+        )
         self._flow = Flow(
             play, self._board, self._variables, self._seat, self._changes, self._stepping, self._after_failure
         )
         try:
             self._begin(play)
-            self._steps(play)
-            changed = any(unit.entries for unit in units[first_unit:])
-            if self._is_canary and changed:
-                self._soak()
+            with waiting_possible():
+                self._steps(play)
+            self._turn.prove()
             if is_last:
                 self._gates.finish()
         except Regression as regression:
             self._halt.call(f"a gate broke on {self._board.name}")
             raise self._changes.roll_back(regression, self._gates) from None
         finally:
-            tried = any(unit.entries or unit.undone for unit in units[first_unit:])
-            self._board.report.canary |= self._is_canary and tried
-        if not changed:
-            return Verdict.SILENT
-        if any(change.staged for change in self._applier.awaiting_reboot):
-            return Verdict.UNPROVEN
-        return Verdict.PASSED if self._gates.all_pass() else Verdict.FAILED
+            self._turn.credit()
+        changed = any(unit.entries for unit in ledger.units[first_unit:])
+        return self._turn.verdict() if changed else Verdict.SILENT
 
     def outcome(self) -> BoardStops:
         """Of a board that nothing stopped."""
@@ -167,7 +160,8 @@ class BoardRun:
     def _steps(self, play: Play) -> None:
         try:
             if not self._seat.crowd.play_has_ended:
-                self._flow.run()
+                with waiting_possible():
+                    self._flow.run()
         except Unreachable as error:
             error.remedy = self._confirmation.outlook() or error.remedy
             raise
@@ -241,10 +235,13 @@ class BoardRun:
         self._await_turn(unit)
         self._heed_halt(unit)
 
+    def _is_mid_change(self, unit: Unit | None) -> bool:
+        waiting = self._stale or self._applier.owes_reboot or self._confirmation.is_armed
+        return waiting or bool(unit and (unit.entries or unit.restoring))
+
     def _is_in_hand(self, unit: Unit) -> bool:
         """A change that has begun is finished."""
-        waiting = self._stale or self._applier.owes_reboot or self._confirmation.is_armed
-        return bool(unit.entries) or waiting or self._flow.must_finish
+        return self._is_mid_change(unit) or self._flow.must_finish
 
     def _heed_halt(self, unit: Unit) -> None:
         if self._halt.reason and not self._is_in_hand(unit):
@@ -254,51 +251,26 @@ class BoardRun:
         return BoardStops("changed" if self._changes.any_made else "not_attempted", message, remedy)
 
     def _await_turn(self, unit: Unit) -> bool:
-        if self._admitted_by and self._is_in_hand(unit):
-            return False
-        if self._admitted_by and self._admitted_by.must_give_way(self._board.name):
+        turn, is_in_hand = self._turn, self._is_in_hand(unit)
+        if turn.must_give_way and not is_in_hand:
             self._stand_aside(lambda: True)
-        if self._rollout is None:
+        if turn.is_held:
             return False
-        if has_waited := self._flow.has_passed_fatal:
+        if has_waited := self._flow.has_passed_fatal and not is_in_hand:
             self._seat.await_hosts(self._seat.crowd.batch)
-        rollout, self._rollout = self._rollout, None
-        if not rollout.gradual:
-            return has_waited
-        signature = self._ahead.signature()
-        self._board.doing("waiting for its turn")
         try:
-            self._is_canary = rollout.admit(self._board.name, signature)
-            self._admitted_by, self._first_unit = rollout, len(self._changes.ledger.units) - 1
+            # The position tells the rounds of an include's loop apart.
+            return turn.take(lambda: (self._seat.position, self._ahead.signature())) or has_waited
         except BoardStops as stop:
+            if is_in_hand and turn.was_held:
+                return True
             raise self._held_back(stop.message, stop.remedy) from None
-        return True
 
     def _stand_aside(self, can_go_on: Callable[[], bool]) -> None:
-        """While it waits for other boards, those get their turn. What follows has a canary of its own."""
+        is_mid_change = self._is_mid_change(self._changes.in_hand) or self._flow.is_mending
+        self._turn.stand_aside(can_go_on, is_mid_change=is_mid_change)
         self._board.doing("waiting for other boards")
         self._board.connection.foreseen.clear()
-        if rollout := self._rollout or self._admitted_by:
-            changed = any(unit.entries for unit in self._changes.ledger.units[self._first_unit :])
-            staged = any(change.staged for change in self._applier.awaiting_reboot)
-            is_proven = changed and not staged and self._gates.is_up_to_date and self._gates.all_pass()
-            self._board.report.canary |= self._is_canary and changed
-            rollout.stand_aside(self._board.name, Verdict.PASSED if is_proven else Verdict.SILENT, can_go_on)
-            self._rollout = rollout
-
-    def _soak(self) -> None:
-        """A canary is measured before others follow, and again after its workload has run for a while."""
-        self._gates.judge()
-        if seconds := self._project.options.soak:
-            self._pause.resume()
-            self._board.doing(f"soaking for {seconds:g} s")
-            deadline = time.monotonic() + seconds
-            while time.monotonic() < deadline and not self._halt.reason:
-                time.sleep(0.1)
-            for unit in self._changes.ledger.units:
-                if any(entry.needs_gates for entry in unit.entries):
-                    self._gates.note_change(unit.name)
-            self._gates.judge()
 
 
 def _how_pending(change: Change, objection: str) -> str:

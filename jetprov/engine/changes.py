@@ -36,6 +36,7 @@ class Changes:
         """`on_change` is given the name to blame, for each change that gates must be measured after."""
         self.ledger = Ledger(board, board.journal.status.run)
         self.notifications = Notifications()
+        self.in_hand: Unit | None = None
         # Commands that failed. Nobody knows what they did.
         self._failed_commands: list[str] = []
         self._board = board
@@ -55,9 +56,11 @@ class Changes:
     @contextmanager
     def making(self, unit: Unit) -> Iterator[Unit]:
         self.ledger.units.append(unit)
+        outer, self.in_hand = self.in_hand, unit
         try:
             yield unit
         finally:
+            self.in_hand = outer
             self._note(unit)
 
     def run(self, unit: Unit, task: Task, verdict: Pass | None = None, *, alone: bool = False) -> None:

@@ -104,6 +104,7 @@ class Seat:
     def await_facts(self, hosts: Collection[str]) -> None:
         """No board needs a turn in the rollout to get that far."""
         if not self.crowd.have_reached(hosts, start := (self.crowd.round,)):
+            self.holding.close()
             self.crowd.wait(lambda: self.crowd.have_reached(hosts, start))
 
     def await_hosts(self, hosts: Collection[str]) -> None:
@@ -114,13 +115,13 @@ class Seat:
     def meet(self, task: Hashable) -> Meeting:
         """Waits for the whole batch. The leader is the first of those that came to this task."""
         crowd = self.crowd
+        if len(crowd.batch) > 1:
+            # Even if it need not wait. And before it counts as there, since its gates may stop it now.
+            self._step_aside(lambda: True)
         meeting = crowd.meeting((self.position, task))
         meeting.arrived.add(self.host)
         self._advance((*self.position, 0))
         self.await_hosts(crowd.batch)
-        if len(crowd.batch) > 1:
-            # The last to arrive has not waited, and must not take its turn along.
-            self._step_aside(lambda: True)
         return crowd.elect(meeting)
 
     def follow(self, meeting: Meeting) -> None:

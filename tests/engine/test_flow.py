@@ -84,6 +84,38 @@ def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
     assert (work.sh("ls /opt/app", SECOND), work.sh("cat /opt/app/all")) == ("name", f"{SECOND}\n{FIRST}")
 
 
+@pytest.mark.parametrize(
+    ("wait", "when", "flags"),
+    [
+        ("debug: , run_once: true", "each", ["--soak", "0.1"]),
+        (f"debug: {{var: \"hostvars['{SECOND}'].made\"}}, ignore_errors: true", "end", []),
+    ],
+)
+def test_a_canary_is_proven_before_a_wait_lets_the_others_follow(work, wait, when, flags):
+    # With a soak, it passes the first measurement after the change.
+    gate = "test ! -e /opt/app/new" + (" || mkdir /opt/app/seen" if flags else "")
+    work.declare(jetson_gates=[command_gate(gate)], jetson_gates_when=when)
+    tasks = f"""
+    - {{copy: {{content: x, dest: /opt/app/new}}, register: made}}
+    - {{block: [{{{wait}}}], rescue: [debug: ]}}
+    """
+    result = work.apply(work.playbook(tasks), "--canary", FIRST, *flags).expect(1)
+    assert result.statuses == {FIRST: "rolled_back", SECOND: "not_attempted"}
+    assert work.sh("ls /opt/app", SECOND) == ""
+
+
+def test_what_follows_a_wait_has_a_canary_even_in_always(work):
+    work.declare(jetson_gates=[command_gate("true")])
+    playbook = work.playbook(
+        """
+        - block: [{copy: {content: x, dest: /opt/app/new}}, {debug: , run_once: true}]
+          always: [{shell: "date +%s%N > /opt/app/began; sleep 0.5; date +%s%N > /opt/app/ended"}]
+        """
+    )
+    work.apply(playbook, "--canary", SECOND).expect(0)
+    assert int(work.sh("cat /opt/app/ended", SECOND)) < int(work.sh("cat /opt/app/began", FIRST))
+
+
 def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
     playbook = work.playbook(
         f"""
