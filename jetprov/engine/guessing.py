@@ -1,6 +1,6 @@
 """Guesses what later tasks will ask a board, by letting them observe up to the first missing answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,11 +16,13 @@ from jetprov.engine.project import Project
 from jetprov.engine.variables import Variables
 from jetprov.language.lookup_context import ONLY_GUESSING
 from jetprov.language.templating import UNKNOWN
-from jetprov.playbook.model import Play, Task, tasks_in
+from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task
 
 # A task's position in its play, and an item's in its loop.
 Place = tuple[int, int]
 _UNLISTED = -1
+# The includes that a task is in, and the blocks whose rescue it is in.
+_Doors = tuple[Include | Attempt, ...]
 
 
 class _NotThere(BaseException):
@@ -57,6 +59,7 @@ class Guesser:
         self._play: Play | None = None
         self._tasks: list[Task] = []
         self._positions: dict[Task, int] = {}
+        self._doors: Mapping[Task, _Doors] = {}
         self._loop: tuple[object, list[Item]] = (None, [])
 
     def allows(self, task: Task) -> bool:
@@ -69,7 +72,8 @@ class Guesser:
     def position_of(self, work: Work) -> int:
         if work.unit.play is not self._play:
             self._play = work.unit.play
-            self._tasks = list(filter(self._project.runs, tasks_in(self._play.steps)))
+            self._doors = dict(self._listed(self._play.steps, ()))
+            self._tasks = list(self._doors)
             self._positions = {task: position for position, task in enumerate(self._tasks)}
         return self._positions.get(work.task, _UNLISTED)
 
@@ -80,6 +84,8 @@ class Guesser:
         for number, task in enumerate([work.task, *later], position):
             if not self.allows(task):
                 return
+            if not self._will_reach(task, work, variables):
+                continue
             start = first if task is work.task else 0
             items = self._items(work, task, variables)
             for index in range(start, len(items)):
@@ -103,6 +109,31 @@ class Guesser:
             change = work.module.diff(work.module.observe(reader, situation), situation)
             guess.is_last = bool(change.steps) and (acts or work.task.check_mode is False)
             guess.variables.take_facts(work.task, change.result.get("ansible_facts"))
+
+    def _listed(self, steps: Sequence[Step], doors: _Doors) -> Iterator[tuple[Task, _Doors]]:
+        for step in steps:
+            match step:
+                case Task() if self._project.runs(step):
+                    yield step, doors
+                case OneChange():
+                    yield from self._listed(step.steps, doors)
+                case Attempt():
+                    yield from self._listed(step.block, doors)
+                    yield from self._listed(step.rescue, (*doors, step))
+                    yield from self._listed(step.always, doors)
+                case Include() if self._project.runs(step):
+                    yield from self._listed(step.steps or (), (*doors, step))
+
+    def _will_reach(self, task: Task, work: Work, variables: Variables) -> bool:
+        """A task that is not meant for this board must not even look at it."""
+        entered = set(map(id, self._doors.get(work.task, ())))
+        with _harmlessly():
+            return all(
+                isinstance(door, Include) and variables.scope(work.unit.play, door.task).test(door.task.when)
+                for door in self._doors.get(task, ())
+                if id(door) not in entered
+            )
+        return False
 
     def _items(self, work: Work, task: Task, variables: Variables) -> list[Item]:
         # A loop whose every item changes something comes here once for each.

@@ -135,6 +135,8 @@ def test_waiting_ends_the_answers_from_before_it(work, counted):
 def test_a_guess_runs_nothing_and_its_trouble_fails_nothing(work, counted):
     tasks = f"""
     - {{stat: {{path: /opt/app}}, register: app}}
+    - {{block: [], rescue: [stat: {{path: /opt/unasked}}]}}
+    - {{include_tasks: other.yml, when: false}}
     - {{slurp: {{src: /opt/app}}, when: app is not defined}}
     - {{set_fact: {{wanted: "{{{{ not app.stat.exists }}}}"}}}}
     - {{slurp: {{src: /opt/app}}, when: wanted | default(true)}}
@@ -143,8 +145,10 @@ def test_a_guess_runs_nothing_and_its_trouble_fails_nothing(work, counted):
     - shell: touch /opt/app/ran
       when: wanted | default(true)
     """
+    work.write("other.yml", "- stat: {path: /opt/unasked}")
     result = counted("apply", work.playbook(tasks)).expect(0)
-    assert statuses(result) == ["ok", "skipped", "ok", "skipped", "skipped", "skipped"]
+    assert "/opt/unasked" not in str(result.batches)
+    assert statuses(result) == ["ok", "skipped", "skipped", "ok", "skipped", "skipped", "skipped"]
     assert any(read.get("guess") for read in result.batches[1])
     assert (work.sh("ls /opt/app"), Path(work.folder, "runs").exists()) == ("", False)
 
