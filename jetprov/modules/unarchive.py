@@ -20,10 +20,13 @@ from jetprov.modules.contract import Change, MissingPrerequisite, Situation, Sou
 from jetprov.modules.downloads import file_name, hide_login
 from jetprov.modules.errands import LONGEST_SECONDS, Errand, Scratch, understood
 from jetprov.modules.modes import Adjustment, settled
-from jetprov.modules.onboard.unpacking import listing
+from jetprov.modules.onboard.unpacking import MOST_MEMBERS, listing
 from jetprov.modules.placing import OwnedArguments, OwnerSurvey
 from jetprov.modules.trees import Entries, Entry, Site, ids_on
 from jetprov.modules.web import Downloading, is_fetchable
+
+# The agent keeps 4 MiB of a program's output, and a member takes about 100 bytes.
+_MEMBERS_AN_ANSWER = 20_000
 
 
 class UnarchiveArguments(OwnedArguments):
@@ -141,7 +144,12 @@ class Unarchive(Downloading[UnarchiveArguments, _State | str | None]):
             self._archive = found.path
         else:
             raise MissingPrerequisite(f"{self.arguments.src} does not exist on the board")
-        return understood(list[Member], board.get(self._errand("listing")), "the archive's listing")
+        members: list[Member] = []
+        while True:
+            answer = board.get(self._errand("listing", len(members), len(members) + _MEMBERS_AN_ANSWER))
+            members += (part := understood(list[Member], answer, "the archive's listing"))
+            if len(part) < _MEMBERS_AN_ANSWER or len(members) > MOST_MEMBERS:
+                return members
 
     def _errand(self, function: str, *more: object) -> Errand:
         doing = f"unpack {self._shown}"

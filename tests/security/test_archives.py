@@ -84,6 +84,11 @@ def test_an_archive_that_is_cut_anywhere_is_refused(tmp_path, mode):
             names(tmp_path / "cut")
 
 
+def test_a_listing_in_parts_is_the_whole_listing(tmp_path):
+    path = str(tar(tmp_path / "a.tar", file("a"), file("b"), file("c")))
+    assert unpacking.listing(path, 0, 2) + unpacking.listing(path, 2, 4) == unpacking.listing(path)
+
+
 def test_an_archive_past_the_limits_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(unpacking, "MOST_BYTES", 1000)
     with pytest.raises(ValueError, match="more than"):

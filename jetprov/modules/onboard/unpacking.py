@@ -5,6 +5,7 @@ The controller runs this too, for the archives that it holds.
 
 import calendar
 import hashlib
+import itertools
 import lzma
 import os
 import shutil
@@ -85,11 +86,11 @@ def _sha256(content: IO[bytes]) -> str:
     return digest.hexdigest()
 
 
-def listing(path: str) -> List[Member]:
+def listing(path: str, start: int = 0, stop: Optional[int] = None) -> List[Member]:
+    """The archive is known to be whole only once a listing has reached its end."""
     try:
-        return [
-            dict(member, sha256=_sha256(content) if content else "") for member, content in _members(path)
-        ]
+        part = itertools.islice(_members(path), start, stop)
+        return [dict(member, sha256=_sha256(content) if content else "") for member, content in part]
     except _SYMPTOMS as error:
         raise ValueError(str(error)) from None
 
