@@ -73,6 +73,8 @@ def holds_secret(text: str) -> bool:
 
 
 def redact(text: str) -> str:
+    if len(_secrets) <= _MOST_TRIED and not any(map(text.__contains__, _secrets)):
+        return text
     kept, position = [], 0
     # By position, so that secrets that overlap leave no part of either.
     for start, end in sorted((start, start + len(secret)) for secret, start in _found(text)):

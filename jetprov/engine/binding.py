@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated
+from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
@@ -13,7 +14,7 @@ from jetprov.engine.fingerprints import fingerprint, noting
 from jetprov.engine.project import Project
 from jetprov.errors import InputError
 from jetprov.language.schema import Arguments, Word, validate
-from jetprov.language.templating import Scope, UndefinedVariable, is_template
+from jetprov.language.templating import Scope, UndefinedVariable, is_template, templates_in
 from jetprov.language.values import Map, Text, origin_of, source_text
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.playbook.model import Include, Step, Task
@@ -42,6 +43,9 @@ class Keywords(Arguments):
 
 # Nearly every task has the same few, on every board, with no template among them.
 _literal_keywords: dict[tuple[object, ...], Keywords] = {}
+_keywords_by_task: WeakKeyDictionary[Task, Keywords] = WeakKeyDictionary()
+# Without a template they are the same on every board, and for the rehearsal, each guess and the run.
+_literal_arguments: WeakKeyDictionary[Task, tuple[Map, Arguments]] = WeakKeyDictionary()
 
 
 class _Pause(Arguments):
@@ -114,13 +118,13 @@ def _label(value: object) -> str:
 
 
 def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keywords:
-    written = {name: getattr(task, name) for name in Keywords.model_fields}
-    written["async"] = written.pop("async_seconds")
     # As in Ansible, the variables of the host that it runs on win over the keywords.
     host = delegate or scope
-    written |= {
-        key: host.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in host
-    }
+    own = {key: host.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in host}
+    if not own and task in _keywords_by_task:
+        return _keywords_by_task[task]
+    written = {name: getattr(task, name) for name in Keywords.model_fields} | own
+    written["async"] = written.pop("async_seconds")
     if not all(
         isinstance(one, str | int | float | None) and not is_template(one) for one in written.values()
     ):
@@ -130,6 +134,8 @@ def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keyw
         _literal_keywords[key] = validate(
             Keywords, scope.render(Map(written)), origin=task.origin, what="keyword"
         )
+    if not own:
+        _keywords_by_task[task] = _literal_keywords[key]
     return _literal_keywords[key]
 
 
@@ -137,9 +143,19 @@ def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
     return validate(project.modules[task.module].Arguments, written, origin=task.origin, what=task.module)
 
 
-def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
+def _arguments(task: Task, scope: Scope, project: Project) -> tuple[Map, Arguments]:
+    if task in _literal_arguments:
+        return _literal_arguments[task]
     written = task.arguments(scope)
-    arguments = checked_arguments(task, written, project)
+    both = written, checked_arguments(task, written, project)
+    layers = task.argument_layers
+    if all(isinstance(layer, Map) and not any(templates_in([*layer, layer])) for layer in layers):
+        _literal_arguments[task] = both
+    return both
+
+
+def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
+    written, arguments = _arguments(task, scope, project)
     used: list[Path | str] = []
     sources = Sources(
         files=project.files,

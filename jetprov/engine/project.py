@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import ClassVar
 
@@ -175,10 +175,15 @@ class Project:
 
     @staticmethod
     def is_bundled(task: Task) -> bool:
-        return Path(task.origin.source).is_relative_to(BUNDLED / "roles")
+        return _is_bundled(task.origin.source)
 
     def runs(self, task: Step) -> bool:
         return is_selected(task, self.options.tags, self.options.skip_tags)
+
+
+@cache
+def _is_bundled(source: str) -> bool:
+    return Path(source).is_relative_to(BUNDLED / "roles")
 
 
 def load_project(

@@ -9,6 +9,7 @@ import jinja2
 from jetprov.errors import InputError
 from jetprov.language.values import Located, Map, Seq, origin_of
 
+_SCALARS = (str, int, float)
 _SEQUENCES = (list, tuple, range, Set, ValuesView, Iterator)
 
 
@@ -84,6 +85,9 @@ def defined(value: Any) -> Any:
 
 def rebuilt(value: Any, convert: Callable[[Any], Any]) -> Any:
     """A copy with every scalar converted and OMIT dropped. Containers take over the origins of their text."""
+    # First, since asking the abstract classes is slow.
+    if value is None or isinstance(value, _SCALARS):
+        return convert(value)
     if isinstance(value, Mapping):
         entries = Map(origin=origin_of(value))
         source = value if isinstance(value, Map) else entries

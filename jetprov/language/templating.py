@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from itertools import repeat
+from operator import contains
 from pathlib import Path
 from typing import Any, TypeGuard
 
@@ -59,7 +61,7 @@ class Scope:
         return Scope(*self.layers, *more_layers)
 
     def __contains__(self, name: object) -> bool:
-        return any(name in layer for layer in self.layers)
+        return any(map(contains, self.layers, repeat(name)))
 
     def raw(self, name: str) -> object:
         """The winning definition of a variable as it was written, or None."""

@@ -16,7 +16,7 @@ from jetprov.jetson.packages import Package
 from jetprov.modules.apt_arguments import AptArguments
 from jetprov.modules.apt_running import QUERY_SECONDS, await_dpkg, exactly, patiently, simulation, with_locks
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
-from jetprov.modules.web import downloading
+from jetprov.modules.lockouts import ACCESS_PACKAGES
 from jetprov.modules.workshop import Workshop
 from jetprov.survey.packages import DpkgSurvey, PackageSurvey, PinSurvey
 
@@ -88,6 +88,8 @@ class Apt(Module[AptArguments, _State]):
                 patiently(["apt-get", "clean" if wanted.clean else "autoclean"], wanted.lock_timeout)
             )
         if wanted.deb and self._deb != wanted.deb:
+            from jetprov.modules.web import downloading  # slow to import, and seldom needed
+
             steps.append(downloading(wanted.deb, self._deb, situation))
         return steps
 
@@ -145,6 +147,9 @@ class Apt(Module[AptArguments, _State]):
             raise JetprovError(message, "Set allow_change_held_packages: true.")
         if planned.downgrades and "--allow-downgrades" not in flags:
             raise JetprovError("this would downgrade a package", "Set allow_downgrade: true.")
+        if needed := sorted(ACCESS_PACKAGES.intersection(planned.remove).difference(wanted.name)):
+            message = f"this would also remove {', '.join(needed)}, which jetprov needs to get in again"
+            raise JetprovError(message, "If that is meant, name it in a task with 'state: absent'.")
         before = {name: planned.replaced.get(name, "absent") for name in planned.touched}
         after = {name: planned.install.get(name, "absent") for name in planned.touched}
         change = Change(before, after, [step], if_not_undoable=self._why_no_undo(state))

@@ -24,9 +24,14 @@ def conceal(report: T) -> T:
 
 
 def _concealed(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value)
     if isinstance(value, BaseModel):
+        fields = vars(value)
         for name in _free_fields(type(value)):
-            vars(value)[name] = _field(name, getattr(value, name))
+            # Most fields of most tasks are empty.
+            if item := fields[name]:
+                fields[name] = _field(name, item)
         return value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.replace(value, **{name: _field(name, item) for name, item in vars(value).items()})
@@ -36,7 +41,7 @@ def _concealed(value: Any) -> Any:
         items = [_concealed(item) for item in value]
         # Whoever else holds the list of a report goes on holding the report's own.
         return value if all(new is old for new, old in zip(items, value, strict=True)) else items
-    return redact(value) if isinstance(value, str) else value
+    return value
 
 
 def _field(name: str, value: Any) -> Any:

@@ -52,6 +52,8 @@ class _Survey:
     def __init__(self, reader: Reader, is_root: bool) -> None:
         self._is_root = is_root
         self._findings: list[Finding] = []
+        # The slowest programs go first, so that the others run beside them.
+        self._power = PowerSurvey(reader)
         self._uname = reader.ask(Query(["uname", "-snrm"]))
         self._os_release = reader.ask(ReadText("/etc/os-release"))
         self._compatible = reader.ask(ReadText(f"{_DEVICE_TREE}/compatible"))
@@ -65,7 +67,6 @@ class _Survey:
         self._dla_devices = reader.ask(Glob("/sys/bus/platform/devices/*.nvdla[0-9]"))
         versioned = ("libnvinfer[0-9]*", "tensorrt", "libcudnn[0-9]*", "cuda-cudart-*", "deepstream-*")
         self._packages = PackageSurvey(reader, (packages.CORE, *versioned))
-        self._power = PowerSurvey(reader)
 
     def facts(self, parts: Sequence[Callable[[], Mapping[str, object]]]) -> Facts:
         system = self._readable(self._system) or {}
