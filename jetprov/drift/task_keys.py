@@ -1,18 +1,11 @@
 """How a task is recognised from one run to the next."""
 
-from collections import Counter
-
 from jetprov.drift.telling import digest
 from jetprov.report.model import HostReport, TaskReport
 
 
 def tasks_by_key(host: HostReport) -> dict[str, TaskReport]:
-    seen: Counter[str] = Counter()
-    tasks = {}
-    for task in host.tasks:
-        seen[task.name] += 1
-        tasks[f"task:{task.name}" + (f" ({seen[task.name]})" if seen[task.name] > 1 else "")] = task
-    return tasks
+    return {f"task:{name}": task for name, task in host.tasks_by_name().items()}
 
 
 def stored_key(key: str) -> str:

@@ -101,8 +101,8 @@ def _explained(runs: Sequence[Run], source: str) -> Iterator[Explanation]:
 def _explanation(run: Run) -> Explanation:
     try:
         return run.kind.explain(run.text, run.command)
-    except ValueError:
-        # Python refuses numbers of thousands of digits.
+    except (ValueError, OverflowError):
+        # A number of hundreds of digits is no float, and one of thousands no int.
         raise UnreadableOutput(run.kind.title, run.text) from None
 
 

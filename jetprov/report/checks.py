@@ -64,7 +64,7 @@ def checks_of(report: Report, host: HostReport) -> list[Check]:
         *map(_difference, host.differences),
         *(
             _task(report, name, task)
-            for name, task in _numbered(host.tasks)
+            for name, task in host.tasks_by_name().items()
             if f"task:{name}" not in differing
         ),
     ]
@@ -155,9 +155,9 @@ def _gate(gate: GateReport) -> Check:
 
 def _difference(one: Difference) -> Check:
     compared = one.expected is not None or one.found is not None
-    message = _lines(
-        one.message, compared and f"expected {one.expected or 'none'}, found {one.found or 'none'}"
-    )
+    values = compared and f"expected {one.expected or 'none'}, found {one.found or 'none'}"
+    # The first line is the headline. A gate's figure is in its message.
+    message = _lines(one.message, values) if one.key.startswith("gate:") else _lines(values, one.message)
     evidence = _lines(
         one.moved and f"The {one.moved} moved",
         one.first_seen and f"First seen {one.first_seen}",
@@ -194,13 +194,6 @@ def _task(report: Report, name: str, task: TaskReport) -> Check:
     evidence = "" if outcome in QUIET else "\n".join(changes(task.before, task.after))
     word = "would change" if planned else task.status
     return Check("task", name, outcome, word, message, task.remedy, evidence, task.diff)
-
-
-def _numbered(tasks: list[TaskReport]) -> Iterator[tuple[str, TaskReport]]:
-    seen = Counter[str]()
-    for task in tasks:
-        seen[task.name] += 1
-        yield task.name if seen[task.name] == 1 else f"{task.name} ({seen[task.name]})", task
 
 
 def _lines(*lines: object) -> str:

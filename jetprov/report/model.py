@@ -1,6 +1,7 @@
 """The report. Its JSON is a public contract: keys are added, never renamed or removed."""
 
 import json
+from collections import Counter
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -138,6 +139,18 @@ class HostReport(BaseModel):
     news: bool = False
     # Under `drift`: `--fail-on` or `--offline-grace` keeps its status out of the exit code.
     tolerated: bool = False
+
+    def tasks_by_name(self) -> dict[str, TaskReport]:
+        """The second task of a name is "NAME (2)"."""
+        seen = Counter[str]()
+        named: dict[str, TaskReport] = {}
+        for task in self.tasks:
+            name = task.name
+            while name in named:
+                seen[task.name] += 1
+                name = f"{task.name} ({seen[task.name] + 1})"
+            named[name] = task
+        return named
 
     def note(self, finding: Finding) -> None:
         if finding not in self.findings:

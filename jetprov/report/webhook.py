@@ -118,7 +118,8 @@ def message_of(report: Report) -> dict[str, Any] | None:
     if not news:
         return None
     headline = f"jetprov {report.command}: news on {len(news)} of {tally(report)}"
-    lines = [headline, *caveats(report), *_lines(report.model_copy(update={"hosts": news}))]
+    brief = {name: _without_repeats(host) for name, host in news.items()}
+    lines = [headline, *caveats(report), *_lines(report.model_copy(update={"hosts": brief}))]
     return {
         "text": "\n".join(map(_inert, lines)),
         "mrkdwn": False,
@@ -132,6 +133,13 @@ def message_of(report: Report) -> dict[str, Any] | None:
     }
 
 
+def _without_repeats(host: HostReport) -> HostReport:
+    new = {one.key for one in host.differences if one.new}
+    return host.model_copy(
+        update={"differences": [one for one in host.differences if one.declared_by not in new]}
+    )
+
+
 def _lines(report: Report) -> Iterator[str]:
     found = [one for one in troubles(report) if one[0].outcome not in ("known", "waived", "info")]
     for check, names in found[:_MOST_LINES]:
@@ -142,7 +150,7 @@ def _lines(report: Report) -> Iterator[str]:
         )
     if len(found) > _MOST_LINES:
         yield f"and {len(found) - _MOST_LINES} more"
-    told = {name for _, names in found for name in names}
+    told = {name for _, names in found[:_MOST_LINES] for name in names}
     if others := [f"{name} ({host.status})" for name, host in report.hosts.items() if name not in told]:
         yield f"• {', '.join(others[:_MOST_LINES])}" + (" and more" if len(others) > _MOST_LINES else "")
 

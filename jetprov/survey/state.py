@@ -71,7 +71,7 @@ _FILES = _PART.format(
 )
 # Of the enabled services, the owner's and those that inference needs. Others start and stop on demand.
 _PIP_AND_UNITS = rf"""
-for path in /usr/local/lib/python3*/dist-packages/*.dist-info; do
+for path in /usr/local/lib/python3*/dist-packages/*.*-info; do
     [ ! -e "$path" ] || echo "pip ${{path##*/}}"
 done
 set --
@@ -262,7 +262,7 @@ def _live(rows: list[str]) -> dict[str, str]:
         if kind == "build":
             values["kernel_build"] = rest
         elif kind == "pip":
-            name, _, version = rest.removesuffix(".dist-info").partition("-")
+            name, _, version = rest.rpartition(".")[0].partition("-")
             values[f"pip:{name.lower()}"] = version
         elif "=" in row:
             unit.update([row.partition("=")[::2]])

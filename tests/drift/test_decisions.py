@@ -137,6 +137,17 @@ def test_which_side_has_moved():
     assert moved == [None, "declaration", None, "board", "declaration", "board"]
 
 
+def test_no_task_hides_behind_anothers_name():
+    names = ("a", "a", "a (2)", "a")
+    host = HostReport(tasks=[TaskReport(name=name, module="copy", status="drifted") for name in names])
+    assert [one.key for one in of_tasks(host, None)] == [
+        "task:a",
+        "task:a (2)",
+        "task:a (2) (2)",
+        "task:a (3)",
+    ]
+
+
 def test_only_a_pattern_for_tasks_passes_over_one():
     for patterns, counts in ((["*"], True), (["task:Stamp*"], False)):
         one = Difference(key="task:Stamp the time", against="declaration", fixable=True)

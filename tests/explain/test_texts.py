@@ -99,8 +99,15 @@ def test_case_b():
         ),
         (b"x" * ((MOST_MIB << 20) + 1), "more than 16 MiB"),
         (b"NV Power Mode: MAXN\n" + b"9" * 5000, "cannot understand the output of nvpmodel"),
+        (
+            b"SOC family:tegra234  Machine:X\nOnline CPUs: 0\n"
+            b"cpu0: Online=1 Governor=schedutil MinFreq=1 MaxFreq=%s CurrentFreq=1\n"
+            b"GPU MinFreq=1 MaxFreq=1 CurrentFreq=1\nEMC MinFreq=1 MaxFreq=1 CurrentFreq=1 FreqOverride=0\n"
+            % (b"9" * 400),
+            "cannot understand the output of jetson_clocks",
+        ),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_what_cannot_be_explained_is_an_error(data, problem):
     with pytest.raises(InputError, match=problem):

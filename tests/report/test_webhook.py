@@ -4,6 +4,8 @@ import pytest
 
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.errors import InputError
+from jetprov.report.model import Difference, HostReport, Report
+from jetprov.report.webhook import message_of
 from tests.report.fleets import fleet
 from tests.report.hooks import SECRET, hook_server
 
@@ -76,3 +78,14 @@ def test_a_bad_address_is_refused_without_being_quoted(monkeypatch, address):
         with pytest.raises(InputError) as refusal:
             check_outputs(flags)
         assert SECRET not in str(refusal.value)
+
+
+def test_a_board_with_much_news_does_not_push_another_out_of_the_text():
+    def board(count):
+        changed = [
+            Difference(key=f"package:{count}-{n}", against="last_good", found="1") for n in range(count)
+        ]
+        return HostReport(status="drifted", differences=changed, news=True)
+
+    report = Report(command="drift", run_id="", hosts={"loud": board(30), "soft": board(1)})
+    assert message_of(report)["text"].splitlines()[-1] == "• soft (drifted)"
