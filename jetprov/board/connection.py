@@ -118,16 +118,8 @@ class Connection:
         """For when something else than `reboot` may have taken the board away."""
         self._session.close()
         time.sleep(delay)
-        deadline = time.monotonic() + seconds
-        # A board that is shutting down still lets one in for a while.
-        state = Query(["sh", "-c", f"{_AWAIT_BOOT}; systemctl is-system-running"], _BOOT_PATIENCE_SECONDS)
-        while True:
-            self._await_return(deadline, seconds)
-            with suppress(LinkLost):
-                if self.reader().get(state).stdout.strip() != "stopping":
-                    break
-            if time.monotonic() > deadline:
-                raise NotBack(f"the board was still shutting down after {seconds:g} s")
+        self._await_return(time.monotonic() + seconds, seconds)
+        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
         self._lock_again(_LOCK_PATIENCE_SECONDS)
 
     def _lock_again(self, patience: float) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
+from jetprov.board.reader import Reader
 from jetprov.board.steps import Reconnect, Step
 from jetprov.language.schema import Arguments
-from jetprov.modules.contract import Change, Situation
-from jetprov.modules.control import Control
+from jetprov.modules.contract import Change, Module, Situation
 
 _DAY = 86400
 
@@ -20,7 +20,7 @@ class ConnectionArguments(Arguments):
     connect_timeout: float = Field(5, ge=0, description="Has no effect: `ansible_timeout` limits each try.")
 
 
-class WaitForConnection(Control[ConnectionArguments]):
+class WaitForConnection(Module[ConnectionArguments, None]):
     """Logs in again, as soon as the board answers. The play's first login is not waited for."""
 
     name = "wait_for_connection"
@@ -31,6 +31,9 @@ class WaitForConnection(Control[ConnectionArguments]):
     def preparation(self, situation: Situation) -> Sequence[Step]:
         self._began = time.monotonic()
         return [Reconnect(self.arguments.delay, self.arguments.timeout)]
+
+    def observe(self, board: Reader, situation: Situation) -> None:
+        return None
 
     def diff(self, state: None, situation: Situation) -> Change:
         return Change(result={"elapsed": int(time.monotonic() - self._began) if self._began else 0})

@@ -9,6 +9,6 @@ setup: mkdir /srv/web
 - {name: In vain, wait_for: {port: 8000, timeout: 1, msg: no server}, register: vain, ignore_errors: true}
 - {name: Reboot, reboot: {msg: now, connect_timeout: 5, test_command: test ! -e /run/ready}}
 - {name: Own reboot, shell: "touch /run/ready; systemd-run -q --on-active=2 --timer-property=AccuracySec=1ms systemctl reboot"}
-- {name: Back, wait_for_connection: {delay: 20, timeout: 120}}
+- {name: Back, wait_for_connection: {delay: 10, timeout: 120}, register: back}
 - {name: In a new boot, command: test ! -e /run/ready}
-- {name: Results, copy: {dest: /opt/results, content: "{{ ready.match_groupdict.version }} {{ vain.msg }}"}}
+- {name: Results, copy: {dest: /opt/results, content: "{{ ready.match_groupdict.version }} {{ vain.msg }} {{ back.elapsed >= 10 }}"}}
