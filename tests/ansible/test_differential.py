@@ -85,6 +85,13 @@ def test_every_keyword_that_ansible_has_too_has_a_case():
     assert (keywords.PLAY | keywords.BLOCK | keywords.TASK | keywords.LOOPS) - own - used == set()
 
 
+def test_a_task_is_left_out_for_its_module_and_not_for_its_name():
+    steering = ["meta", "app : ansible.builtin.include_tasks", "include_role : app"]
+    others = ["Unpack with include", "app : Write app.meta", "After import_tasks"]
+    output = "".join(f"TASK [{name}] ***\nskipping: [board]\n" for name in steering + others)
+    assert [name for _, name, _ in twins.ansible_verdicts(output)] == others
+
+
 def test_a_difference_in_a_verdict_or_a_file_is_seen():
     before = {"file /a": "twin one"}, {"file /a": "twin two"}
     theirs = [before[0], before[0] | {"task T": "changed", "file /b": "0644"}, before[0] | {"task T": "ok"}]

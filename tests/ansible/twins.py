@@ -33,6 +33,8 @@ _MOST_SERIOUS_FIRST = ("failed", "changed", "ok", "skipped")
 _STATUS_WORDS = {"fatal": "failed", "skipping": "skipped"}
 # These steer a play. Their effect shows in the tasks that follow.
 _STEERING = re.compile(r"meta|include(_tasks|_role)?|import_\w+")
+# Ansible calls a task that has no name after its module, with the role before it or, if included, after.
+_UNNAMED_STEERING = re.compile(rf"(\S+ : )?(ansible\.builtin\.)?({_STEERING.pattern})( : .*)?")
 
 
 class Side:
@@ -136,7 +138,7 @@ def ansible_verdicts(output):
         statuses = defaultdict(set)
         for word, host in re.findall(r"^(ok|changed|skipping|fatal|failed): \[([^\] ]+)", body, re.M):
             statuses[host].add(_STATUS_WORDS.get(word, word))
-        if name != "Gathering Facts" and not _STEERING.fullmatch(name.rpartition(".")[2].rpartition(" ")[2]):
+        if name != "Gathering Facts" and not _UNNAMED_STEERING.fullmatch(name):
             for host, found in statuses.items():
                 yield host, name, min(found, key=_MOST_SERIOUS_FIRST.index)
 
