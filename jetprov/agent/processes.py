@@ -177,7 +177,10 @@ def _outcome(request: Request) -> Dict[str, Any]:
 
 
 def run(request: Request) -> Dict[str, Any]:
+    began, clock = time.time() + time.localtime().tm_gmtoff, time.monotonic()
     outcome = _outcome(request)
+    if request.get("timed"):
+        outcome.update(began=began, seconds=time.monotonic() - clock)
     if request["check"] and (outcome["code"] or outcome["timed_out"]):
         raise Refusal("the program failed", outcome=outcome)
     return outcome

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from jetprov.board.session import Request
 from jetprov.errors import Unreadable, excerpt
@@ -43,6 +43,9 @@ class Outcome(BaseModel, frozen=True):
     stdout: str
     stderr: str
     timed_out: bool
+    # Of a `Timed` step: its start on the board's local clock, in seconds since 1970, and how long it ran.
+    began: float = Field(default=0, ge=0, lt=1e11)
+    seconds: float = Field(default=0, ge=0, lt=1e9)
 
     @property
     def ok(self) -> bool:

@@ -144,6 +144,12 @@ class Run(Program, Step):
 
 
 @dataclass(frozen=True)
+class Timed(Run):
+    def request(self) -> Request:
+        return {**super().request(), "timed": True}
+
+
+@dataclass(frozen=True)
 class Unless(Step):
     """In a preparation: a step that is left out where `needless` succeeds, which can be read ahead."""
 

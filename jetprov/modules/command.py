@@ -3,6 +3,7 @@
 import posixpath
 import shlex
 from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import ClassVar, Generic, TypeVar
 
 from pydantic import Field, model_validator
@@ -10,13 +11,14 @@ from pydantic import Field, model_validator
 from jetprov.argument_types import AnyPath, CommandLine, CommandWord
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Glob, Outcome
-from jetprov.board.steps import Run
+from jetprov.board.steps import Timed
 from jetprov.findings import Finding
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, Module, Situation
 from jetprov.redaction import hide_parts, holds_secret
 
 DEFAULT_TIMEOUT = 3600.0
+_NO_TIMES = dict.fromkeys(("start", "end", "delta"))
 _LISTED = Finding(
     "secret-in-arguments",
     "warning",
@@ -79,6 +81,14 @@ def _registered(code: int, stdout: str, stderr: str, strip: bool = True) -> dict
     return {"rc": code, "stdout": stdout, "stderr": stderr, **lines}
 
 
+def _times(outcome: Outcome) -> dict[str, str]:
+    start, delta = datetime(1970, 1, 1) + timedelta(seconds=outcome.began), timedelta(seconds=outcome.seconds)
+    moments = {"start": start, "end": start + delta}
+    return {key: moment.isoformat(" ", "microseconds") for key, moment in moments.items()} | {
+        "delta": str(delta)
+    }
+
+
 class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]):
     expands_variables: ClassVar[bool] = False
 
@@ -100,8 +110,8 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
     def diff(self, state: str | None, situation: Situation) -> Change:
         arguments = self.arguments
         if state:
-            return Change(message=f"not run, since {state}", result=_registered(0, "", ""))
-        run = Run(
+            return Change(message=f"not run, since {state}", result=_registered(0, "", "") | _NO_TIMES)
+        run = Timed(
             arguments.argv_to_run(),
             timeout=situation.timeout or DEFAULT_TIMEOUT,
             stdin="" if arguments.stdin is None else arguments.stdin + "\n" * arguments.stdin_add_newline,
@@ -128,6 +138,7 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
         result = _registered(outcome.code, outcome.stdout, outcome.stderr, wanted.strip_empty_ends)
         return {
             **result,
+            **_times(outcome),
             "cmd": wanted.cmd if isinstance(wanted, ShellArguments) else wanted.argv_to_run(),
             **verdict,
         }

@@ -7,6 +7,12 @@
 - {name: Removes, command: rm /etc/issue.net removes=/etc/issue.net}
 - {name: Code, shell: exit 3, register: code, ignore_errors: true}
 - {name: No program, command: unheard-of, ignore_errors: true}
+- {name: Slow, command: sleep 1, register: slow}
+- name: Times
+  assert:
+    that:
+      - slow.delta is match('0:00:[0-9]{2}[.][0-9]{6}$') and slow.delta > '0:00:01'
+      - slow.start | to_datetime('%Y-%m-%d %H:%M:%S.%f') < slow.end | to_datetime('%Y-%m-%d %H:%M:%S.%f')
 - name: Results
   copy:
     dest: /opt/results
