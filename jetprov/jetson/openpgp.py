@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from jetprov.errors import JetprovError
 
-_PUBLIC_KEY, _TRUST, _SUBKEY = 6, 12, 14
+_SIGNATURE, _PUBLIC_KEY, _TRUST, _SUBKEY = 2, 6, 12, 14
 _BEGIN, _END = (f"-----{word} PGP PUBLIC KEY BLOCK-----" for word in ("BEGIN", "END"))
 # Headers hold a colon and the checksum starts with `=`.
 _BASE64_LINE = re.compile(rb"[A-Za-z0-9+/]+=*")
@@ -49,6 +49,20 @@ def parse_keys(data: bytes, what: str) -> list[Key]:
         )
         for group in groups
     ]
+
+
+def merged(old: Key, new: Key) -> Key:
+    """Two copies of a key as one, so that the staler cannot take away a later expiry or a revocation."""
+    # The key, each name and each subkey, with the signatures that follow it.
+    parts: dict[tuple[int, bytes], dict[bytes, bytes]] = {}
+    part: dict[bytes, bytes] = {}
+    for tag, body, whole in _packets(old.data + new.data):
+        if tag not in (_SIGNATURE, _TRUST):
+            part = parts.setdefault((tag, body), {})
+        if tag != _TRUST:
+            part.setdefault(body, whole)
+    heads = sorted(parts, key=lambda head: head[0] == _SUBKEY)
+    return parse_keys(b"".join(whole for head in heads for whole in parts[head].values()), "the key")[0]
 
 
 def keyring(keys: Sequence[Key], *, armoured: bool) -> bytes:

@@ -10,7 +10,7 @@ from pydantic import AliasChoices, Field
 from jetprov.argument_types import AbsolutePath
 from jetprov.board.reader import Reader
 from jetprov.board.reads import Query, Stat
-from jetprov.board.steps import Run, Step
+from jetprov.board.steps import Restore, Run, Step
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
@@ -99,6 +99,9 @@ class Alternatives(Module[AlternativesArguments, Choice]):
         if new != old:
             steps.append(self._offering(wanted.link or state.link, new))
             undo.append(self._offering(state.link, old))
+            # A new name takes over the link that was there, such as /usr/bin/python3.
+            if new and wanted.link and not state.offers:
+                undo += map(Restore, [wanted.link, *(link for link, _ in new.followers.values())])
         found = state.selected if state.manual else "auto"
         selected = found
         if wanted.state == "selected" and state.selected != path:

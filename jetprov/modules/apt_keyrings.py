@@ -43,12 +43,15 @@ class Keyrings:
         return any(key.is_called(key_id) for _, keys in self.files for key in keys)
 
     def adding(self, wanted: Sequence[Key]) -> Change:
-        """A key that has gained something, such as a later expiry, takes the place of its old self."""
+        """A key that has gained something, such as a later expiry, is merged into its old self."""
         stored = [key for _, keys in self.files for key in keys]
         news = {
             key.fingerprint: key for key in wanted if not any(key.packets <= old.packets for old in stored)
         }
-        lists = [[news.get(key.fingerprint, key) for key in keys] for _, keys in self.files]
+        lists = [
+            [openpgp.merged(key, news[key.fingerprint]) if key.fingerprint in news else key for key in keys]
+            for _, keys in self.files
+        ]
         lists[0] += [key for name, key in news.items() if not self.has(name)]
         before = {name: "outdated" if self.has(name) else "absent" for name in news}
         return replace(self._becoming(lists), before=before, after=dict.fromkeys(news, "trusted"))

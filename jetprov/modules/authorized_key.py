@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,6 +15,7 @@ from jetprov.board.steps import Attributes
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
+from jetprov.modules.lockouts import risking_access
 from jetprov.modules.placing import Placement
 from jetprov.modules.settings import Line, Name, SettingsFile, SettingsSurvey, shown_as, together
 from jetprov.modules.web import WebSurvey
@@ -106,12 +108,15 @@ class AuthorizedKey(Module[AuthorizedKeyArguments, _State]):
         folder = posixpath.dirname(state.file.path)
         placement = Placement({folder: state.folder})
         if edit.steps and wanted.manage_dir:
+            _require_private(folder, state)
             (placement.attributes if state.folder else placement.new_folder)(
                 folder, Attributes(0o700, *owner)
             )
         shown = ([key.shown for key in each if key] for each in (found, map(parse_entry, lines)))
         parts = Change(steps=placement.steps, undo=placement.undo), shown_as(edit, "keys", *shown)
         change = together(*parts, user=wanted.user, touches_inference=False)
+        if wanted.user == situation.login and not _terms(found) <= _terms(map(parse_entry, lines)):
+            change = risking_access(change, f"this removes a key of '{wanted.user}', or changes its options")
         return replace(change, result={"user": wanted.user, "keyfile": state.file.path})
 
     def _wanted(self, text: str) -> dict[str, Entry]:
@@ -130,3 +135,13 @@ class AuthorizedKey(Module[AuthorizedKeyArguments, _State]):
         if not keys:
             raise JetprovError("'key' holds no key", "Is a variable empty?")
         return keys
+
+
+def _terms(entries: Iterable[Entry | None]) -> set[Entry]:
+    return {replace(entry, comment="") for entry in entries if entry}
+
+
+def _require_private(folder: str, state: _State) -> None:
+    """Handing over a folder such as /etc/ssh would shut everyone else out of it."""
+    if state.folder and state.folder.uid != state.account.uid and posixpath.basename(folder) != ".ssh":
+        raise JetprovError(f"this would make {folder} the user's alone", "Set 'manage_dir: false'.")

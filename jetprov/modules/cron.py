@@ -1,6 +1,7 @@
 """`cron`: one job or variable of a crontab."""
 
 import posixpath
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
@@ -9,6 +10,7 @@ from pydantic import AliasChoices, Field, StringConstraints, model_validator
 from jetprov.board.reader import Reader
 from jetprov.board.reads import NOT_FOUND, Query
 from jetprov.board.steps import Run
+from jetprov.findings import Finding
 from jetprov.language.schema import Arguments, Word
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.settings import (
@@ -97,6 +99,9 @@ class Cron(Module[CronArguments, SettingsFile | _Crontab]):
         lines = [*old[:start], *new, *old[start + len(found) :]]
         if isinstance(state, SettingsFile):
             change = state.with_lines(lines or None, situation)
+            if new and not re.fullmatch(r"[\w-]+", posixpath.basename(wanted.cron_file or ""), re.ASCII):
+                message, remedy = f"cron passes over {wanted.cron_file}", "Use letters, digits, _ and - only."
+                change = replace(change, findings=[Finding("cron-file-ignored", "warning", message, remedy)])
         else:
             step = Run(self._crontab("-"), stdin="".join(f"{line}\n" for line in lines))
             back = Run(self._crontab("-"), stdin=state.text or "")

@@ -11,6 +11,7 @@ from jetprov.board.reads import Outcome
 from jetprov.board.steps import Run
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, Module, Situation
+from jetprov.modules.lockouts import SUDO_GROUPS, out_of_group
 from jetprov.modules.settings import Name, shell, switch, together
 from jetprov.survey.accounts import Entries, GroupEntry, parse_group
 
@@ -44,6 +45,8 @@ class Group(Module[GroupArguments, GroupEntry | None]):
         wanted, name, change = self.arguments, self.arguments.name, Change()
         flags = [] if wanted.gid is None else ["-g", str(wanted.gid), *["-o"] * wanted.non_unique]
         if wanted.state == "absent" and state:
+            if name in SUDO_GROUPS and situation.login in set(state.members) - {"root"}:
+                raise out_of_group(situation.login, name, "Log in as another user.")
             remove = Run(["groupdel", *["-f"] * wanted.force, name])
             change = switch("state", "present", "absent", remove, bringing_back(state))
         elif wanted.state == "present" and not state:

@@ -2,7 +2,7 @@
 
 import shlex
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -12,7 +12,16 @@ from jetprov.board.steps import Run
 from jetprov.errors import JetprovError
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, Module, Situation
-from jetprov.modules.settings import Line, SettingsFile, SettingsSurvey, shell, shown_as, switch, together
+from jetprov.modules.settings import (
+    QUOTES_CLOSED,
+    Line,
+    SettingsFile,
+    SettingsSurvey,
+    shell,
+    shown_as,
+    switch,
+    together,
+)
 
 _BUILT_IN = 'tr - _ <"/lib/modules/$(uname -r)/modules.builtin" | grep -qF "/$1.ko"'
 _IF_LOADED = '[ ! -e "$1" ] || modprobe -r "$2"'
@@ -21,7 +30,7 @@ _IF_LOADED = '[ ! -e "$1" ] || modprobe -r "$2"'
 class ModprobeArguments(Arguments):
     name: str = Field(pattern=r"^\w[\w-]*$", description="The module.")
     state: Literal["present", "absent"] = Field("present", description="Whether it is loaded.")
-    params: Line = Field("", description="Its parameters, for when it is loaded.")
+    params: Annotated[Line, QUOTES_CLOSED] = Field("", description="Its parameters, for when it is loaded.")
     persistent: Literal["disabled", "present", "absent"] = Field(
         "disabled", description="Whether `NAME.conf` in `/etc/modules-load.d` loads it at boot."
     )

@@ -21,7 +21,8 @@ from jetprov.modules.settings import Line, SettingsFile, SettingsSurvey, shell, 
 _UNMOUNT = '! findmnt --mountpoint "$1" >/dev/null || umount "$1"'
 _MOUNT = 'findmnt --mountpoint "$1" >/dev/null || mount -t "$3" -o "$4" -- "$2" "$1"'
 _DEFAULTS = ("", "", "auto", "defaults", "0", "0")
-_DEVICES = ("/dev/", "UUID=", "LABEL=", "PARTUUID=", "PARTLABEL=")
+# A device, an image or a folder to bind. systemd boots on without a network share or a swap area.
+_LOCAL = re.compile(r"/(?!/)|(PART)?(UUID|LABEL)=")
 
 
 class MountArguments(Arguments):
@@ -50,6 +51,10 @@ class MountArguments(Arguments):
             raise ValueError("give the mount point's absolute path")
         if self.state.startswith("absent") and not self.path.strip("/"):
             raise ValueError("refusing to remove the root file system; is a variable in the path empty?")
+        if re.fullmatch(r"[A-Z]+=\W*|/dev/", self.src or ""):
+            raise ValueError("'src' names no device; is a variable in it empty?")
+        if re.search(r"(^|,)\s|\s(,|$)", self.opts or ""):
+            raise ValueError("write 'opts' with no space around its commas")
         return self
 
 
@@ -103,10 +108,11 @@ class Mount(Module[MountArguments, _State]):
             parts.append(
                 self._saved(state.fstab, old, None if wanted.startswith("absent") else new, situation)
             )
-        if wanted == "absent" and state.seen.get(path):
-            parts.append(
-                switch("folder", "present", "absent", Run(["rmdir", path]), Run(["mkdir", "-p", path]))
-            )
+        if wanted == "absent" and (found := state.seen.get(path)):
+            # A mount hides the owner and mode of the folder below it.
+            known = [] if state.mounted else [f"-m{found.mode:o}", f"-o{found.uid}", f"-g{found.gid}"]
+            back = Run(["install", "-d", *known, path] if known else ["mkdir", "-p", path])
+            parts.append(switch("folder", "present", "absent", Run(["rmdir", path]), back))
         if wanted in ("mounted", "ephemeral") and not state.mounted:
             placement = Placement(state.seen)
             if not state.seen.get(path):
@@ -158,8 +164,9 @@ class Mount(Module[MountArguments, _State]):
         )
         if (
             new
-            and new[0].startswith(_DEVICES)
-            and new[1] not in ("/", "none", "swap")
+            and _LOCAL.match(new[0])
+            and new[2] != "swap"
+            and new[1] != "/"
             and not {"nofail", "noauto"} & set(new[3].split(","))
         ):
             message = f"the board will not finish booting if {new[0]} is ever missing"
@@ -188,10 +195,11 @@ class Mount(Module[MountArguments, _State]):
         step = Run(
             ["mount", "--fstab", wanted.fstab, "-o", f"remount{extra}", self._path], label="mount -o remount"
         )
-        undo = Run(
-            ["mount", "--options-mode", "ignore", "-o", f"remount,{mounted[3]}", self._path],
-            label="mount -o remount",
-        )
+        # Without `bind`, the options would go to the file system that the folder is from.
+        bound = {"bind", "rbind"}.intersection(f"{new[3]},{old[3] if old else ''}".split(","))
+        options = ["remount", *["bind"] * bool(bound), mounted[3]]
+        # Given a source too, mount leaves fstab unread. Ubuntu 18.04's has no flag for that.
+        undo = replace(step, argv=["mount", "-o", ",".join(options), "--", mounted[0], self._path])
         return replace(switch("mounted", True, "again", step, undo), converges=wanted.state == "mounted")
 
 

@@ -22,10 +22,11 @@ from jetprov.modules.settings import without_logins
 
 # Only pip knows which dependencies it will bring, so the step notes that for the undo. Packages that
 # someone installs later are then no part of it. $1 names the note and $2 is pip's command.
+# The lists are local: a package of apt's, such as numpy, is only hidden by pip's, and is back once that goes.
 _NOTE = """
-note=$HOME/.jetprov/pip/$1 pip=$2
+note=~/.jetprov/pip-1/$1 pip=$2
 shift 2
-listing() { eval "$pip list --format=freeze" 2>/dev/null; }
+listing() { eval "$pip list --local --format=freeze" 2>/dev/null; }
 """
 _STEP = f"""{_NOTE}
 mkdir -p "${{note%/*}}" && rm -f "$note.after" && listing >"$note.before" || exit
@@ -133,7 +134,9 @@ class Pip(Module[PipArguments, _State]):
             return Change(result=result)
         pip = re.sub(r"^'~/", "~/'", shlex.join(self._pip(state.virtualenv)))
         note = hashlib.sha256(repr((pip, state.specs, installed)).encode()).hexdigest()[:16]
-        argv = ["sh", "-c", _STEP, "sh", note, pip, *self._words(options)]
+        # Ubuntu 18.04's pip fails when told to remove what is not installed.
+        specs = [each.name for each in unmet] if knowable and wanted.state == "absent" else None
+        argv = ["sh", "-c", _STEP, "sh", note, pip, *self._words(options, specs)]
         seconds = situation.timeout or LONGEST_SECONDS
         run = Run(argv, seconds, cwd=wanted.chdir, environment=environment, expand=True, label="pip")
         steps: list[Step] = [run] * bool(state.specs)
@@ -162,8 +165,8 @@ class Pip(Module[PipArguments, _State]):
         if not outcomes:
             return {}
         stdout, stderr = map(without_logins, (outcomes[-1].stdout, outcomes[-1].stderr))
-        # With --quiet, pip does not say. Only a run that reports no work counts as none.
-        idle = len(outcomes) == 1 and "already" in stdout and "Successfully " not in stdout
+        # With --quiet, pip says nothing, and the run counts as a change.
+        idle = len(outcomes) == 1 and stdout and "Successfully " not in stdout
         return {"stdout": stdout, "stdout_lines": stdout.splitlines(), "stderr": stderr, "changed": not idle}
 
     def _is_met(self, wanted: Requirement, version: str | None) -> bool:
@@ -193,7 +196,7 @@ class Pip(Module[PipArguments, _State]):
                 options.append(word)
         return options, environment
 
-    def _words(self, options: Sequence[str]) -> list[str]:
+    def _words(self, options: Sequence[str], only: Sequence[str] | None) -> list[str]:
         wanted = self.arguments
         verbs = {
             "present": ["install"],
@@ -202,11 +205,8 @@ class Pip(Module[PipArguments, _State]):
             "forcereinstall": ["install", "--upgrade", "--force-reinstall"],
         }
         names = [word for spec in wanted.specs for word in (*["-e"] * wanted.editable, spec)]
-        return [
-            *verbs[wanted.state],
-            *options,
-            *(["-r", wanted.requirements] if wanted.requirements else names),
-        ]
+        names = ["-r", wanted.requirements] if wanted.requirements else names
+        return [*verbs[wanted.state], *options, *(only or names)]
 
     def _making(self, folder: str) -> list[str]:
         wanted = self.arguments

@@ -1,14 +1,13 @@
 """The arguments of `pip`, as Ansible spells them."""
 
 import re
-import shlex
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator, model_validator
 
 from jetprov.argument_types import AnyPath, CommandLine
 from jetprov.language.schema import Arguments, OneOrMany, Version
-from jetprov.modules.settings import Line
+from jetprov.modules.settings import QUOTES_CLOSED, Line
 
 # A comma before a comparison belongs to the version: `a>1,<2,b` is two packages.
 _BETWEEN_PACKAGES = re.compile(r",(?!\s*[<>=!~])(?![^\[]*\])")
@@ -27,14 +26,14 @@ class PipArguments(Arguments):
     virtualenv: AnyPath | None = Field(
         None, description="An environment to install into. It is made if it is missing."
     )
-    virtualenv_command: CommandLine = Field(
+    virtualenv_command: Annotated[CommandLine, QUOTES_CLOSED] = Field(
         "virtualenv", description="What makes it, such as `python3 -m venv`."
     )
     virtualenv_python: AnyPath | None = Field(None, description="The Python that `virtualenv` gives it.")
     virtualenv_site_packages: bool = Field(
         False, description="A new one sees the system's packages, such as TensorRT."
     )
-    extra_args: str = Field("", description="More for `pip install`.")
+    extra_args: Annotated[str, QUOTES_CLOSED] = Field("", description="More for `pip install`.")
     editable: bool = Field(False, description="Install with `-e`.")
     chdir: AnyPath | None = Field(None, description="The folder to run in.")
     break_system_packages: bool = Field(
@@ -48,12 +47,6 @@ class PipArguments(Arguments):
         if any(name.startswith("-") for name in names):
             raise ValueError("options go in 'extra_args'")
         return list(filter(None, names))
-
-    @field_validator("extra_args", "virtualenv_command")
-    @classmethod
-    def _has_its_quotes_closed(cls, value: str) -> str:
-        shlex.split(value)
-        return value
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "PipArguments":

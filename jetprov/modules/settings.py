@@ -3,6 +3,7 @@
 import base64
 import posixpath
 import re
+import shlex
 from dataclasses import dataclass, replace
 from typing import Annotated
 
@@ -40,6 +41,12 @@ def _name(text: str) -> str:
     return text
 
 
+def _splittable(text: str) -> str:
+    shlex.split(text)
+    return text
+
+
+QUOTES_CLOSED = AfterValidator(_splittable)
 Line = Annotated[Word, AfterValidator(_one_line)]
 Name = Annotated[Word, AfterValidator(_name)]
 

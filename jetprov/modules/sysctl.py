@@ -1,5 +1,6 @@
 """`sysctl`: one kernel setting, in a file and in the running kernel."""
 
+import re
 from typing import Literal
 
 from pydantic import AliasChoices, Field, field_validator, model_validator
@@ -12,6 +13,7 @@ from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.settings import Line, SettingsFile, SettingsSurvey, shown_as, switch, together
 
+_NUMBER = re.compile(r"-?[0-9]+|0x[0-9a-f]+", re.IGNORECASE)
 _BOOLEANS = dict.fromkeys(("true", "yes", "on"), "1") | dict.fromkeys(("false", "no", "off"), "0")
 
 
@@ -70,7 +72,19 @@ class Sysctl(Module[SysctlArguments, tuple[SettingsFile, str | None]]):
             if value:
                 lines.insert(own[0] if own else len(lines), f"{name}={self.arguments.value}")
             parts.append(shown_as(file.with_lines(lines, situation), "saved", saved, value))
-        if running not in (None, value):
+        if running is not None and not _holds(running, value or ""):
             step, undo = (Run(["sysctl", "-w", f"{name}={text}"]) for text in (value, running))
             parts.append(switch("running", running, value, step, undo))
         return together(*parts, name=name)
+
+
+def _holds(running: str, value: str) -> bool:
+    """The kernel shows numbers in decimal, and keeps those of a row that are not given."""
+    found, wanted = running.split(), value.split()
+    if not all(map(_NUMBER.fullmatch, (*found, *wanted))):
+        return found == wanted
+    return [*map(_number, found[: len(wanted)])] == [*map(_number, wanted)]
+
+
+def _number(word: str) -> int:
+    return int(word, 16 if "x" in word.lower() else 10)

@@ -14,6 +14,7 @@ from jetprov.board.steps import Run, Step
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
+from jetprov.modules.lockouts import ACCESS_UNITS, risking_access
 from jetprov.survey.units import Unit, systemctl
 
 # Units that are neither enabled nor disabled by links of their own.
@@ -133,7 +134,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         self._add_state(plan, running)
         if wanted.masked and not masked:
             plan.add("masked", False, True, "mask", "unmask")
-        return Change(
+        change = Change(
             {"unit": wanted.name, **plan.before},
             {"unit": wanted.name, **plan.after},
             plan.steps,
@@ -144,6 +145,10 @@ class Systemd(Module[SystemdArguments, Unit | None]):
             stopped_units=[wanted.name] if wanted.state == "stopped" else [],
             result={"name": wanted.name, "status": state.properties if isinstance(state, _Shown) else {}},
         )
+        turned_off = {("state", "stopped"), ("enabled", False), ("masked", True)} & plan.after.items()
+        if turned_off and wanted.name in ACCESS_UNITS:
+            return risking_access(change, f"this turns off {wanted.name}")
+        return change
 
     def prove(self, board: Reader, state: Unit | None) -> None:
         if state and state.active_state == "failed" and self.arguments.state not in (None, "stopped"):

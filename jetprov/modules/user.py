@@ -1,6 +1,7 @@
 """`user`: an account. A password's hash travels on standard input only, and is never shown."""
 
 import posixpath
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -12,6 +13,7 @@ from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.group import bringing_back
+from jetprov.modules.lockouts import SUDO_GROUPS, lock_out, out_of_group, risking_access
 from jetprov.modules.settings import shell, switch, together
 from jetprov.modules.user_arguments import UserArguments
 from jetprov.survey import accounts
@@ -29,7 +31,6 @@ _FLAGS = {
 _IF_THERE = '! getent passwd "$1" >/dev/null || userdel "$1"'
 _UNLESS_THERE = 'name=$1; shift; getent passwd "$name" >/dev/null || useradd -M -N -o "$@" "$name"'
 _MAKE_KEY = 'mkdir -p -m 700 "$(dirname "$1")" && ssh-keygen -q -N "" -f "$@" && cat "$1.pub"'
-_ADMINISTRATORS = {"sudo", "admin"}
 _DAY = 86400
 
 Settings = dict[str, Any]
@@ -47,6 +48,7 @@ class _State:
     skeleton: Sequence[str]
     has_key: bool
     public_key: str | None
+    lacks_shell: bool
 
     def group(self, name: str) -> GroupEntry:
         for group in self.groups:
@@ -82,6 +84,7 @@ class User(Module[UserArguments, _State]):
         key = self._key_file(wanted.home or f"~{name}")
         private = board.ask(Stat(key)) if wanted.generate_ssh_key else None
         public = board.ask(ReadText(f"{key}.pub")) if private else None
+        program = board.ask(Stat(wanted.shell, follow=True)) if wanted.shell else None
         user = next(map(accounts.parse_user, passwd.lines()), None)
         if user and shadow and not shadow.lines():
             raise JetprovError(f"cannot read the password of '{name}'", "Add 'become: true'.")
@@ -95,6 +98,7 @@ class User(Module[UserArguments, _State]):
             sorted(skeleton.value),
             bool(private and private.value),
             public.value if public else None,
+            bool(program and not (program.value and program.value.kind == "file")),
         )
 
     def diff(self, state: _State, situation: Situation) -> Change:
@@ -105,7 +109,7 @@ class User(Module[UserArguments, _State]):
         account = self._modified(state, situation) if state.user else self._added(state)
         # A workload's user needs its id, home and groups, such as video.
         risky = bool(state.user and account.steps)
-        rest = (self._home(state), self._password(state), self._key(state))
+        rest = (self._home(state), self._password(state, situation), self._key(state))
         change = together(account, *rest, name=wanted.name, touches_inference=risky)
         steps = [*change.steps, Run(["getent", "passwd", wanted.name])] if change.steps else []
         result = {"name": wanted.name, "state": "present", **_registered(state.user, state.public_key)}
@@ -151,14 +155,8 @@ class User(Module[UserArguments, _State]):
         before = {key: found[key] for key in after}
         if not after:
             return Change()
-        lost = _ADMINISTRATORS.intersection(before.get("groups", ())).difference(after.get("groups", ()))
-        if name == situation.login != "root" and lost:
-            raise JetprovError(
-                f"this would take '{name}', who jetprov logs in as, out of the group {min(lost)}",
-                f"Add 'append: true', or list {min(lost)} in 'groups', or log in as another user.",
-            )
-        if name == situation.login and after.get("shell", "").endswith(("/nologin", "/false")):
-            raise _lock_out(name)
+        if name == situation.login:
+            _require_access(name, state, before, after)
         move = ["-m"] * (wanted.move_home and "home" in after)
         step = Run(["usermod", *move, *["-o"] * (wanted.non_unique and "uid" in after), *_flags(after), name])
         undo = Run(["usermod", *move, *["-o"] * ("uid" in after), *_flags(before), name])
@@ -169,7 +167,7 @@ class User(Module[UserArguments, _State]):
         if not user or not state.shadow:
             return Change()
         if name == situation.login:
-            raise _lock_out(name)
+            raise lock_out(name)
         # A system user's home may be a folder such as / or /bin.
         with_home = wanted.remove and state.owns_home
         undo: list[Step] = [bringing_back(group) for group in state.groups if group.name == name]
@@ -187,7 +185,7 @@ class User(Module[UserArguments, _State]):
         undo = [] if wanted.move_home and state.home != state.user.home else _without_home(state)
         return Change({"home_folder": "absent"}, {"home_folder": "present"}, [step], undo)
 
-    def _password(self, state: _State) -> Change:
+    def _password(self, state: _State, situation: Situation) -> Change:
         wanted = self.arguments
         old = new = state.shadow.password if state.shadow else "!"
         settable = wanted.update_password == "always" or not state.user
@@ -204,9 +202,13 @@ class User(Module[UserArguments, _State]):
         step = _set_password(wanted.name, new)
         change = switch("password", before, "another" if before == after else after, step, None)
         if new.lstrip("!*") and not new.lstrip("!").startswith("$"):
+            if wanted.name == situation.login:
+                raise lock_out(wanted.name, "The password is not a hash. Use the filter password_hash.")
             message = f"the password of '{wanted.name}' is not a hash, so nobody can log in with it"
             finding = Finding("password-not-hashed", "warning", message, "Use the filter password_hash.")
             change = replace(change, findings=[finding])
+        if wanted.name == situation.login:
+            change = risking_access(change, f"this changes the password of '{wanted.name}'")
         return replace(change, undo=_old_password(wanted.name, state.shadow) if state.shadow else [])
 
     def _key_file(self, home: str) -> str:
@@ -243,8 +245,16 @@ def _without_home(state: _State) -> list[Step]:
     return [*(Restore(f"{state.home}/{name}") for name in reversed(state.skeleton)), Restore(state.home)]
 
 
-def _lock_out(name: str) -> JetprovError:
-    return JetprovError(f"this would lock out '{name}', who jetprov logs in as", "Log in as another user.")
+def _require_access(login: str, state: _State, before: Settings, after: Settings) -> None:
+    lost = SUDO_GROUPS.intersection(before.get("groups", ())).difference(after.get("groups", ()))
+    if lost and login != "root":
+        remedy = f"Add 'append: true', or list {min(lost)} in 'groups', or log in as another user."
+        raise out_of_group(login, min(lost), remedy)
+    if "shell" in after and state.lacks_shell:
+        raise MissingPrerequisite(f"sshd would turn '{login}' away: {after['shell']} does not exist")
+    expired = 0 <= after.get("expires", -1) * _DAY <= time.time()
+    if expired or after.get("shell", "").endswith(("/nologin", "/false", "/true")):
+        raise lock_out(login)
 
 
 def _registered(user: UserEntry | None, public_key: str | None) -> dict[str, object]:

@@ -14,6 +14,8 @@ from jetprov.board.reader import Reader
 from jetprov.board.steps import Run, Write
 from jetprov.errors import JetprovError
 from jetprov.jetson import openpgp
+from jetprov.jetson.apt import Transaction
+from jetprov.modules import apt
 from jetprov.modules.alternatives import parse_choice
 from jetprov.modules.authorized_key import parse_entry
 from jetprov.modules.contract import Module, Situation
@@ -146,6 +148,9 @@ def test_pip_runs_only_where_its_list_cannot_answer(arguments, verdict):
         ("user", {"name": "a", "password": "x\nroot:y"}, "one line"),
         ("mount", {"path": "/", "state": "absent"}, "root file system"),
         ("mount", {"path": "/a", "state": "mounted"}, "needs 'src'"),
+        ("mount", {"path": "/a", "state": "present", "src": "UUID=", "fstype": "ext4"}, "names no device"),
+        ("mount", {"path": "/a", "state": "remounted", "opts": "defaults, nofail"}, "no space"),
+        ("modprobe", {"name": "a", "params": "a='b"}, "closing quotation"),
         ("timezone", {"name": "../../etc/passwd"}, "pattern"),
         ("pip", {"name": "--target=/"}, "extra_args"),
         ("apt_key", {"keyserver": "keys.invalid"}, "needs 'id'"),
@@ -156,6 +161,57 @@ def test_pip_runs_only_where_its_list_cannot_answer(arguments, verdict):
 def test_bad_arguments(kind, arguments, reason):
     with pytest.raises(ValidationError, match=reason):
         module(kind, arguments)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments", "warning"),
+    [
+        ("systemd", {"name": "ssh", "enabled": False}, "may-lock-out"),
+        ("systemd", {"name": "ssh", "state": "restarted"}, None),
+        ("user", {"name": "nvidia", "password": "$6$a"}, "may-lock-out"),
+        ("user", {"name": "other", "password": "$6$a"}, None),
+        ("cron", {"name": "a", "job": "a", "user": "root", "cron_file": "a.cron"}, "cron-file-ignored"),
+        ("cron", {"name": "a", "job": "a", "user": "root", "cron_file": "a-b"}, None),
+        ("mount", {"path": "/a", "src": "/b", "fstype": "none", "state": "present"}, "mount-blocks-boot"),
+        ("mount", {"path": "/a", "src": "//b/c", "fstype": "cifs", "state": "present"}, None),
+        ("mount", {"path": "none", "src": "/swap", "fstype": "swap", "state": "present"}, None),
+    ],
+)
+def test_warnings(kind, arguments, warning):
+    board = EmptyBoard({"show": "LoadState=loaded\nActiveState=active\nUnitFileState=enabled"})
+    assert [each.rule for each in change_of(kind, board, **arguments).findings] == [warning] * bool(warning)
+
+
+def test_apt_removes_the_way_in_only_when_it_is_named():
+    state = apt._State(["remove"], Transaction({}, ["openssh-server"], {"openssh-server": "1"}))
+    with pytest.raises(JetprovError, match="also remove openssh-server"):
+        module("apt", {"name": "openssh-client", "state": "absent"}).diff(state, SITUATION)
+    assert module("apt", {"name": "openssh-server", "state": "absent"}).diff(state, SITUATION).steps
+
+
+@pytest.mark.parametrize(
+    ("running", "value", "is_set"),
+    [("16", "0x10", False), ("4\t4\t1", "4", False), ("4 4", "4 3", True), ("reno cubic", "reno", True)],
+)
+def test_a_setting_is_compared_as_the_kernel_takes_it(running, value, is_set):
+    change = change_of("sysctl", EmptyBoard({"sysctl": running}), name="a.b", value=value)
+    assert ("running" in change.after) == is_set
+
+
+def test_pip_is_told_to_remove_only_what_is_there():
+    board = EmptyBoard({"--format=json": json.dumps([{"name": "here", "version": "1"}])})
+    (step,) = change_of("pip", board, name=["gone", "here"], state="absent").steps
+    assert step.argv[-3:] == ["uninstall", "--yes", "here"]
+
+
+def test_a_stale_copy_of_a_key_takes_nothing_from_the_renewed_one():
+    stale, renewed = (
+        openpgp.parse_keys(Path(__file__).with_name("keys").joinpath(name).read_bytes(), "it")[0]
+        for name in ("three.asc", "three-renewed.asc")
+    )
+    assert not stale.packets <= renewed.packets
+    assert openpgp.merged(renewed, stale).packets == stale.packets | renewed.packets
+    assert openpgp.merged(stale, stale) == stale
 
 
 def test_a_key_is_the_same_however_it_is_saved():

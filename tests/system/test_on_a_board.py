@@ -18,6 +18,9 @@ SETUP = f"""
 useradd -m -G video -p '$6$old$hush' leaver; echo kept >/home/leaver/notes; useradd -m mover; groupadd old
 useradd -M -d /opt/shared squatter
 mkdir -p /srv/web/pks /etc/modprobe.d /mnt/bound /opt/shared; touch /opt/one /opt/two
+ln -s one /opt/python-like; install -d -m700 -o mover /mnt/idle /mnt/tight
+echo 'tmpfs /mnt/tight tmpfs size=1m 0 0' >>/etc/fstab; mount /mnt/tight
+mkdir /mnt/view; echo '/opt/shared /mnt/view none bind,ro 0 0' >>/etc/fstab; mount /mnt/view
 deb /srv/web/own tool 1.0; index /srv/web/own; serve /srv/web 8000
 echo '{(KEYS / "one.asc").read_text()}' >/srv/web/pks/lookup
 echo '{(KEYS / "three.asc").read_text()}' >/etc/apt/trusted.gpg.d/three.asc
@@ -48,6 +51,10 @@ CHANGES = f"""
 - timezone: {{name: Europe/Berlin}}
 - hostname: {{name: localhost}}
 - alternatives: {{name: tool, path: /opt/two, priority: 5}}
+- alternatives: {{name: python-like, link: /opt/python-like, path: /opt/two}}
+- mount: {{path: /mnt/idle, state: absent}}
+- mount: {{path: /mnt/tight, src: tmpfs, fstype: tmpfs, opts: "size=2m,noexec", state: mounted}}
+- mount: {{path: /mnt/view, src: /opt/shared, fstype: none, opts: "bind,rw", state: mounted}}
 - mount: {{path: /mnt/new, src: tmpfs, fstype: tmpfs, state: mounted}}
 - mount: {{path: /mnt/bound, state: absent}}
 - mount: {{path: /mnt/ssd, src: /dev/nvme0n1p1, fstype: ext4, opts: password=hush, state: present}}
@@ -56,7 +63,8 @@ CHANGES = f"""
 - cron: {{name: tidy, job: /opt/one, user: mover, special_time: daily}}
 """
 LIVE = """
-uname -n; head -1 /proc/sys/vm/swappiness; ls /sys/module; grep /mnt/ /proc/self/mounts; apt-mark showhold
+uname -n; head -1 /proc/sys/vm/swappiness; ls /sys/module; grep /mnt/ /proc/self/mounts | sort
+apt-mark showhold
 update-alternatives --query tool; pip3 list --format=freeze; locale -a; true
 """
 
@@ -104,6 +112,11 @@ def test_what_would_cost_a_site_visit_or_a_pin_is_refused(work):
     refused = {
         "user: {name: nvidia, groups: video}": "out of the group sudo",
         "user: {name: nvidia, shell: /usr/sbin/nologin}": "lock out 'nvidia'",
+        "user: {name: nvidia, shell: /bin/zsh}": "/bin/zsh does not exist",
+        "user: {name: nvidia, expires: 86400}": "lock out 'nvidia'",
+        "user: {name: nvidia, password: plain}": "lock out 'nvidia'",
+        "group: {name: sudo, state: absent}": "out of the group sudo",
+        "authorized_key: {user: mover, key: ssh-rsa AAAA, path: /etc/ssh/keys}": "make /etc/ssh the user's",
         "user: {name: nvidia, state: absent}": "lock out 'nvidia'",
         "authorized_key: {user: mover, key: ssh-rsa AAAA}": "is a link",
         "authorized_key: {user: nvidia, key: '', exclusive: true}": "holds no key",
@@ -120,6 +133,22 @@ def test_what_would_cost_a_site_visit_or_a_pin_is_refused(work):
         assert expected in task["message"]
 
 
+def test_taking_a_key_from_the_login_is_warned_of(work):
+    for exclusive in (False, True):
+        task = f"- authorized_key: {{user: nvidia, key: ssh-rsa AAAA, exclusive: {exclusive}}}"
+        assert ("may-lock-out" in work.plan(work.playbook(task)).expect(0).stdout) == exclusive
+
+
+def test_wait_for_connection_waits_and_logs_in_again(work):
+    play = work.playbook("""
+        - {shell: echo $PPID, register: first, changed_when: false}
+        - {wait_for_connection: {delay: 0.1}, register: waited}
+        - {shell: echo $PPID, register: second, changed_when: false}
+        - assert: {that: [first.stdout != second.stdout, waited.elapsed >= 1, first.end < second.start]}
+        """)
+    work.apply(play).expect(0)
+
+
 @pytest.mark.long
 def test_pip_and_locales_are_undone_and_what_came_later_stays(work):
     work.sh(f"""{HELPERS}
@@ -127,17 +156,20 @@ def test_pip_and_locales_are_undone_and_what_came_later_stays(work):
         for name in base gone later; do wheel /run/wheels $name 1.0; done
         wheel /run/wheels tool 1.0; wheel /run/wheels tool 2.0 base
         printf '[global]\\nno-index = true\\nfind-links = /run/wheels\\n' >/etc/pip.conf
-        pip3 install tool==1.0 gone""")
+        pip3 install tool==1.0 gone
+        python3 -m venv --system-site-packages --without-pip /opt/over
+        wheel /run/once distro 1.0; pip3 install /run/once/*; wheel /run/wheels distro 2.0""")
     before = state(work)
     play = work.playbook("""
         - pip: {name: tool, state: latest}
         - pip: {name: gone, state: absent, executable: ~/pip}
         - pip: {name: tool, virtualenv: ~/venv, virtualenv_command: python3 -m venv}
           become: false
+        - pip: {name: distro>1, virtualenv: /opt/over}
         - locale_gen: {name: de_DE.UTF-8}
         """)
-    assert statuses(work.plan(play).expect(0)) == ["not_checkable", "changed", "changed", "changed"]
-    assert statuses(work.apply(play).expect(0)) == ["changed"] * 4
+    assert statuses(work.plan(play).expect(0)) == ["not_checkable", *["changed"] * 4]
+    assert statuses(work.apply(play).expect(0)) == ["changed"] * 5
     assert "base==1.0\n" in work.sh("pip3 install later; pip3 list --format=freeze")
     work.run("rollback").expect(0)
     assert "Successfully uninstalled later" in work.sh("pip3 uninstall --yes later")
