@@ -171,6 +171,7 @@ class Applier:
         if change.failure or (not change.predictable and done.status == "ok"):
             unit.entries.remove(entry)
             board.journal.forget(number)
+            unit.has_acted |= needs_gates and not change.failure and work.task.changed_when is None
         else:
             board.journal.mark_applied(number, board.looking.next_reads(work))
         return done

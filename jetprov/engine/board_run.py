@@ -24,10 +24,12 @@ from jetprov.engine.read_ahead import ReadAhead
 from jetprov.engine.rollout import Rollout, Verdict
 from jetprov.engine.task_runner import TaskRunner
 from jetprov.engine.turn import Turn, waiting_possible
+from jetprov.engine.variables import Variables
 from jetprov.errors import InputError
 from jetprov.findings import Finding
+from jetprov.language.templating import NotKnownYet
 from jetprov.modules.contract import Change
-from jetprov.playbook.model import Play, Step
+from jetprov.playbook.model import Play, Step, Task
 from jetprov.transport.link import Unreachable
 
 
@@ -166,7 +168,7 @@ class BoardRun:
             error.remedy = self._confirmation.outlook() or error.remedy
             raise
         except BoardStops as stop:
-            if isinstance(stop, TaskFailed) and self._is_fatal(stop, play):
+            if isinstance(stop, TaskFailed) and errors_are_fatal(self._variables, play, stop.task):
                 self._halt.call(f"{self._board.name} failed, and any_errors_fatal is set")
             # The changes that stay must not stay unproven or unmeasured.
             self._after_failure()
@@ -176,13 +178,6 @@ class BoardRun:
                 regression.message = f"{stop.message}\n{regression.message}"
                 raise
             raise
-
-    def _is_fatal(self, failure: TaskFailed, play: Play) -> bool:
-        with suppress(InputError):
-            return self._applying and self._variables.scope(play, failure.task).flag(
-                failure.task.any_errors_fatal
-            )
-        return self._applying
 
     def _after_failure(self) -> None:
         self._confirmation.abandon()
@@ -268,9 +263,19 @@ class BoardRun:
 
     def _stand_aside(self, can_go_on: Callable[[], bool]) -> None:
         is_mid_change = self._is_mid_change(self._changes.in_hand) or self._flow.is_mending
-        self._turn.stand_aside(can_go_on, is_mid_change=is_mid_change)
+        self._turn.stand_aside(can_go_on, is_mid_change=is_mid_change, is_stale=self._stale)
         self._board.doing("waiting for other boards")
         self._board.connection.foreseen.clear()
+
+
+def errors_are_fatal(variables: Variables, play: Play, task: Task | None = None) -> bool:
+    """Where `any_errors_fatal` cannot be worked out, halting is the safe mistake."""
+    if variables.project.options.command != "apply":
+        return False
+    # A copy waits for no other board.
+    with suppress(InputError, NotKnownYet):
+        return variables.copy().scope(play, task).flag((task or play).any_errors_fatal)
+    return True
 
 
 def _how_pending(change: Change, objection: str) -> str:

@@ -134,7 +134,7 @@ class Changes:
         return BoardStops("failed" if regression.failed_before else "rolled_back", message, regression.remedy)
 
     def _note(self, unit: Unit) -> None:
-        if any(entry.needs_gates for entry in unit.entries):
+        if unit.has_acted or any(entry.needs_gates for entry in unit.entries):
             self._on_change(unit.name)
 
     def _failed(self, unit: Unit, report: TaskReport) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from jetprov.engine import rollback
 from jetprov.engine.batches import Batching, batching_of
 from jetprov.engine.board import BoardStops
-from jetprov.engine.board_run import BoardRun
+from jetprov.engine.board_run import BoardRun, errors_are_fatal
 from jetprov.engine.companion import Companions, no_companion
 from jetprov.engine.company import Company
 from jetprov.engine.forks import Lending
@@ -40,10 +40,6 @@ class Fleet:
         self._access = preflight(project)
         self._batching = {
             play: batching_of(play, Scope(play.variables, project.extra_vars))
-            for play in project.playbook.plays
-        }
-        self._fatal = {
-            play: Scope(play.variables, project.extra_vars).flag(play.any_errors_fatal)
             for play in project.playbook.plays
         }
         self._canaries = self._chosen_canaries()
@@ -175,11 +171,8 @@ class Fleet:
                 member.ending = self._runs[member].outcome() if is_last else None
             if _has_failed(member) and self.project.options.command == "apply":
                 self._check_budgets(self._batching[play], batch)
-            if (
-                member.report.status == "unreachable"
-                and self._fatal[play]
-                and self.project.options.command == "apply"
-            ):
+            variables = self._company.variables(member.name)
+            if member.report.status == "unreachable" and errors_are_fatal(variables, play):
                 self.halt.call(f"{member.name} cannot be reached, and any_errors_fatal is set")
         finally:
             rollout.leave(member.name, verdict)

@@ -43,6 +43,8 @@ class Unit:
     entries: list[Entry] = field(default_factory=list)
     undone: list[Entry] = field(default_factory=list)
     notified: list[str] = field(default_factory=list)
+    # It did something that is reported as no change, and yet may break a gate: an HTTP POST.
+    has_acted: bool = False
 
 
 @dataclass

@@ -56,6 +56,7 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
     for task in seen.late_tasks:
         with mistakes.collect():
             _check_literal_arguments(task, project)
+    project.playbook.warnings.extend(seen.suspects.values())
     for task in seen.risks:
         if refusal := task.unsupported:
             message = f"{refusal.message}, so a host that reaches this task fails"

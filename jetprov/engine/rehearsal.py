@@ -1,11 +1,12 @@
 """Goes through one board's tasks with no board, to find their mistakes and whether any needs root."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 from jetprov.engine import declaration
-from jetprov.engine.binding import bind, checked_arguments, inclusions, items_of, keywords_of
+from jetprov.engine.binding import bind, checked_arguments, inclusions, items_of, keywords_of, seconds_of
 from jetprov.engine.delegation import delegate_of
 from jetprov.engine.item_runner import ignores_errors
 from jetprov.engine.variables import Variables
@@ -27,6 +28,8 @@ class Seen:
     unread: dict[Include, None] = field(default_factory=dict)
     # Tasks whose module jetprov lacks, and that a host may reach.
     risks: dict[Task, None] = field(default_factory=dict)
+    # Mistakes in keywords that are read only once a task has run, by their text.
+    suspects: dict[str, InputError] = field(default_factory=dict)
 
 
 class Rehearsal:
@@ -153,6 +156,25 @@ class Rehearsal:
                 )
             task.environment_for(item.scope)
             self._bind(task, item.scope, is_sure)
+            if is_sure:
+                self._late_keywords(task, item.scope)
+
+    def _late_keywords(self, task: Task, scope: Scope) -> None:
+        scope = scope.child(dict.fromkeys(task.set_names, UNKNOWN))
+        conditions = (task.changed_when, task.failed_when, task.until, task.break_when)
+        checks: list[Callable[[], object]] = [
+            *(partial(scope.test, written) for written in conditions if written and task.fact_prefix is None),
+            *(partial(scope.flag, flag) for flag in (task.run_once, task.any_errors_fatal) if flag),
+            *(partial(scope.render, topic) for topic in task.notify),
+            partial(seconds_of, task.pause, scope),
+        ]
+        for check in checks:
+            try:
+                check()
+            except NotKnownYet:
+                pass
+            except InputError as error:
+                self._seen.suspects[str(error)] = error
 
     def _bind(self, task: Task, scope: Scope, is_sure: bool) -> None:
         if self._project.may_lack_files(task):

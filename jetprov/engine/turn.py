@@ -59,10 +59,16 @@ class Turn:
         self._first_unit = len(self.ledger.units) - 1
         return self.rollout.gradual
 
-    def stand_aside(self, can_go_on: Callable[[], bool], *, is_mid_change: bool) -> None:
+    def stand_aside(self, can_go_on: Callable[[], bool], *, is_mid_change: bool, is_stale: bool) -> None:
         """While it waits for other boards, those get their turn. What follows has a canary of its own."""
         if not self.rollout.gradual:
             return
+        if self._is_canary and is_stale:
+            # They would all make a move that may be final.
+            self.rollout.hold(
+                f"the canary {self.board.name} waits for other boards (run_once, hostvars) between a "
+                "BSP move and its engines or caches, where its gates cannot prove the move"
+            )
         verdict = Verdict.SILENT
         if self.is_held and not is_mid_change and self._has_changed():
             try:

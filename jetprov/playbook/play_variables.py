@@ -32,9 +32,10 @@ def read_variables(
 ) -> tuple[Map, list[Prompt], list[VariablesFile]]:
     """From the first file whose name differs by host, the files are left for each host to read."""
     prompts = []
-    for entry in own.get("vars_prompt", ()):
+    entries = own.get("vars_prompt", ())
+    for index, entry in enumerate(entries):
         with mistakes.collect():
-            asked = validate(_Question, entry, origin=origin_of(entry), what="vars_prompt")
+            asked = validate(_Question, entry, origin=entries.item_origin(index), what="vars_prompt")
             prompts.append(
                 Prompt(
                     asked.name,

@@ -125,6 +125,24 @@ def test_an_endless_include_is_an_error(problems, again, words):
 
 def test_a_tag_that_reaches_only_an_include_is_suspect(problems):
     [problem] = problems(
-        "- {hosts: all, tasks: [{include_tasks: more.yml, tags: t}]}", ["t"], more="- debug:"
+        "- {hosts: all, tasks: [{include_tasks: more.yml, tags: t, loop: [1]}]}", ["t"], more="- debug:"
     )
     assert "none of the tasks in it" in problem
+
+
+@pytest.mark.parametrize(
+    "keyword",
+    [
+        "failed_when: sayd.rc > 1",
+        "changed_when: sayd.rc > 1",
+        "until: sayd.rc > 1",
+        "run_once: '{{ sayd }}'",
+        "notify: '{{ sayd }}'",
+    ],
+)
+def test_a_slip_that_would_show_only_after_the_command_is_found(problems, keyword):
+    playbook = f"- {{hosts: all, tasks: [{{command: x, register: said, {keyword}}}]}}"
+    (problem,) = problems(playbook)
+    assert problem.startswith("warning: ")
+    assert "sayd" in problem
+    assert problems(playbook.replace("sayd", "said")) == []

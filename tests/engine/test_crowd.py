@@ -2,7 +2,10 @@
 
 import threading
 from collections import defaultdict
+from types import SimpleNamespace
+from unittest.mock import Mock
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +13,8 @@ from jetprov.engine.board import BoardStops
 from jetprov.engine.crowd import Crowd, Seat
 from jetprov.engine.halt import Halt
 from jetprov.engine.rollout import Rollout, Verdict
+from jetprov.engine.turn import Turn
+from jetprov.report.model import HostReport
 
 HOSTS = ["a", "b", "c", "d"]
 STEPS = st.lists(
@@ -67,3 +72,16 @@ def test_nothing_deadlocks_and_the_first_to_be_there_leads(steps, fork_count, ca
         thread.join(60)
         assert not thread.is_alive()
     assert leaders == {number: {min(hosts)} for number, hosts in arrived.items()}
+
+
+@pytest.mark.parametrize(("is_stale", "reason"), [(True, "between a BSP move"), (False, "needs a reboot")])
+def test_no_board_follows_a_waiting_canary_whose_move_is_unproven(is_stale, reason):
+    rollout = Rollout(Halt(), threading.Semaphore(1), [], gradual=True)
+    board = SimpleNamespace(name="a", report=HostReport(), doing=lambda _: None)
+    ledger = SimpleNamespace(units=[SimpleNamespace(entries=["the move"])])
+    applier = SimpleNamespace(awaiting_reboot=[SimpleNamespace(staged=not is_stale)])
+    turn = Turn(rollout, board, ledger, applier, Mock(), Mock, Halt(), soak_seconds=0)
+    turn.take(lambda: "kind")
+    turn.stand_aside(lambda: False, is_mid_change=is_stale, is_stale=is_stale)
+    with pytest.raises(BoardStops, match=reason):
+        rollout.admit("b", "kind")

@@ -1,5 +1,8 @@
 """Rescues, barriers and delegation, where they meet undo, gates and rollouts. Ansible has none of those."""
 
+import shlex
+import textwrap
+
 import pytest
 
 from tests.driving import command_gate
@@ -53,6 +56,26 @@ def test_a_broken_gate_is_never_rescued(work):
     )
     result = work.apply(playbook, "-l", FIRST).expect(1)
     assert (result.host["status"], result.tasks) == ("rolled_back", {"breaks": "undone"})
+
+
+def test_a_request_that_is_reported_ok_is_measured_all_the_same(work):
+    work.declare(jetson_gates=[GATE])
+    server = """
+    from http.server import BaseHTTPRequestHandler, HTTPServer
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            open("/opt/app/broken", "w")
+            self.send_response(200)
+            self.end_headers()
+    server = HTTPServer(("127.0.0.1", 8123), Handler)
+    open("/opt/app/up", "w")
+    server.handle_request()
+    """
+    work.sh(f"setsid python3 -c {shlex.quote(textwrap.dedent(server))} </dev/null >/dev/null 2>&1 &")
+    work.wait_for("test -e /opt/app/up")
+    playbook = work.playbook("- {name: posts, uri: {url: 'http://127.0.0.1:8123/', method: POST}}")
+    result = work.apply(playbook, "-l", FIRST).expect(1)
+    assert "gate 'app' failed after 'posts'" in result.host["message"]
 
 
 def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
@@ -123,8 +146,9 @@ def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
         - {{name: lacking, yum: name=x, when: inventory_hostname == '{SECOND}'}}
         - {{copy: {{content: x, dest: /opt/app/new}}}}
         """,
-        head="any_errors_fatal: true",
+        head="any_errors_fatal: '{{ strict }}'",
     )
+    work.declare(strict=True)
     result = work.apply(playbook).expect(1)
     assert result.statuses == {FIRST: "not_attempted", SECOND: "failed"}
     assert "'yum' is not supported" in result.hosts[SECOND]["message"]

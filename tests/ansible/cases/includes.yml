@@ -7,6 +7,9 @@ files:
     - {name: After the flip, debug: , tags: go}
   untagged.yml: "- {name: Untagged, debug: }"
   tagged.yml: "- {name: Tagged inside, debug: , tags: go}"
+  mixed.yml: "[{name: Left out, debug: }, {name: Chosen, debug: , tags: go}]"
+  passed.yml: "- {name: Passed on, debug: }"
+  entered.yml: "- {name: Entered, debug: , tags: go}"
   vars/Ubuntu.yml: "{from_file: by a fact, c: file}"
   vars/extra.yml: "{e: included, f: included}"
   roles/base/tasks/main.yml: "- {name: Base, debug: }"
@@ -39,6 +42,9 @@ files:
         - {name: After the end, fail: }
 flags: [--tags, go]
 differs:
+  "run 2 order": The tasks Passed on and Entered.
+  "run ? task Passed on: ansible absent, jetprov ok": The tag of a plain include holds inside it.
+  "run ? task Entered: ansible absent, jetprov ok": A plain include is entered for a task that is selected.
   "run 1 order": The handlers of an included role run before the play's own, as those of any role.
 ---
 - hosts: all
@@ -56,8 +62,12 @@ differs:
     - {include_tasks: flips.yml, when: flipped is undefined, tags: go}
     - {name: Reset, set_fact: {flipped: false}, tags: go}
     - {import_tasks: "{{ which }}.yml", when: not flipped, tags: go}
-    - {include_tasks: untagged.yml, tags: go}
-    - {include_tasks: tagged.yml}
+    - {include_tasks: untagged.yml, loop: [1], tags: go}
+    - {include_tasks: tagged.yml, loop: [1]}
+    - {include_tasks: untagged.yml, tags: always}
+    - {include_tasks: mixed.yml, tags: go}
+    - {include_tasks: passed.yml, tags: go}
+    - {include_tasks: entered.yml}
     - {include_tasks: {file: untagged.yml, apply: {tags: go}}, tags: always}
     - {include_tasks: absent.yml, when: ansible_distribution == 'Fedora', tags: go}
     - {name: Another distribution, ansible.builtin.dnf: name=x, when: ansible_os_family == 'RedHat', tags: go}
