@@ -2,6 +2,7 @@
 
 import base64
 import json
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,6 +48,11 @@ class EmptyBoard:
         return {"resolve": request.get("path"), "tree": {}, "glob": []}.get(request["verb"])
 
 
+def downloaded(data):
+    """As the board's web client prints it."""
+    return base64.b64encode(zlib.compress(json.dumps(base64.b64encode(data).decode()).encode())).decode()
+
+
 def module(kind, arguments):
     return MODULES[kind](MODULES[kind].Arguments.model_validate(arguments), None)
 
@@ -89,7 +95,7 @@ def test_a_ppa_brings_its_line_and_the_key_that_launchpad_names():
     def board(fingerprint):
         record = json.dumps({"signing_key_fingerprint": fingerprint}).encode()
         answers = {"~deadsnakes/+archive/ubuntu/ppa": record, f"search=0x{fingerprint}": ARMOUR}
-        return EmptyBoard({part: base64.b64encode(data).decode() for part, data in answers.items()})
+        return EmptyBoard({part: downloaded(data) for part, data in answers.items()})
 
     change = change_of("apt_repository", board(FINGERPRINT), repo="ppa:deadsnakes/ppa", codename="focal")
     written = {step.path: step.content.source for step in change.steps if isinstance(step, Write)}

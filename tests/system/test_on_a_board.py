@@ -82,7 +82,8 @@ def state(work):
     # What comes back goes to the end of these files, and its range of subordinate ids is another.
     for name in ("passwd", "shadow", "group", "gshadow"):
         files[f"/etc/{name}"] = sorted(files[f"/etc/{name}"].splitlines())
-    return {path: text for path, text in files.items() if not path.startswith("/etc/sub")}, work.sh(LIVE)
+    files = {path: text for path, text in files.items() if not path.startswith("/etc/sub")}
+    return files | {"live": work.sh(LIVE)}
 
 
 def statuses(result):
@@ -158,6 +159,7 @@ def test_pip_and_locales_are_undone_and_what_came_later_stays(work):
         printf '[global]\\nno-index = true\\nfind-links = /run/wheels\\n' >/etc/pip.conf
         pip3 install tool==1.0 gone
         python3 -m venv --system-site-packages --without-pip /opt/over
+        /opt/over/bin/python -m pip install later
         wheel /run/once distro 1.0; pip3 install /run/once/*; wheel /run/wheels distro 2.0""")
     before = state(work)
     play = work.playbook("""
