@@ -5,6 +5,7 @@ the undo of the half-made change, and goes when a batch of writes has come to it
 """
 
 import contextlib
+import fcntl
 import os
 from typing import Any, BinaryIO, Dict, Iterable, Iterator, List
 
@@ -13,12 +14,18 @@ from .common import Request
 from .journal import home
 from .paths import O_PATH, by_descriptor
 
+# Python names it from 3.10 on.
+_SET_PIPE_SIZE = 1031
+_PIPE_BYTES = 1 << 20
+_BYTES_BETWEEN_WRITE_OUTS = 8 << 20
+
 # The files of the batch in hand.
 _arrivals: List[int] = []
 
 
 def _folder() -> str:
-    return os.path.join(home(), "incoming")
+    """The number is the format's: each file is the start of the content whose SHA-256 is its name."""
+    return os.path.join(home(), "incoming-1")
 
 
 @contextlib.contextmanager
@@ -49,10 +56,24 @@ def _resumed(start: BinaryIO, size: int, rest: Iterable[bytes]) -> Iterator[byte
     yield from rest
 
 
+def _written_out_meanwhile(chunks: Iterable[bytes], opened: List[int]) -> Iterator[bytes]:
+    """The disk works while the link does, so that the sync at the end has little left to wait for."""
+    start = end = 0
+    for chunk in chunks:
+        yield chunk
+        end += len(chunk)
+        if end - start >= _BYTES_BETWEEN_WRITE_OUTS:
+            # For pages that are still dirty, this only starts their writing.
+            os.posix_fadvise(opened[0], start, end - start, os.POSIX_FADV_DONTNEED)
+            start = end
+
+
 def write(request: Request, chunks: Iterable[bytes]) -> None:
     name = os.path.join(_folder(), request["sha256"])
+    opened: List[int] = []
 
     def give_second_name(descriptor: int) -> None:
+        opened.append(descriptor)
         # On another file system there can be none, and a cut transfer starts again.
         with _as_the_agent():
             _arrivals.append(os.open(by_descriptor(descriptor), O_PATH))
@@ -67,7 +88,10 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
     if request["resume_at"]:
         with _as_the_agent():
             chunks = _resumed(open(name, "rb"), request["resume_at"], chunks)  # noqa: SIM115
-    writing.write(request, chunks, give_second_name)
+    # Fewer and larger reads, if the channel is a pipe.
+    with contextlib.suppress(OSError):
+        fcntl.fcntl(0, _SET_PIPE_SIZE, _PIPE_BYTES)
+    writing.write(request, _written_out_meanwhile(chunks, opened), give_second_name)
     digests.remember(_arrivals[-1], request["sha256"])
 
 

@@ -35,7 +35,7 @@ def test_a_cut_transfer_goes_on_where_it_stopped_and_is_not_sent_again(work):
 
 def test_a_kept_part_that_is_damaged_is_not_built_on(work):
     (work.folder / "big").write_bytes(content := os.urandom(SIZE))
-    part = f"/var/lib/jetprov/incoming/{hashlib.sha256(content).hexdigest()}"
+    part = f"/var/lib/jetprov/incoming-1/{hashlib.sha256(content).hexdigest()}"
     work.sh(f"install -D /dev/null {part}; truncate -s 5M {part}")
     work.apply(work.playbook("- copy: {src: big, dest: /opt/app/big}")).expect(0)
     assert work.sh("sha256sum < /opt/app/big").split()[0] in part
