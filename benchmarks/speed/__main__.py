@@ -7,13 +7,19 @@ import re
 import tempfile
 from pathlib import Path
 
-from benchmarks.speed import library, nightly, races, start_up
+from benchmarks.speed import breakdown, library, nightly, races, start_up
 from benchmarks.speed.measuring import print_table, progress
 from benchmarks.speed.tools import PEERS, TOOLS
 from jetprov.lab.fleet import Lab
 
 _PROFILE = "agx-orin-35.4.1"
-_ON_BOARDS = {"races": races.race, "link": nightly.link, "fleet": nightly.fleet, "library": library.library}
+_ON_BOARDS = {
+    "races": races.race,
+    "profile": breakdown.profile,
+    "link": nightly.link,
+    "fleet": nightly.fleet,
+    "library": library.library,
+}
 _LOCAL = {"help": start_up.help_time, "inventory": start_up.inventory_time}
 
 
