@@ -78,6 +78,8 @@ def abandon(request: Request) -> None:
 
 def _expanded(word: str, environment: Dict[str, str]) -> str:
     """`~` and `$NAME` as the program's own environment has them."""
+    if "$" not in word and not word.startswith("~"):
+        return word
     own = dict(os.environ)
     os.environ.update(environment)
     try:

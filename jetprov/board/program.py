@@ -5,7 +5,7 @@ import re
 from importlib import resources
 
 _LOADER = """\
-import importlib, importlib.util, sys
+import gc, importlib, importlib.util, sys
 class Loader:
     def find_spec(self, name, path=None, target=None):
         if name in SOURCES:
@@ -15,6 +15,7 @@ class Loader:
     def exec_module(self, module):
         exec(compile(SOURCES[module.__name__], module.__name__, "exec"), module.__dict__)
 sys.dont_write_bytecode = True
+gc.disable()
 sys.meta_path.insert(0, Loader())
 """
 # Docstrings and lines of comment, which would cross the link at every login. A test holds that no code goes.
@@ -44,5 +45,8 @@ def _program(module: str, argument: object) -> bytes:
         for file in resources.files("jetprov.agent").iterdir()
         if file.name.endswith(".py") and (file.name != "revert.py" or module == "revert")
     }
-    start = f"importlib.import_module('jetprov_agent.{module}').main({argument!a})\n"
+    # Importing makes no garbage worth looking for.
+    start = (
+        f"main = importlib.import_module('jetprov_agent.{module}').main\ngc.enable()\nmain({argument!a})\n"
+    )
     return f"SOURCES = {sources!a}\n{_LOADER}{start}".encode("ascii")

@@ -62,7 +62,7 @@ class Project:
     files: LocalFiles = field(default_factory=LocalFiles)
     turns: Turns = field(default_factory=Turns)
 
-    @property
+    @cached_property
     def state_dir(self) -> Path:
         return self.options.state_dir or self.inventory.path.parent / ".jetprov"
 

@@ -196,6 +196,9 @@ class _Unforeseen(Mapping[str, object]):
     def __init__(self, prefixes: tuple[str, ...]) -> None:
         self.prefixes = prefixes
 
+    def __contains__(self, name: object) -> bool:
+        return bool(self.prefixes) and super().__contains__(name)
+
     def __getitem__(self, name: str) -> object:
         is_ours = (
             name in GLOBALS or name in ("lookup", "query", "q") or name.startswith(("ansible_", "jetson_"))

@@ -1,9 +1,9 @@
 """What dpkg says is installed, and which packages make up the BSP and each JetPack component."""
 
+import fnmatch
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 
 from jetprov.errors import UnreadableOutput
 from jetprov.jetson.versions import l4t_of_package, leading, ordered
@@ -95,10 +95,8 @@ def release_of(installed: Mapping[str, Package], name: str = CORE) -> str | None
 
 
 def matching(installed: Mapping[str, Package], patterns: Iterable[str]) -> list[Package]:
-    patterns = tuple(patterns)
-    return [
-        installed[name] for name in sorted(installed) if any(fnmatchcase(name, glob) for glob in patterns)
-    ]
+    names = {name for glob in patterns for name in fnmatch.filter(installed, glob)}
+    return [installed[name] for name in sorted(names)]
 
 
 def versions_of(component: Component, installed: Mapping[str, Package]) -> list[str]:

@@ -35,9 +35,9 @@ class Connector:
 
     def start(self, target: Target, program: bytes, privilege: Privilege) -> Link:
         """Run Python source as `__main__` on the target; the link is its file descriptors 0 and 1."""
-        machine: Machine = (
-            LocalMachine() if target.local else self._shared_dialer().connect(resolve(target), target)
-        )
+        # First, so that the other boards' `ssh -G` runs while one thread imports Fabric.
+        route = None if target.local else resolve(target)
+        machine: Machine = self._shared_dialer().connect(route, target) if route else LocalMachine()
         with self._lock:
             self._machines.add(machine)
         try:
