@@ -21,9 +21,6 @@ _RANGE_REMEDY = "Write a range from low to high: [01:20], [a:f], or [0:10:2] wit
 def expand_hosts(entry: str, origin: Origin | None) -> tuple[list[str], int | None]:
     if _PLAIN_NAME.fullmatch(entry):
         return [entry], None
-    if invisible := next((one for one in entry if not one.isprintable() and not one.isspace()), None):
-        remedy = "Type the line again, and save the file as UTF-8."
-        raise InputError(f"a host name holds the invisible character U+{ord(invisible):04X}", origin, remedy)
     if not entry or re.search(r"[\s,=/]|\{\{", entry):
         remedy = (
             "Write each host on a line of its own; in YAML as `name:`, with its variables indented below."

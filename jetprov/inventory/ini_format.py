@@ -76,6 +76,9 @@ class _Reader:
         if "=" in entry or entry.endswith(":") or entry == "---":
             remedy = f"Write `HOST name=value`. A group's variables go under [{self._group}:vars]."
             raise InputError("in an INI inventory, this line has to start with a host", origin, remedy)
+        if invisible := next((one for one in entry if not one.isprintable()), None):
+            problem = f"a host name holds the invisible character U+{ord(invisible):04X}"
+            raise InputError(problem, origin, "Type the line again, and save the file as UTF-8.")
         if ";" in (pair[0] for pair in pairs if pair):
             raise InputError(
                 "';' starts a comment only on a line of its own", origin, "After a host, use '#'."

@@ -25,9 +25,9 @@ from jetprov.modules.settings import (
     SettingsFile,
     SettingsSurvey,
     together,
-    without_logins,
 )
 from jetprov.modules.web import WebSurvey
+from jetprov.redaction import without_logins
 from jetprov.survey.packages import PackageSurvey, PinSurvey
 
 _FOLDER = "/etc/apt/sources.list.d"

@@ -20,8 +20,8 @@ from jetprov.modules.settings import (
     SettingsSurvey,
     shown_as,
     together,
-    without_logins,
 )
+from jetprov.redaction import without_logins
 
 # Ansible's own, so that the jobs that it has written are found and not doubled.
 _MARK = "#Ansible: "

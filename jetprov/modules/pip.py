@@ -18,7 +18,7 @@ from jetprov.errors import UnreadableOutput
 from jetprov.modules.apt_running import LONGEST_SECONDS
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.pip_arguments import PipArguments
-from jetprov.modules.settings import without_logins
+from jetprov.redaction import without_logins
 
 # Only pip knows which dependencies it will bring, so the step notes that for the undo. Packages that
 # someone installs later are then no part of it. $1 names the note and $2 is pip's command.

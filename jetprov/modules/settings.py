@@ -17,8 +17,8 @@ from jetprov.errors import UnreadableOutput
 from jetprov.language.schema import Word
 from jetprov.modules.contract import Change, Situation
 from jetprov.modules.placing import PUBLIC_FILE, Placement
+from jetprov.redaction import without_logins
 
-_LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s]+@")
 _READING = "reading a folder's files"
 _EACH_FILE = """
 for file in $*; do
@@ -49,11 +49,6 @@ def _splittable(text: str) -> str:
 QUOTES_CLOSED = AfterValidator(_splittable)
 Line = Annotated[Word, AfterValidator(_one_line)]
 Name = Annotated[Word, AfterValidator(_name)]
-
-
-def without_logins(text: str) -> str:
-    """For showing: a URL may hold a password or a token."""
-    return _LOGIN_IN_URL.sub("***@", text)
 
 
 @dataclass(frozen=True)

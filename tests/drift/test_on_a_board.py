@@ -143,7 +143,7 @@ def test_the_reboot_that_an_apply_asked_for_is_no_drift(start_lab, tmp_path):
 
 
 def test_an_offline_board_and_hostile_text(work):
-    name = "x<b>');DROP(TABLE)runs;--"
+    name = "x\x1bc');DROP(TABLE)runs;--"
     inventory = yaml.safe_load(work.inventory.read_text())
     inventory["all"]["hosts"] = {name: inventory["all"]["hosts"][HOST]}
     work.write("inventory.yml", yaml.safe_dump(inventory))
