@@ -48,7 +48,9 @@ def fleet(start_module_lab, tmp_path_factory):
 
 
 def assert_provisioned(work, name):
-    board = testinfra.get_host(f"ssh://{name}", ssh_config=str(work.lab.ssh_config))
+    board = testinfra.get_host(f"paramiko://{name}", ssh_config=str(work.lab.ssh_config))
+    # testinfra keeps its connection, which a reboot has ended.
+    vars(board.backend).pop("client", None)
     mode, cores = MODES[name]
     assert f"NV Power Mode: {mode}\n" in board.check_output("/usr/sbin/nvpmodel -q || true")
     assert board.file("/sys/devices/system/cpu/online").content_string.strip() == f"0-{cores - 1}"
