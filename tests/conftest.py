@@ -12,10 +12,30 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
+_SLOWEST = [
+    f"test_{name}.py"
+    for name in (
+        "fault_campaign",
+        "install",
+        "main_job",
+        "crashes",
+        "jit",
+        "rollback",
+        "reboots",
+        "gate_rules",
+    )
+]
 
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="Also run the tests that take minutes.")
+
+
+def pytest_collection_modifyitems(items):
+    """A long file that started last would leave the other workers idle."""
+    items.sort(
+        key=lambda item: _SLOWEST.index(item.path.name) if item.path.name in _SLOWEST else len(_SLOWEST)
+    )
 
 
 def pytest_runtest_setup(item):

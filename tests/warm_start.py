@@ -95,6 +95,8 @@ def _await_call(requests):
     os.environ.clear()
     os.environ.update(call["env"])
     sys.argv = call["argv"]
+    # Or the command would call itself `python -m`.
+    sys.modules["__main__"].__package__ = None
     signal.alarm(call["timeout"])
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from jetprov.engine.board import Board, BoardStops
 from jetprov.engine.inspection import gate_finding
+from jetprov.engine.options import INSPECTING
 from jetprov.engine.pausing import Pause
 from jetprov.engine.probing import Prober
 from jetprov.engine.project import Project
@@ -60,7 +61,7 @@ class Gatekeeper:
         self._board = board
         self._prober = Prober(board, pause, project)
         self._skipped = project.options.skip_gates
-        self._inspecting = project.options.inspecting
+        self._inspecting = project.options.command in INSPECTING
         self._watched: dict[str, _Watched] = {}
         self._declares_any = False
         self._after_each_change = True

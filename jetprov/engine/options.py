@@ -11,6 +11,8 @@ from jetprov.inventory.shards import Shard
 from jetprov.language.keyring import VaultId
 
 Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
+# These report what they find, and nothing that they find stops a board.
+INSPECTING = ("drift", "audit")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,4 +66,4 @@ class Options:
 
     @property
     def inspecting(self) -> bool:
-        return self.command in ("drift", "audit")
+        return self.command in INSPECTING
