@@ -30,7 +30,7 @@ def groups_of(hosts: Mapping[str, HostReport]) -> list[Group]:
 
 
 def rows_of(report: Report) -> dict[str, HostReport]:
-    """One board for each larger group, under a name that stands for them all; then the boards without facts."""
+    """One board for each larger group, under a name for them all; then the boards without facts."""
     members = [group.hosts for group in report.groups]
     for status in dict.fromkeys(host.status for host in report.hosts.values() if not host.facts):
         members.append(
