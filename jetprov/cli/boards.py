@@ -1,6 +1,5 @@
 """From the flags of `apply`, `plan` and `facts` to a run, its output and its exit code."""
 
-import gc
 import getpass
 import signal
 from collections.abc import Iterator, Mapping
@@ -70,8 +69,6 @@ def perform(
 ) -> Report:
     """Runs the project and stores its report, under another name if `command` gives one."""
     run = Run(project, recorder, _warn, flags.get("fail_on") or "warning")
-    # What has been loaded so far lives to the end, so no collection need look at it.
-    gc.freeze()
     with _halting_on_interrupt(run.fleet):
         if flags["json"]:
             return run.perform(None, command)
