@@ -77,5 +77,7 @@ def fleet(lab, settings):
     return [
         target(work, "under 300 MB", f"{memory:.0f} MB", memory < 300),
         target(work, "0.1 s of CPU a board", f"{cpu:.3f} s", cpu <= 0.1),
-        target(work, f"each further board within 1.3 times that at {few}", f"{growth:.2f}", growth <= 1.3),
+        target(
+            work, f"each further board within 1.3 times that at {few}", f"{growth:.2f}", 0 < growth <= 1.3
+        ),
     ]
