@@ -40,10 +40,8 @@ if __name__ == "__main__":
         importlib._bootstrap._find_and_load,
         lambda name, _: "own imports" if name.startswith("jetprov") else "other imports",
     )
-    from jetprov.cli.dataclass_methods import compile_on_first_call
     from jetprov.cli.main import main
 
-    compile_on_first_call()
     from jetprov.board.session import Session
     from jetprov.cli import boards
 

@@ -14,7 +14,6 @@ from typer.core import TyperCommand
 from typer.main import get_command_name, solve_typer_info_defaults
 from typer.models import CommandInfo
 
-from jetprov.cli.dataclass_methods import compile_on_first_call
 
 # Nearly all that start-up allocates lives to the end, so looking for garbage in it is wasted work.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
@@ -24,7 +23,6 @@ _TYPE = re.compile(r" <(?:list\[)?(str|path|Path|int|float)\b.*>\S*")
 
 def run(app: typer.Typer) -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    compile_on_first_call()
     try:
         _narrowed(app, sys.argv[1:])(max_content_width=_WIDEST_HELP)
     finally:
