@@ -40,10 +40,9 @@ if __name__ == "__main__":
         importlib._bootstrap._find_and_load,
         lambda name, _: "own imports" if name.startswith("jetprov") else "other imports",
     )
-    from jetprov.cli.main import main
-
     from jetprov.board.session import Session
     from jetprov.cli import boards
+    from jetprov.cli.main import main
 
     boards.project_from = charging(boards.project_from, lambda *_: "loading")
     Session.exchange = noting_programs(Session.exchange)

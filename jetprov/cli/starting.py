@@ -14,7 +14,6 @@ from typer.core import TyperCommand
 from typer.main import get_command_name, solve_typer_info_defaults
 from typer.models import CommandInfo
 
-
 # Nearly all that start-up allocates lives to the end, so looking for garbage in it is wasted work.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 _WIDEST_HELP = 110
