@@ -12,19 +12,8 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
-_SLOWEST = [
-    f"test_{name}.py"
-    for name in (
-        "fault_campaign",
-        "install",
-        "main_job",
-        "crashes",
-        "jit",
-        "rollback",
-        "reboots",
-        "gate_rules",
-    )
-]
+_FIRST = ("test_fault_campaign", "test_install")
+_SLOW = ("test_main_job", "test_crashes", "test_field_cases", "test_rollouts", "test_probes")
 
 
 def pytest_addoption(parser):
@@ -32,9 +21,10 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(items):
-    """A long file that started last would leave the other workers idle."""
+    """Keeps every worker busy: files with no board run while the first build the lab, and short ones last."""
+    on_boards = {item.path for item in items if {"start_lab", "start_module_lab"} & set(item.fixturenames)}
     items.sort(
-        key=lambda item: _SLOWEST.index(item.path.name) if item.path.name in _SLOWEST else len(_SLOWEST)
+        key=lambda item: (item.path.stem not in _FIRST, item.path in on_boards, item.path.stem not in _SLOW)
     )
 
 

@@ -20,13 +20,14 @@ def project(start_module_lab, tmp_path_factory):
 
 
 @pytest.mark.usefixtures("project")  # It skips where the lab cannot run.
-def test_boards_recover_from_faults_all_over_an_apply(tmp_path):
+@pytest.mark.parametrize("points", [6, pytest.param(30, marks=pytest.mark.long)])
+def test_boards_recover_from_faults_all_over_an_apply(points, tmp_path):
     record = tmp_path / "outcomes.json"
-    options = ["--points", "9", "--seed", "1", "--jobs", "2", "--json", record]
+    options = ["--points", str(points), "--seed", "1", "--jobs", "2", "--json", record]
     done = subprocess.run([sys.executable, CAMPAIGN, *options], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     outcomes = json.loads(record.read_text())
-    assert len(outcomes) == 9
+    assert len(outcomes) == points
     assert {outcome["kind"] for outcome in outcomes} == set(KINDS)
     assert len({outcome["task"] for outcome in outcomes}) > 1
 
