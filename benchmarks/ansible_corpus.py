@@ -14,9 +14,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from jetprov.engine.options import Options
-from jetprov.engine.validation import Problem, validate_project
+from jetprov.engine.project.options import Options
 from jetprov.inventory.settings import load_settings
+from jetprov.validate import Problem, validate_project
 
 # The folder to run in, and the playbook.
 PLAYBOOKS = [

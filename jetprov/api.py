@@ -9,17 +9,17 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from jetprov.drift.recording import Recorder
-from jetprov.drift.verdicts import Policy
-from jetprov.engine.options import Options
-from jetprov.engine.project import load_project
+from jetprov.drift.exit_policy import Policy
+from jetprov.drift.recorder import Recorder
+from jetprov.engine.project.loader import load_project
+from jetprov.engine.project.options import Options
 from jetprov.errors import InputError, JetprovError
-from jetprov.language.keyring import VaultId
-from jetprov.report.concealing import conceal
+from jetprov.parsing.vault_passwords import VaultId
 from jetprov.report.files import render
 from jetprov.report.model import ExitCode, HostReport, Report
 from jetprov.report.progress import Progress
-from jetprov.visits.run import Run
+from jetprov.report.redact import conceal
+from jetprov.runner import Run
 
 __all__ = [
     "Boards",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
-from jetprov.language.schema import Word
+from jetprov.parsing.arguments import Word
 
 _UNIT_KINDS = re.compile(r".+\.(service|socket|timer|path|target|mount|automount|swap|slice|scope|device)")
 

@@ -1,18 +1,18 @@
 """All that a package needs to add a module, a gate or a rule. docs/extending.md tells how."""
 
-from jetprov.board.content import Content
-from jetprov.board.reader import Reader
-from jetprov.board.reads import Glob, Query, ReadBytes, ReadText, Stat
-from jetprov.board.steps import Attributes, MakeFolder, Remove, Restore, Run, Symlink, Write
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.findings import Finding
 from jetprov.gates.contract import Gate, GateArguments, Measurement
 from jetprov.jetson.facts import JetsonFacts
-from jetprov.language.schema import Arguments
 from jetprov.modules.contract import Change, Module, Situation, Sources
-from jetprov.rules import gpu_topics, topics
+from jetprov.parsing.arguments import Arguments
+from jetprov.remote.content import Content
+from jetprov.remote.reader import Reader
+from jetprov.remote.reads import Glob, Query, ReadBytes, ReadText, Stat
+from jetprov.remote.steps import Attributes, MakeFolder, Remove, Restore, Run, Symlink, Write
+from jetprov.rules._readings import NotApplicable, Readings, Site, Steps, Unread, topic
 from jetprov.rules.contract import FleetRule, Rule
-from jetprov.rules.readings import NotApplicable, Readings, Site, Steps, Unread, topic
+from jetprov.rules.util import gpu_topics, topics
 
 __all__ = [
     "Arguments",

@@ -1,39 +1,29 @@
-"""Finds modules and gates: every file of their package, and what other packages add by entry point."""
+"""Finds modules, gates and rules: those of their package, and those that other packages add."""
 
 import functools
 import importlib
 import pkgutil
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-# A class's `name = "..."` or `aliases = (...)`.
-_DECLARATION = re.compile(r'\n    (?:name|aliases)(?:: ClassVar\S*(?: \.\.\.\]\])?)? = ("[^"]*"|\([^)]*\))')
 _entry_points = functools.cache(entry_points)
 
 
 def discover(package: str, base: type) -> dict[str, Any]:
     """The subclasses of `base` that have a name of their own. The entry-point group is `package` too."""
     found: list[object] = []
-    for file in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        found += vars(importlib.import_module(f"{package}.{file.name}")).values()
+    for file in pkgutil.walk_packages(importlib.import_module(package).__path__, f"{package}."):
+        found += vars(importlib.import_module(file.name)).values()
     found += [entry.load() for entry in entry_points(group=package)]
     return _by_name(found, base)
 
 
 def on_demand(package: str, base: type) -> Mapping[str, Any]:
-    """What `discover` gives, but a file is imported only when one of its names is looked up."""
-    files = {
-        name: file.stem
-        for folder in importlib.import_module(package).__path__
-        for file in sorted(Path(folder).glob("*.py"))
-        for declared in _DECLARATION.findall(file.read_text("utf-8"))
-        for name in re.findall(r'"([^"]+)"', declared)
-    }
+    """What `discover` gives, but a file is imported only when a name of the package's FILES is looked up."""
+    files = importlib.import_module(package).FILES
     added = _by_name([entry.load() for entry in _entry_points().select(group=package)], base)
 
     def load(name: str) -> Any:

@@ -9,8 +9,8 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from jetprov.gates.contract import Gate, GateArguments
-from jetprov.language.schema import annotation_parts, spellings
 from jetprov.modules.contract import Module
+from jetprov.parsing.arguments import annotation_parts, spellings
 from jetprov.registry import discover
 
 

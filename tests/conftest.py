@@ -1,9 +1,10 @@
+import tarfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from jetprov.language.keyring import use_vault_ids
+from jetprov.parsing.vault_passwords import use_vault_ids
 from jetprov.redaction import forget_all
 
 pytest_plugins = ["tests.lab_fixtures", "tests.workspace_fixtures"]
@@ -13,7 +14,7 @@ settings.load_profile("quick")
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
 _FIRST = ("test_fault_campaign", "test_install")
-_SLOW = ("test_main_job", "test_crashes", "test_field_cases", "test_rollouts", "test_probes")
+_SLOW = ("test_main_job", "test_crash_recovery", "test_field_cases", "test_rollouts", "test_probes")
 
 
 def pytest_addoption(parser):
@@ -47,3 +48,13 @@ def samples():
     if not SAMPLES.is_dir():
         pytest.skip("the device samples are not beside this checkout, in ../shared/samples")
     return SAMPLES
+
+
+@pytest.fixture(scope="session")
+def real(samples, tmp_path_factory):
+    """nvcc's builds under elf/, and under caches/ what a real driver wrote for them."""
+    folder = tmp_path_factory.mktemp("real")
+    for name in ("caches", "elf-fixtures"):
+        with tarfile.open(samples / "cuda" / f"{name}.tar.gz") as archive:
+            archive.extractall(folder, filter="data")
+    return folder

@@ -15,9 +15,9 @@ import yaml
 
 from inventory.lab.make_payload import make_cache, make_library
 from jetprov.cli.main import app
-from jetprov.engine.fleet import Fleet
-from jetprov.engine.options import Options
-from jetprov.engine.project import load_project
+from jetprov.engine.fleet.runner import Fleet
+from jetprov.engine.project.loader import load_project
+from jetprov.engine.project.options import Options
 from jetprov.lab.access import new_key
 from jetprov.lab.profiles import load_profile
 from tests.driving import Workspace, jetprov

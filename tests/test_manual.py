@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from jetprov.engine.declaration import KNOWN_VARIABLES
+from jetprov.engine.project.settings import KNOWN_VARIABLES
 from jetprov.selftest.examination import EVERY_ASSUMPTION
 from scripts.reference import page
 

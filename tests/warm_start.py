@@ -20,8 +20,7 @@ import tempfile
 # The first are programs for boards. The lab is started in-process by the tests.
 _NOT_IMPORTED = (
     "jetprov.agent.",
-    "jetprov.survey.gpu_probes.",
-    "jetprov.survey.tensorrt_probe",
+    "jetprov.facts.onboard.",
     "jetprov.lab.",
 )
 

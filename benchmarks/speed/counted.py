@@ -4,8 +4,8 @@ import atexit
 import itertools
 import sys
 
-from jetprov.board.session import Session
 from jetprov.cli.main import main
+from jetprov.remote.session import Session
 
 if __name__ == "__main__":
     count, exchange = itertools.count(), Session.exchange

@@ -40,11 +40,11 @@ if __name__ == "__main__":
         importlib._bootstrap._find_and_load,
         lambda name, _: "own imports" if name.startswith("jetprov") else "other imports",
     )
-    from jetprov.board.session import Session
-    from jetprov.cli import boards
     from jetprov.cli.main import main
+    from jetprov.cli.run import apply
+    from jetprov.remote.session import Session
 
-    boards.project_from = charging(boards.project_from, lambda *_: "loading")
+    apply.project_from = charging(apply.project_from, lambda *_: "loading")
     Session.exchange = noting_programs(Session.exchange)
     atexit.register(lambda: print(json.dumps({"seconds": seconds, "programs": programs}), file=sys.stderr))
     main()

@@ -9,7 +9,7 @@ import json
 import os
 from typing import Any, Callable, Dict, List, Optional, Set
 
-from . import snapshots
+from . import backups
 from .accounts import actor, path_of
 from .common import Refusal, Request, native, portable
 from .paths import UnsafeLink, pinned
@@ -110,9 +110,7 @@ def record(request: Request) -> None:
     entry: Record = dict(request["record"], state="started", cursor={"undo": 0, "repeat": 0}, left_as={})
     try:
         entry["undo"] = entry["undo"] and [
-            snapshots.take(step, os.path.join(folder, f"saved-{number}"))
-            if step["verb"] == "restore"
-            else step
+            backups.take(step, os.path.join(folder, f"saved-{number}")) if step["verb"] == "restore" else step
             for number, step in enumerate(entry["undo"])
         ]
         _update(request, entry)
@@ -126,7 +124,7 @@ def mark_applied(request: Request) -> None:
     entry = _entry(request)
     steps = [step for step in entry["undo"] or [] if "path" in step]
     paths = [portable(path_of(step)) for step in steps] + entry["witnesses"]
-    left_as = {path: snapshots.fingerprint(path) for path in paths}
+    left_as = {path: backups.fingerprint(path) for path in paths}
     # A new owner or mode shows under each of a file's names.
     retouched = (portable(path_of(step)) for step in steps if step["verb"] == "attributes")
     inodes = {path: _inode(path) for path in retouched if left_as[path]}
@@ -139,7 +137,7 @@ def _inode(path: str) -> int:
 
 
 def _has_changed(path: str, was: Any, retouched: Dict[int, Any]) -> bool:
-    found = snapshots.fingerprint(path)
+    found = backups.fingerprint(path)
     return found != was and not (found and found == retouched.get(_inode(path)))
 
 
@@ -185,7 +183,7 @@ def entries(request: Request) -> List[Record]:
             for path, inode in entry.get("inodes", {}).items():
                 retouched.setdefault(inode, entry["left_as"][path])
         elif entry["state"] != "undone":
-            conflicts = [step["path"] for step in entry["undo"] or [] if snapshots.is_foreign(step)]
+            conflicts = [step["path"] for step in entry["undo"] or [] if backups.is_foreign(step)]
             accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
         if entry["state"] != "undone":
             replaced.update(step["path"] for step in entry["undo"] or [] if step.get("from"))
@@ -229,7 +227,7 @@ def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
         last_verb = step["verb"]
         try:
             if step["verb"] == "restore":
-                notes.append(snapshots.restore(step, swept))
+                notes.append(backups.restore(step, swept))
             else:
                 perform(step)
         except Refusal as refusal:

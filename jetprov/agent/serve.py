@@ -9,7 +9,7 @@ import threading
 import time
 from typing import Any, Callable, Dict, Iterable
 
-from . import accounts, examining, incoming, journal, lock, machine, processes, reading, writing
+from . import accounts, file_info, journal, lock, processes, reading, resumable_upload, system_info, writing
 from .common import Refusal, Request, portable
 from .wire import HEARTBEAT, Channel, ControllerGone, Payload, encoded, frame
 
@@ -30,10 +30,10 @@ _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
     "resolve": reading.resolve,
     "read": reading.read,
     "piece": reading.read_piece,
-    "status": examining.status,
-    "listing": examining.listing,
-    "locate": examining.locate,
-    "identity": examining.identity,
+    "status": file_info.status,
+    "listing": file_info.listing,
+    "locate": file_info.locate,
+    "identity": file_info.identity,
     "tree": reading.tree,
     "glob": reading.match,
     "mkdir": writing.make_folder,
@@ -45,10 +45,10 @@ _AS_THE_REQUESTS_USER: Dict[str, Callable[[Request], Any]] = {
 _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "run": processes.run,
     "on_exit": processes.on_exit,
-    "machine": machine.describe,
+    "machine": system_info.describe,
     "user": accounts.find_user,
     "group": accounts.find_group,
-    "incoming": incoming.held,
+    "incoming": resumable_upload.held,
     "reboot": _ask_for_reboot,
     "lock": lock.acquire,
     "read_status": journal.read_status,
@@ -69,7 +69,7 @@ def perform(request: Request, payload: Iterable[bytes] = ()) -> Any:
         return _AS_THE_AGENT[verb](request)
     with accounts.acting_as(accounts.actor(request)):
         if verb == "write":
-            return (incoming if "resume_at" in request else writing).write(request, payload)
+            return (resumable_upload if "resume_at" in request else writing).write(request, payload)
         return _AS_THE_REQUESTS_USER[verb](request)
 
 
@@ -119,7 +119,7 @@ def _answer_batch(channel: Channel, batch: Dict[str, Any]) -> bytes:
                 room -= len(answers[-1])
                 answers[-1] = answers[-1] if room >= 0 else _NOT_WORTH_IT
         payload.discard()
-    incoming.release()
+    resumable_upload.release()
     return b"[" + b",".join(answers) + b"]"
 
 

@@ -12,17 +12,17 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from jetprov.engine.declaration import KNOWN_VARIABLES, ConnectionVariables, Settings
-from jetprov.engine.project import BUNDLED
+from jetprov.engine.project.loader import BUNDLED
+from jetprov.engine.project.settings import KNOWN_VARIABLES, ConnectionVariables, Settings
 from jetprov.gates.contract import Gate
-from jetprov.language.schema import annotation_parts, spellings
-from jetprov.language.source import load_yaml
 from jetprov.modules.contract import Module
+from jetprov.parsing.arguments import annotation_parts, spellings
+from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook import keywords
 from jetprov.registry import discover
 from jetprov.report.schema import report_schema
-from jetprov.rules.judging import all_rules
-from jetprov.rules.waivers import REMARKS, Waiver
+from jetprov.rules.util.evaluate import all_rules
+from jetprov.rules.util.waivers import REMARKS, Waiver
 
 Schema = dict[str, Any]
 

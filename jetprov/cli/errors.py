@@ -10,7 +10,7 @@ from rich.text import Text
 from jetprov.errors import InputError, JetprovError, Origin, each_error
 from jetprov.redaction import redact
 from jetprov.report.model import ExitCode
-from jetprov.report.text import indented, plain
+from jetprov.report.terminal.text import indented, plain
 
 _MOST_SHOWN = 25
 _WIDEST_LINE = 200

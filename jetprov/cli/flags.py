@@ -216,7 +216,7 @@ def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None
         @functools.wraps(command)
         def extended(**values: Any) -> None:
             if any("inventory_flag" in group for group in groups):
-                from jetprov.cli.inputs import complete
+                from jetprov.cli.ansible_cfg import complete
 
                 complete(values["context"].params, warn=command.__name__ != "validate")
             command(**{name: values[name] for name in own})

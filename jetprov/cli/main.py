@@ -5,14 +5,15 @@ from typing import Annotated
 
 import typer
 
-from jetprov.cli import audit, cuda, drift, flags, lab, vault
-from jetprov.cli.explain import explain
-from jetprov.cli.init import init
-from jetprov.cli.report import report
-from jetprov.cli.schema import schema
-from jetprov.cli.selftest import selftest
-from jetprov.cli.starting import run as run_app
-from jetprov.cli.validate import validate
+from jetprov.cli import flags
+from jetprov.cli.commands import audit, cuda, drift, lab, vault
+from jetprov.cli.commands.explain import explain
+from jetprov.cli.commands.init import init
+from jetprov.cli.commands.report import report
+from jetprov.cli.commands.schema import schema
+from jetprov.cli.commands.selftest import selftest
+from jetprov.cli.commands.validate import validate
+from jetprov.cli.help import run as run_app
 from jetprov.errors import JetprovError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False)
@@ -37,7 +38,7 @@ def jetprov(
 
 
 def _reach_boards(context: typer.Context, command: str) -> None:
-    from jetprov.cli.boards import run_command
+    from jetprov.cli.run.apply import run_command
 
     raise typer.Exit(run_command(command, context.params))
 

@@ -7,13 +7,13 @@ from contextlib import contextmanager, nullcontext
 
 from rich.console import Console
 
-from jetprov.engine.project import Project
-from jetprov.report.audit_text import print_audit
-from jetprov.report.lines import Lines
-from jetprov.report.live import LiveView
+from jetprov.engine.project.loader import Project
 from jetprov.report.model import Report
-from jetprov.report.recap import print_recap
-from jetprov.report.text import plain
+from jetprov.report.terminal.audit import print_audit
+from jetprov.report.terminal.lines import Lines
+from jetprov.report.terminal.live import LiveView
+from jetprov.report.terminal.recap import print_recap
+from jetprov.report.terminal.text import plain
 
 
 class _Console(Console):

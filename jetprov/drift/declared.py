@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
+from jetprov.drift.summarize import is_ignored
 from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
-from jetprov.drift.telling import is_ignored
+from jetprov.report.format_values import changed_values
 from jetprov.report.model import Difference, HostReport, TaskReport
-from jetprov.report.wording import changed_values
 
 
 def of_tasks(host: HostReport, met: Mapping[str, str] | None) -> list[Difference]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from jetprov.facts.drift_state import PARTS, TEXT_FILES, Reading, identity
+from jetprov.facts.package_digests import bucket_of
 from jetprov.history.states import State, packed
-from jetprov.survey.buckets import bucket_of
-from jetprov.survey.state import PARTS, TEXT_FILES, Reading, identity
 
 
 class Shift(NamedTuple):

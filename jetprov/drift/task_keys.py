@@ -1,6 +1,6 @@
 """How a task is recognised from one run to the next."""
 
-from jetprov.drift.telling import digest
+from jetprov.drift.summarize import digest
 from jetprov.report.model import HostReport, TaskReport
 
 

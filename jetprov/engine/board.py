@@ -2,28 +2,17 @@
 
 import getpass
 import socket
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from jetprov.board.connection import Connection
-from jetprov.board.journal import Journal
-from jetprov.board.writer import Writer
-from jetprov.engine.looking import Looking
 from jetprov.errors import JetprovError
+from jetprov.facts.gather import Facts, gather
 from jetprov.findings import Finding
-from jetprov.report.model import HostReport, HostStatus
+from jetprov.remote.connection import Connection
+from jetprov.remote.journal import Journal
+from jetprov.remote.writer import Writer
+from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
-from jetprov.survey.facts import Facts, gather
 from jetprov.transport.link import Unreachable
-
-
-class BoardStops(Exception):
-    """The board's run ends here. Not a JetprovError, which would only fail the task in hand."""
-
-    def __init__(self, status: HostStatus, message: str, remedy: str = "") -> None:
-        super().__init__(message)
-        self.status = status
-        self.message = message
-        self.remedy = remedy
 
 
 @dataclass
@@ -36,7 +25,6 @@ class Board:
     journal: Journal
     facts: Facts
     facts_are_stale: bool = False
-    looking: Looking = field(default_factory=Looking)
 
     def doing(self, activity: str) -> None:
         self.progress.activity(self.name, activity)

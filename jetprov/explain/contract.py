@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from jetprov.findings import Finding
-from jetprov.rules.readings import Topic
+from jetprov.rules._readings import Topic
 
 
 class Line(NamedTuple):

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from jetprov.argument_types import AnyPath, CommandLine
-from jetprov.board.reads import Outcome
 from jetprov.errors import JetprovError, excerpt
-from jetprov.gates.bench import Bench
+from jetprov.facts.measurement_conditions import ThermalSurvey
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import GateArguments, Measurement
-from jetprov.gates.figures import Bound, FigureGate, Figures, Percent, at_least, at_most
-from jetprov.gates.heat import under_conditions
-from jetprov.survey.conditions import ThermalSurvey
+from jetprov.gates.util.thermal_check import under_conditions
+from jetprov.gates.util.thresholds import Bound, FigureGate, Figures, Percent, at_least, at_most
+from jetprov.remote.reads import Outcome
 
 
 class CommandGateArguments(GateArguments):
@@ -78,7 +78,7 @@ class CommandGate(FigureGate[CommandGateArguments]):
         subject = self.subject_of("cmd", "chdir", "figure")
         return subject and hashlib.sha256(subject.encode()).hexdigest()
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         wanted = self.arguments
         if wanted.figure is None:
             outcome = self._run(bench)
@@ -97,7 +97,7 @@ class CommandGate(FigureGate[CommandGateArguments]):
         taken = self.judge(bench, take, wanted.max_regression, wanted.repeats)
         return under_conditions(taken, bench, spans, is_baseline=bool(self.compared) and not bench.baseline)
 
-    def _run(self, bench: Bench) -> Outcome:
+    def _run(self, bench: ProbeContext) -> Outcome:
         query = bench.query(["/bin/sh", "-c", self.arguments.cmd], cwd=self.arguments.chdir, environment={})
         return bench.keep(bench.board.get(query), "the command")
 

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic import Field
 
 from jetprov.argument_types import UnitName
-from jetprov.board.reader import Reader
-from jetprov.gates.bench import Bench
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.jetson.facts import JetsonFacts
-from jetprov.language.schema import Arguments, OneOrMany, Word
+from jetprov.parsing.arguments import Arguments, OneOrMany, Word
+from jetprov.remote.reader import Reader
 from jetprov.report.model import GateStatus
 
 
@@ -59,7 +59,7 @@ class Gate(ABC, Generic[ArgumentsT]):
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
         """An error that this raises counts as a failed measurement."""
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         """What the engine calls."""
         return self.measure(bench.board, bench.jetson)
 
@@ -77,11 +77,11 @@ class BenchGate(Gate[ArgumentsT]):
     """A gate that shares runs, has a baseline, or wants its output kept when it raises."""
 
     @abstractmethod
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         """`Skipped` counts as not measured, and any other error as failed."""
 
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
-        return self.probe(Bench(board, jetson, self.arguments.timeout))
+        return self.probe(ProbeContext(board, jetson, self.arguments.timeout))
 
 
 AnyGate = Gate[Any]

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from jetprov.gates.bench import Bench
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import BenchGate, Measurement
-from jetprov.gates.inference import BUILD_FOR_DLA, SUSTAINED, EngineArguments, Trtexec
-from jetprov.gates.profiler import INFERENCES, Profiled, profile
+from jetprov.gates.util.nsys import INFERENCES, Profiled, profile
+from jetprov.gates.util.trtexec_runner import BUILD_FOR_DLA, SUSTAINED, EngineArguments, Trtexec
 from jetprov.report.model import GateStatus
 from jetprov.tensorrt.commands import Subject
 from jetprov.tensorrt.layers import Layers, named, parse_listing
@@ -44,7 +44,7 @@ class DlaActive(BenchGate[DlaActiveArguments]):
         more_on_gpu = before is not None and after is not None and len(after) > len(before)
         return more_on_gpu or (earlier.measured or 0) >= self.limit > (later.measured or 0)
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         wanted = self.arguments
         trtexec = Trtexec(bench, Subject(wanted.engine, wanted.core, None, tuple(wanted.plugins)))
         run = trtexec.run(SUSTAINED).require_success()

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 from pydantic import Field, model_validator
 
 from jetprov.argument_types import AnyPath
-from jetprov.gates.bench import Bench, Skipped
-from jetprov.gates.bindings import ContextArguments, make_contexts
-from jetprov.gates.contexts import Count, fewer, reserve_note, verdict
+from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.gates.contract import BenchGate, Measurement
-from jetprov.gates.inference import BUILD_FOR_DLA, Inference, Trtexec, installed_release
-from jetprov.language.schema import OneOrMany
+from jetprov.gates.util.context_count import Count, fewer, reserve_note, verdict
+from jetprov.gates.util.tensorrt_api import ContextArguments, make_contexts
+from jetprov.gates.util.trtexec_runner import BUILD_FOR_DLA, Inference, Trtexec, installed_release
+from jetprov.parsing.arguments import OneOrMany
 from jetprov.tensorrt import releases, trtexec
 from jetprov.tensorrt.commands import Pace, Subject
 from jetprov.tensorrt.layers import parse_listing
@@ -54,7 +54,7 @@ class DlaContexts(BenchGate[DlaContextsArguments]):
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
         return fewer(earlier, later)
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         cores = [_Core(bench, self.arguments, core) for core in dict.fromkeys(self.arguments.core)]
         bench.note({"cores": {str(core.index): core.details for core in cores}})
         taken = {core.index: core.measure() for core in cores}
@@ -63,7 +63,7 @@ class DlaContexts(BenchGate[DlaContextsArguments]):
 
 
 class _Core:
-    def __init__(self, bench: Bench, wanted: DlaContextsArguments, index: int) -> None:
+    def __init__(self, bench: ProbeContext, wanted: DlaContextsArguments, index: int) -> None:
         self.index = index
         self._bench = bench
         self._wanted = wanted

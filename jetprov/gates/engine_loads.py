@@ -1,8 +1,8 @@
 """The `engine_loads` gate: does the engine load, and run one inference?"""
 
-from jetprov.gates.bench import Bench
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import BenchGate, Measurement
-from jetprov.gates.inference import InferenceArguments, Trtexec
+from jetprov.gates.util.trtexec_runner import InferenceArguments, Trtexec
 from jetprov.tensorrt.trtexec import TensorrtFailed
 
 
@@ -17,7 +17,7 @@ class EngineLoads(BenchGate[InferenceArguments]):
     def limit(self) -> float:
         return 1
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         try:
             Trtexec(bench, self.arguments.subject).any_run().require_success()
         except TensorrtFailed as error:

@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from jetprov.gates.bench import Bench
-from jetprov.gates.bindings import ContextArguments, make_contexts
-from jetprov.gates.contexts import Count, fewer, reserve_note, verdict
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import BenchGate, Measurement
-from jetprov.gates.inference import installed_release
+from jetprov.gates.util.context_count import Count, fewer, reserve_note, verdict
+from jetprov.gates.util.tensorrt_api import ContextArguments, make_contexts
+from jetprov.gates.util.trtexec_runner import installed_release
 from jetprov.tensorrt.causes import cause_of
 
 
@@ -28,7 +28,7 @@ class GpuContexts(BenchGate[GpuContextsArguments]):
     def got_worse(self, earlier: Measurement, later: Measurement) -> bool:
         return fewer(earlier, later)
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         wanted = self.arguments
         installed_release(bench, wanted.engine)
         asked = max(wanted.min, wanted.cap) if wanted.find_max else wanted.min

@@ -7,12 +7,12 @@ from typing import Literal
 from pydantic import Field, model_validator
 
 from jetprov.errors import JetprovError
-from jetprov.gates.bench import Bench
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import Measurement
-from jetprov.gates.figures import Bound, FigureGate, Figures, Percent, Positive, at_least, at_most
-from jetprov.gates.heat import under_conditions
-from jetprov.gates.inference import BUILD_FOR_DLA, SUSTAINED, InferenceArguments, Trtexec
-from jetprov.language.schema import OneOrMany
+from jetprov.gates.util.thermal_check import under_conditions
+from jetprov.gates.util.thresholds import Bound, FigureGate, Figures, Percent, Positive, at_least, at_most
+from jetprov.gates.util.trtexec_runner import BUILD_FOR_DLA, SUSTAINED, InferenceArguments, Trtexec
+from jetprov.parsing.arguments import OneOrMany
 from jetprov.tensorrt.commands import TENSORRT_6_WARM_UP, Pace
 from jetprov.tensorrt.timings import parse_timings
 
@@ -65,7 +65,7 @@ class Latency(FigureGate[LatencyArguments]):
     def baseline_subject(self) -> str | None:
         return self.subject_of("engine", "core", "shapes")
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         wanted = self.arguments
         trtexec = Trtexec(bench, wanted.subject)
         pace = Pace(wanted.iterations, wanted.duration, wanted.warm_up_ms)

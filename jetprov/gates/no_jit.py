@@ -3,13 +3,13 @@
 from pydantic import Field, model_validator
 
 from jetprov.argument_types import AbsolutePath, CommandLine
-from jetprov.board.reader import Reader
+from jetprov.facts.gpu_code import examine
+from jetprov.facts.workloads import ESCAPED, IF_ESCAPED, Trial, Workload
 from jetprov.gates.contract import Gate, Measurement
-from jetprov.gates.workload import WorkloadArguments
+from jetprov.gates.util.workload import WorkloadArguments
 from jetprov.jetson.facts import JetsonFacts
-from jetprov.language.schema import OneOrMany
-from jetprov.survey.gpu_code import examine
-from jetprov.survey.workloads import ESCAPED, IF_ESCAPED, Trial, Workload
+from jetprov.parsing.arguments import OneOrMany
+from jetprov.remote.reader import Reader
 
 
 class NoJitArguments(WorkloadArguments):

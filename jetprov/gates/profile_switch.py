@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import Field, model_validator
 
-from jetprov.gates.bench import Bench, Skipped
-from jetprov.gates.bindings import BindingsArguments, Cycle, time_switches
+from jetprov.facts.measurement_conditions import ThermalSurvey
+from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.gates.contract import Measurement
-from jetprov.gates.figures import Bound, FigureGate, Figures, Percent, Positive, at_most
-from jetprov.gates.heat import under_conditions
-from jetprov.gates.inference import installed_release
-from jetprov.survey.conditions import ThermalSurvey
+from jetprov.gates.util.tensorrt_api import BindingsArguments, Cycle, time_switches
+from jetprov.gates.util.thermal_check import under_conditions
+from jetprov.gates.util.thresholds import Bound, FigureGate, Figures, Percent, Positive, at_most
+from jetprov.gates.util.trtexec_runner import installed_release
 from jetprov.tensorrt.releases import dotted
 
 
@@ -51,7 +51,7 @@ class ProfileSwitch(FigureGate[ProfileSwitchArguments]):
     def baseline_subject(self) -> str | None:
         return self.subject_of("engine")
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         wanted = self.arguments
         release = installed_release(bench, wanted.engine)
         if release < (7, 2):

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from pydantic import Field, FiniteFloat, model_validator
 
-from jetprov.board.reads import ReadText, Stat
 from jetprov.errors import UnreadableOutput
-from jetprov.gates.bench import Bench, Skipped
+from jetprov.facts.measurement_conditions import ThermalSurvey
+from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.gates.contract import GateArguments, Measurement
-from jetprov.gates.figures import Bound, FigureGate, Figures, at_least, at_most
+from jetprov.gates.util.thresholds import Bound, FigureGate, Figures, at_least, at_most
 from jetprov.jetson import tegrastats
-from jetprov.survey.conditions import ThermalSurvey
+from jetprov.remote.reads import ReadText, Stat
 
 _SAMPLES = 4
 # tegrastats has no count, and its --stop would end other people's too. It dies of the closed pipe.
@@ -56,12 +56,12 @@ class Resources(FigureGate[ResourcesArguments]):
     def compared(self) -> Mapping[str, bool]:
         return {}
 
-    def probe(self, bench: Bench) -> Measurement:
+    def probe(self, bench: ProbeContext) -> Measurement:
         if bench.board.get(Stat(tegrastats.PROGRAM, follow=True)) is None:
             raise Skipped("tegrastats is not installed", "Install the package nvidia-l4t-tools.")
         return self.judge(bench, lambda _: self._watch(bench), None, 1)
 
-    def _watch(self, bench: Bench) -> Figures:
+    def _watch(self, bench: ProbeContext) -> Figures:
         board = bench.board
         # Each sample lasts two intervals: the line that is read, and the one that finds the pipe closed.
         interval_ms = str(max(round(self.arguments.duration * 500 / _SAMPLES), 10))

@@ -3,10 +3,10 @@
 from pydantic import Field
 
 from jetprov.argument_types import CommandLine
-from jetprov.board.reader import Reader
 from jetprov.gates.contract import Gate, Measurement
-from jetprov.gates.workload import WorkloadArguments
+from jetprov.gates.util.workload import WorkloadArguments
 from jetprov.jetson.facts import JetsonFacts
+from jetprov.remote.reader import Reader
 
 # One start is a noisy figure.
 _NOTICEABLY = 1.25

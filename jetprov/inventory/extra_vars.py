@@ -7,10 +7,10 @@ from pathlib import Path
 
 from jetprov.errors import Origin
 from jetprov.inventory.variable_files import load_variables
-from jetprov.language.key_values import parse_pairs
-from jetprov.language.mistakes import Mistakes, expect_mapping
-from jetprov.language.source import parse_yaml
-from jetprov.language.values import Map, Text, merged
+from jetprov.parsing.error_collector import Mistakes, expect_mapping
+from jetprov.parsing.key_values import parse_pairs
+from jetprov.parsing.values import Map, Text, merged
+from jetprov.parsing.yaml_loader import parse_yaml
 
 _ORIGIN = Origin("--extra-vars")
 

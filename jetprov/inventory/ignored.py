@@ -8,7 +8,7 @@ from jetprov.errors import Origin
 from jetprov.inventory.model import Inventory
 from jetprov.inventory.settings import Notice
 from jetprov.inventory.variable_files import entries_of, owner_of
-from jetprov.language.values import Map
+from jetprov.parsing.values import Map
 
 _IGNORED = re.compile(
     r"ansible_(executable|shell_(type|executable)|(become|sudo)_(exe|flags)|remote_tmp|(ssh_)?pipelining"

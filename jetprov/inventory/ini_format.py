@@ -8,7 +8,7 @@ from collections import defaultdict
 
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.inventory.tree import Tree
-from jetprov.language.values import Float, Integer, Map, Seq, Text, source_text
+from jetprov.parsing.values import Float, Integer, Map, Seq, Text, source_text
 from jetprov.redaction import hide
 
 _SECTION = re.compile(r"\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?")

@@ -9,7 +9,7 @@ from jetprov.inventory.model import Inventory
 from jetprov.inventory.sources import files_of, is_host_list, read_hosts
 from jetprov.inventory.tree import Tree
 from jetprov.inventory.variable_files import load_named_variables
-from jetprov.language.mistakes import Mistakes
+from jetprov.parsing.error_collector import Mistakes
 
 __all__ = ["Inventory", "folder_of", "load_inventory"]
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from jetprov.errors import Origin
 from jetprov.inventory.patterns import select_hosts
-from jetprov.language.markers import OnDemand
-from jetprov.language.values import Map, merged, origin_of
+from jetprov.parsing.placeholders import OnDemand
+from jetprov.parsing.values import Map, merged, origin_of
 
 # What one source says about each group, or about each host.
 Variables = Mapping[str, Map]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from jetprov.language.values import source_text
+from jetprov.parsing.values import source_text
 from jetprov.redaction import hide, know_logins
 
 _PASSWORDS = {

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import suggest
-from jetprov.language.source import read_text
+from jetprov.parsing.error_collector import suggest
+from jetprov.parsing.yaml_loader import read_text
 
 _BETWEEN_COMMAS = re.compile(r"(?:\[[^\]]*\]|\{[^}]*\}|[^,])+")
 _BETWEEN_COLONS = re.compile(r"(?:\[[^\]]*\]|[^:\s])+")

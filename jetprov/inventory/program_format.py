@@ -7,9 +7,9 @@ from typing import Any
 
 from jetprov.errors import InputError, Origin, excerpt
 from jetprov.inventory.tree import Tree
-from jetprov.language.mistakes import expect_mapping
-from jetprov.language.source import MAX_DEPTH, open_value
-from jetprov.language.values import Float, Map, Seq, Text, source_text
+from jetprov.parsing.error_collector import expect_mapping
+from jetprov.parsing.values import Float, Map, Seq, Text, source_text
+from jetprov.parsing.yaml_loader import MAX_DEPTH, open_value
 
 _SECTIONS = ("hosts", "children", "vars")
 

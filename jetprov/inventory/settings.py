@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import Mistakes, not_supported
-from jetprov.language.source import read_text
+from jetprov.parsing.error_collector import Mistakes, not_supported
+from jetprov.parsing.yaml_loader import read_text
 
 _NAME = "ansible.cfg"
 _STANDARD_ROLES = ("~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")

@@ -10,8 +10,8 @@ from jetprov.inventory.program_format import read_program
 from jetprov.inventory.tree import Tree
 from jetprov.inventory.variable_files import entries_of
 from jetprov.inventory.yaml_format import read_yaml
-from jetprov.language.source import check_vault_header, read_source
-from jetprov.language.values import Map
+from jetprov.parsing.values import Map
+from jetprov.parsing.yaml_loader import check_vault_header, read_source
 
 _NOT_SOURCES = ("group_vars", "host_vars", "vars_plugins", "__pycache__")
 _IGNORED_SUFFIXES = (".bak", ".cfg", ".md", ".orig", ".pyc", ".pyo", ".retry", ".rpm", ".rst", ".swp", ".txt")

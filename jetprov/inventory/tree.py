@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.host_names import check_host_count, expand_hosts
-from jetprov.language.mistakes import Mistakes, suggest
-from jetprov.language.values import Map, merged, source_text
+from jetprov.parsing.error_collector import Mistakes, suggest
+from jetprov.parsing.values import Map, merged, source_text
 
 
 @dataclass

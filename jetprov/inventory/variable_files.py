@@ -5,9 +5,9 @@ from collections.abc import Container
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import Mistakes, expect_mapping
-from jetprov.language.source import load_yaml
-from jetprov.language.values import Map, merged
+from jetprov.parsing.error_collector import Mistakes, expect_mapping
+from jetprov.parsing.values import Map, merged
+from jetprov.parsing.yaml_loader import load_yaml
 
 SUFFIXES = (".yml", ".yaml", ".json", "")
 

@@ -2,9 +2,9 @@
 
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.tree import Tree
-from jetprov.language.mistakes import expect_mapping, not_supported, suggest
-from jetprov.language.source import parse_yaml
-from jetprov.language.values import Map, Seq, Text, source_text
+from jetprov.parsing.error_collector import expect_mapping, not_supported, suggest
+from jetprov.parsing.values import Map, Seq, Text, source_text
+from jetprov.parsing.yaml_loader import parse_yaml
 from jetprov.redaction import hide
 
 _SECTIONS = ("hosts", "children", "vars")

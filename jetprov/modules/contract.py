@@ -10,15 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
-from jetprov.board.content import LocalFiles
-from jetprov.board.reader import Reader
-from jetprov.board.reads import Outcome
-from jetprov.board.steps import Step
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.findings import Finding
 from jetprov.jetson.facts import JetsonFacts
-from jetprov.language.schema import Arguments
-from jetprov.modules.workshop import Workshop
+from jetprov.modules.build_context import BuildContext
+from jetprov.parsing.arguments import Arguments
+from jetprov.remote.content import LocalFiles
+from jetprov.remote.reader import Reader
+from jetprov.remote.reads import Outcome
+from jetprov.remote.steps import Step
 
 ArgumentsT = TypeVar("ArgumentsT", bound=Arguments)
 StateT = TypeVar("StateT")
@@ -163,7 +163,7 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     @abstractmethod
     def diff(self, state: StateT, situation: Situation) -> Change: ...
 
-    def procure(self, state: StateT, workshop: Workshop) -> None:
+    def procure(self, state: StateT, workshop: BuildContext) -> None:
         """Download or build what the change needs. Only `apply` calls this, and then observes again."""
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection
 
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.language.mistakes import expect_mapping, not_supported, suggest
-from jetprov.language.templating import is_template
-from jetprov.language.values import Map, Text, merged, source_text
+from jetprov.parsing.error_collector import expect_mapping, not_supported, suggest
+from jetprov.parsing.values import Map, Text, merged, source_text
 from jetprov.playbook import keywords
+from jetprov.templating.scope import is_template
 
 INCLUDES = ("import_tasks", "include_tasks", "import_role", "include_role", "include")
 

@@ -1,13 +1,13 @@
 """Reads what a task gives to its module, and checks the names. Values are checked later, host by host."""
 
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.language.key_values import is_only_template, lift_options, parse_pairs
-from jetprov.language.mistakes import Mistakes, expect_mapping, suggest
-from jetprov.language.schema import Arguments, spellings
-from jetprov.language.templating import check_condition, check_templates, is_template
-from jetprov.language.values import Map, Seq, Text, merged, source_text
+from jetprov.parsing.arguments import Arguments, spellings
+from jetprov.parsing.error_collector import Mistakes, expect_mapping, suggest
+from jetprov.parsing.key_values import is_only_template, lift_options, parse_pairs
+from jetprov.parsing.values import Map, Seq, Text, merged, source_text
 from jetprov.playbook import keywords
 from jetprov.playbook.model import Expression
+from jetprov.templating.scope import check_condition, check_templates, is_template
 
 # Any other `name=value` in free text is part of the command.
 _FREE_FORM_OPTIONS = ("chdir", "creates", "removes", "executable", "stdin", "stdin_add_newline", "warn")

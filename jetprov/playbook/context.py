@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import suggest
-from jetprov.language.templating import NotKnownYet, Scope, UndefinedVariable, is_template
-from jetprov.language.values import Located, Map, Text, merged, origin_of
+from jetprov.parsing.error_collector import suggest
+from jetprov.parsing.values import Located, Map, Text, merged, origin_of
+from jetprov.templating.scope import NotKnownYet, Scope, UndefinedVariable, is_template
 
 MAX_NESTING = 64
 

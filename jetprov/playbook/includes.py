@@ -1,9 +1,9 @@
 """Reads what an include or an import names."""
 
 from jetprov.errors import InputError, did_you_mean
-from jetprov.language.key_values import lift_options, parse_pairs
-from jetprov.language.mistakes import expect_mapping
-from jetprov.language.values import Map, Text, merged, source_text
+from jetprov.parsing.error_collector import expect_mapping
+from jetprov.parsing.key_values import lift_options, parse_pairs
+from jetprov.parsing.values import Map, Text, merged, source_text
 from jetprov.playbook.actions import without_prefix
 from jetprov.playbook.arguments import read_arguments
 from jetprov.playbook.keywords import read_text

@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.language.filters import parse_boolean
-from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported
-from jetprov.language.templating import check_condition, check_templates, is_template
-from jetprov.language.values import Map, Seq, Text, kind_of, merged, source_text
+from jetprov.parsing.error_collector import Mistakes, expect_mapping, not_supported
+from jetprov.parsing.values import Map, Seq, Text, kind_of, merged, source_text
+from jetprov.templating.filters import parse_boolean
+from jetprov.templating.scope import check_condition, check_templates, is_template
 
 INHERITED = frozenset(
     "when tags become become_user become_method vars environment gates notify ignore_errors "  # noqa: SIM905

@@ -5,17 +5,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.language.mistakes import Mistakes
-from jetprov.language.schema import Arguments
-from jetprov.language.source import load_yaml
-from jetprov.language.templating import check_templates, is_template
-from jetprov.language.values import Map, Seq, Text, kind_of, merged, origin_of
+from jetprov.parsing.arguments import Arguments
+from jetprov.parsing.error_collector import Mistakes
+from jetprov.parsing.values import Map, Seq, Text, kind_of, merged, origin_of
+from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook import keywords
 from jetprov.playbook.context import Context
 from jetprov.playbook.keywords import read_keywords, read_text
 from jetprov.playbook.model import FlushHandlers, Play, Playbook, Step, Task, reads_late, tasks_in
 from jetprov.playbook.play_variables import read_variables
 from jetprov.playbook.steps import StepReader, without_prefix
+from jetprov.templating.scope import check_templates, is_template
 
 MAX_PLAYS = 1000
 

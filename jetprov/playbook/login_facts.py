@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.model import Inventory
-from jetprov.language.values import origin_of
+from jetprov.parsing.values import origin_of
 from jetprov.playbook.model import Playbook
-from jetprov.playbook.near_miss import definitions_in, sources_in
+from jetprov.playbook.typos import definitions_in, sources_in
 
 _PART = r"""(?:\.|\[['"])"""
 _FACT = re.compile(

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import expect_mapping
-from jetprov.language.templating import Scope, UndefinedVariable, is_template
-from jetprov.language.values import Map, Text, kind_of, merged, origin_of, source_text
+from jetprov.parsing.error_collector import expect_mapping
+from jetprov.parsing.values import Map, Text, kind_of, merged, origin_of, source_text
+from jetprov.templating.scope import Scope, UndefinedVariable, is_template
 
 # Where a lookup that feeds a loop looks first, by the module of its task.
 _LOOKUP_FOLDERS = {"include_vars": "vars", "template": "templates", "include_tasks": "tasks"}

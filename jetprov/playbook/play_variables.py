@@ -9,12 +9,12 @@ from typing import Any
 
 from jetprov.errors import InputError
 from jetprov.inventory.variable_files import load_variables
-from jetprov.language.mistakes import Mistakes
-from jetprov.language.schema import Arguments, Word, validate
-from jetprov.language.templating import UNKNOWN, NotKnownYet, Scope, UndefinedVariable, check_templates
-from jetprov.language.values import Located, Map, merged, origin_of
+from jetprov.parsing.arguments import Arguments, Word, validate
+from jetprov.parsing.error_collector import Mistakes
+from jetprov.parsing.values import Located, Map, merged, origin_of
 from jetprov.playbook.context import Context, NotFound
 from jetprov.playbook.model import Prompt, VariablesFile
+from jetprov.templating.scope import UNKNOWN, NotKnownYet, Scope, UndefinedVariable, check_templates
 
 
 class _Question(Arguments):

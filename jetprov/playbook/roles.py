@@ -7,12 +7,12 @@ from pathlib import Path
 
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.variable_files import SUFFIXES, load_variables
-from jetprov.language.mistakes import Mistakes, expect_mapping, suggest
-from jetprov.language.source import load_yaml
-from jetprov.language.templating import check_templates
-from jetprov.language.values import Map, Seq, origin_of
+from jetprov.parsing.error_collector import Mistakes, expect_mapping, suggest
+from jetprov.parsing.values import Map, Seq, origin_of
+from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook.context import Context, NotFound, names_in
 from jetprov.playbook.keywords import expect_list, read_flag
+from jetprov.templating.scope import check_templates
 
 _PARTS = ("tasks", "handlers", "defaults", "vars", "meta")
 _META_KEYS = ("dependencies", "allow_duplicates", "galaxy_info")

@@ -9,11 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import Mistakes, expect_mapping, not_supported
-from jetprov.language.schema import Arguments
-from jetprov.language.source import load_yaml
-from jetprov.language.templating import check_templates
-from jetprov.language.values import Located, Map, Seq, kind_of, merged, origin_of, source_text
+from jetprov.parsing.arguments import Arguments
+from jetprov.parsing.error_collector import Mistakes, expect_mapping, not_supported
+from jetprov.parsing.values import Located, Map, Seq, kind_of, merged, origin_of, source_text
+from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook import actions, keywords
 from jetprov.playbook.actions import without_prefix
 from jetprov.playbook.context import Context, NotFound
@@ -32,6 +31,7 @@ from jetprov.playbook.model import (
 from jetprov.playbook.roles import Role, find_role, load_role
 from jetprov.playbook.selection import with_tags_of_include
 from jetprov.playbook.tasks import TaskReader
+from jetprov.templating.scope import check_templates
 
 __all__ = ["MAX_ENTRIES", "StepReader", "without_prefix"]
 

@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jetprov.errors import InputError, Origin
-from jetprov.language.mistakes import Mistakes
-from jetprov.language.schema import Arguments
-from jetprov.language.templating import check_templates
-from jetprov.language.values import Map, Text, merged
+from jetprov.parsing.arguments import Arguments
+from jetprov.parsing.error_collector import Mistakes
+from jetprov.parsing.values import Map, Text, merged
 from jetprov.playbook import keywords
 from jetprov.playbook.actions import without_prefix
 from jetprov.playbook.arguments import check_argument_names, read_arguments, with_expressions
 from jetprov.playbook.context import Context
 from jetprov.playbook.keywords import read_keywords
 from jetprov.playbook.model import Task
+from jetprov.templating.scope import check_templates
 
 _OF_THE_TASK_ALONE = ("register", "changed_when", "failed_when", "undo", "until", "retries", "delay", "poll")
 _OF_THE_CONNECTION = ("ansible_host", "ansible_port", "ansible_user", "ansible_password", "ansible_ssh_pass")

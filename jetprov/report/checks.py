@@ -6,8 +6,8 @@ from datetime import datetime, timezone
 from typing import Literal, NamedTuple
 
 from jetprov.findings import Finding
+from jetprov.report.format_values import changes
 from jetprov.report.model import Difference, GateReport, HostReport, Report, TaskReport
-from jetprov.report.text import changes
 
 Kind = Literal["board", "rule", "gate", "drift", "task"]
 Outcome = Literal["failed", "unknown", "warning", "known", "changed", "info", "waived", "passed", "skipped"]

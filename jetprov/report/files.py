@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 
 from jetprov.errors import InputError, JetprovError, Origin
-from jetprov.report.concealing import conceal
 from jetprov.report.model import Report
+from jetprov.report.redact import conceal
 from jetprov.report.trends import Figure
 
 FORMATS = {".json": "json", ".xml": "junit", ".md": "markdown", ".prom": "prometheus", ".html": "html"}
@@ -29,7 +29,7 @@ def render(report: Report, form: str, earlier: Sequence[Figure] = ()) -> str:
     report = conceal(report)
     if form == "json":
         return report.to_json() + "\n"
-    renderer = import_module(f"jetprov.report.{form}")
+    renderer = import_module(f"jetprov.report.formats.{form}")
     return str(renderer.render(report, earlier) if form == "html" else renderer.render(report))
 
 

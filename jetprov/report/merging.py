@@ -7,7 +7,7 @@ from pathlib import Path
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.shards import fingerprint
 from jetprov.report.checks import started
-from jetprov.report.likeness import groups_of
+from jetprov.report.grouping import groups_of
 from jetprov.report.model import Report, ShardReport
 
 Part = tuple[Path, Report]

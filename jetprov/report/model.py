@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from jetprov.findings import Finding
 from jetprov.inventory.shards import MOST_SHARDS
-from jetprov.report.concealing import conceal
+from jetprov.report.redact import conceal
 
 HostStatus = Literal[
     "ok", "changed", "drifted", "reboot_pending", "failed", "rolled_back", "unreachable", "not_attempted"

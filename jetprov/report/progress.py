@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from jetprov.redaction import redact
-from jetprov.report.concealing import conceal
 from jetprov.report.model import GateMeasurement, HostReport, TaskReport
+from jetprov.report.redact import conceal
 
 
 class Progress:

@@ -20,10 +20,10 @@ from urllib.parse import unquote, urlsplit
 
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.report.checks import caveats, tally, troubles
-from jetprov.report.concealing import conceal
 from jetprov.report.files import write_whole
+from jetprov.report.format_values import visible
 from jetprov.report.model import HostReport, Report
-from jetprov.report.text import visible
+from jetprov.report.redact import conceal
 
 OUTBOX = "outbox"
 _TIMEOUT_SECONDS = 20

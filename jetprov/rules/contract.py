@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from jetprov.findings import Finding, Severity
-from jetprov.rules.readings import Readings, Topic
+from jetprov.rules._readings import Readings, Topic
 
 _LISTED = 6
 

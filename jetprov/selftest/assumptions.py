@@ -2,22 +2,22 @@
 
 import re
 
-from jetprov.board.reads import NOT_FOUND, Glob, Query, ReadText
 from jetprov.cuda.targets import dotted, driver_of_l4t
+from jetprov.facts.bsp import BspSurvey
+from jetprov.facts.dla import ActivitySurvey
+from jetprov.facts.gpu_discovery import TensorrtViewSurvey
+from jetprov.facts.gpu_driver import ask_driver
+from jetprov.facts.measurement_conditions import ThermalSurvey
+from jetprov.facts.packages import DpkgSurvey
+from jetprov.facts.power import PowerSurvey
+from jetprov.facts.systemd import UnitSurvey
+from jetprov.facts.tensorrt import TensorrtSurvey
 from jetprov.jetson import apt, power_conf, tegrastats
-from jetprov.modules.apt_running import simulation
-from jetprov.modules.custom_power_conf import USUAL_CONF
-from jetprov.modules.fan_profile import observe_daemon
+from jetprov.modules.jetson.power._custom_conf import USUAL_CONF
+from jetprov.modules.jetson.power._fan_profile import observe_daemon
+from jetprov.modules.util.apt_runner import simulation
+from jetprov.remote.reads import NOT_FOUND, Glob, Query, ReadText
 from jetprov.selftest.contract import Assumption, NotApplicable, Subject, adding_to, expect, expect_none
-from jetprov.survey.bsp import BspSurvey
-from jetprov.survey.conditions import ThermalSurvey
-from jetprov.survey.dla import ActivitySurvey
-from jetprov.survey.gpu_census import TensorrtViewSurvey
-from jetprov.survey.gpu_driver import ask_driver
-from jetprov.survey.packages import DpkgSurvey
-from jetprov.survey.power import PowerSurvey
-from jetprov.survey.tensorrt import TensorrtSurvey
-from jetprov.survey.units import UnitSurvey
 from jetprov.tensorrt import commands, nsys, releases
 
 _PROGRAMS = (

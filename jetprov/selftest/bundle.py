@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from jetprov.board.reader import Exchange, Reader
-from jetprov.board.session import Answer, Request
 from jetprov.errors import InputError, Origin, excerpt
+from jetprov.remote.reader import Exchange, Reader
+from jetprov.remote.session import Answer, Request
 from jetprov.selftest.examination import NOT_RECORDED, Check, examine
-from jetprov.selftest.private import PRIVATE
+from jetprov.selftest.owner_assumptions import PRIVATE
 
 LARGEST = 16 << 20
 # What makes a question the same one. A program's input is left out: it is the source of a probe.

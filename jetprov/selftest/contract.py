@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from jetprov.board.reader import Reader
 from jetprov.errors import JetprovError
+from jetprov.facts.gather import Facts
+from jetprov.facts.gpu_discovery import Census, CensusSurvey
+from jetprov.facts.onboard.census import USUAL_FOLDERS
 from jetprov.jetson.facts import JetsonFacts
-from jetprov.survey.facts import Facts
-from jetprov.survey.gpu_census import Census, CensusSurvey
-from jetprov.survey.gpu_probes.census import USUAL_FOLDERS
+from jetprov.remote.reader import Reader
 
 
 class NotApplicable(Exception):

@@ -6,13 +6,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from jetprov.board.reader import Reader
 from jetprov.errors import JetprovError
+from jetprov.facts.gather import gather
 from jetprov.findings import Finding
+from jetprov.remote.reader import Reader
 from jetprov.selftest.assumptions import ASSUMPTIONS
 from jetprov.selftest.contract import NeedsRoot, NotApplicable, Subject
-from jetprov.selftest.private import PRIVATE
-from jetprov.survey.facts import gather
+from jetprov.selftest.owner_assumptions import PRIVATE
 from jetprov.transport.link import Unreachable
 
 # Begins the answer to a question that the jetprov which made a recording did not ask yet.

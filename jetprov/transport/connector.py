@@ -7,7 +7,7 @@ from jetprov.transport.launch import launch
 from jetprov.transport.link import Link
 from jetprov.transport.local import LocalMachine
 from jetprov.transport.process import Machine
-from jetprov.transport.route import resolve
+from jetprov.transport.ssh_config import resolve
 from jetprov.transport.target import Privilege, Target
 
 if TYPE_CHECKING:

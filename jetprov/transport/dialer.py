@@ -3,16 +3,16 @@
 import threading
 from concurrent.futures import Future
 
-from jetprov.transport.connection import Connection
-from jetprov.transport.crowding import Crowding
 from jetprov.transport.deadline import settle
 from jetprov.transport.host_keys import HostKeyCheck
 from jetprov.transport.identities import Keyring
 from jetprov.transport.link import Unreachable
 from jetprov.transport.login import Login
-from jetprov.transport.route import Route
+from jetprov.transport.login_limit import Crowding
+from jetprov.transport.sockets import CommandWire, TcpWire, Wire
+from jetprov.transport.ssh import Connection
+from jetprov.transport.ssh_config import Route
 from jetprov.transport.target import Target
-from jetprov.transport.wire import CommandWire, TcpWire, Wire
 
 
 class Dialer:

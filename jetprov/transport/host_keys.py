@@ -13,7 +13,7 @@ from pathlib import Path
 from paramiko import HostKeys, MissingHostKeyPolicy, PKey, SSHClient
 
 from jetprov.transport.link import HostKeyRefused, one_line
-from jetprov.transport.route import Route, run_openssh
+from jetprov.transport.ssh_config import Route, run_openssh
 
 _RECORDING = threading.Lock()
 

@@ -15,7 +15,7 @@ from paramiko import Message, PKey, SSHException
 from paramiko.agent import AgentSSH
 from paramiko.pkey import PublicBlob, UnknownKeyType
 
-from jetprov.transport.route import Route
+from jetprov.transport.ssh_config import Route
 
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 

@@ -8,7 +8,7 @@ from paramiko import BadAuthenticationType, SSHException, Transport
 
 from jetprov.transport.identities import Identities, Identity
 from jetprov.transport.link import LoginRefused, Unreachable
-from jetprov.transport.route import Route
+from jetprov.transport.ssh_config import Route
 
 # sshd hangs up after six failures, so a crowded agent must not use up the password's turn.
 _KEYS_BEFORE_PASSWORD = 4

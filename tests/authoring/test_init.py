@@ -2,7 +2,7 @@
 
 import pytest
 
-from jetprov.cli.initialising import run_init
+from jetprov.cli.run.init import run_init
 from jetprov.errors import InputError
 
 

@@ -9,7 +9,7 @@ import yaml
 from jsonschema import Draft7Validator
 
 from jetprov.authoring.schemas import SCHEMAS
-from jetprov.engine.declaration import KNOWN_VARIABLES
+from jetprov.engine.project.settings import KNOWN_VARIABLES
 from tests.driving import jetprov
 
 ROOT = Path(__file__).parents[2]

@@ -2,8 +2,8 @@ import textwrap
 
 import pytest
 
-from jetprov.engine.options import Options
-from jetprov.engine.validation import validate_project
+from jetprov.engine.project.options import Options
+from jetprov.validate import validate_project
 from tests.driving import jetprov
 
 PLAYBOOK = """\

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inventory.lab.make_payload import make_cache
-from jetprov.board.content import LocalFiles
 from jetprov.cuda import bundles
 from jetprov.cuda.cache_reading import read_cache
 from jetprov.cuda.compute_cache import Damaged, Index, UnknownFormat, entry_files, parse_entry, parse_index
 from jetprov.cuda.drivers import Driver
 from jetprov.errors import JetprovError
-from jetprov.modules.cache_sources import CacheSource
+from jetprov.modules.jetson.compute_cache._sources import CacheSource
+from jetprov.remote.content import LocalFiles
 from tests.cuda.payloads import gpu_library, rules
 from tests.driving import jetprov
 

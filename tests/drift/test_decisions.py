@@ -8,24 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jetprov.drift.declared import of_tasks, pass_over
-from jetprov.drift.news import recognise
+from jetprov.drift.exit_policy import Policy, judge, parse_duration
 from jetprov.drift.states import Shift, filled, part_of, shifted, shifts, state_of
+from jetprov.drift.summarize import told, unignored
 from jetprov.drift.task_keys import declaration_of, stored_key
-from jetprov.drift.telling import told, unignored
-from jetprov.drift.verdicts import Policy, judge, parse_duration
-from jetprov.engine.inspection import review
-from jetprov.engine.passes import Pass
+from jetprov.drift.unreported import recognise
+from jetprov.engine.task.drift_status import review
+from jetprov.engine.task.results import ItemResult
 from jetprov.errors import UnreadableOutput
+from jetprov.facts import package_digests
+from jetprov.facts.drift_state import Reading
 from jetprov.findings import Finding
 from jetprov.history.boards import Notes
 from jetprov.history.states import State, packed
 from jetprov.jetson.apt_log import PackageChange, parse_history, responsible
 from jetprov.modules.contract import Change
-from jetprov.report.drift_text import drift_lines
-from jetprov.report.likeness import groups_of, likeness_lines, rows_of
+from jetprov.report.grouping import groups_of
 from jetprov.report.model import Difference, HostReport, Report, TaskReport
-from jetprov.survey import buckets
-from jetprov.survey.state import Reading
+from jetprov.report.terminal.drift import drift_lines
+from jetprov.report.terminal.groups import likeness_lines, rows_of
 
 QUICK = settings(max_examples=60, derandomize=True, deadline=None)
 LOG = """
@@ -122,7 +123,7 @@ def test_one_event_is_one_difference_and_likely_causes_come_first():
 def test_a_stale_cache_is_drift_that_no_apply_mends_and_none_stops_at():
     stale = Finding("cache-stale", "warning", "it is another driver's", "Capture it again.")
     host = HostReport(tasks=[TaskReport(name="cache", module="jetson_compute_cache")])
-    review([(None, Pass("ok", Change(findings=[stale])))], host.tasks[0], host, no_log=False)
+    review([(None, ItemResult("ok", Change(findings=[stale])))], host.tasks[0], host, no_log=False)
     (found,) = of_tasks(host, None)
     assert (found.status, found.fixable, found.remedy) == ("drifted", False, "Capture it again.")
     assert not host.tasks[0].stops_apply
@@ -167,7 +168,7 @@ def test_a_night_on_which_it_cannot_be_read_does_not_make_drift_new_again():
 def test_a_board_sends_only_the_buckets_that_have_changed():
     def send(versions, known):
         rows = "".join(f"ii  {name} {version}\n" for name, version in versions.items())
-        command = ["sh", "-c", f"text=$(cat); {buckets.SEND}", "sh", "", "", known]
+        command = ["sh", "-c", f"text=$(cat); {package_digests.SEND}", "sh", "", "", known]
         sums, *sent = subprocess.check_output(command, input=rows, text=True).splitlines()
         return sums, {f"package:{name}": version for _, name, version in map(str.split, sent)}
 
@@ -175,9 +176,9 @@ def test_a_board_sends_only_the_buckets_that_have_changed():
     new = {**dict(list(old.items())[1:]), "lib1eef++": "1:2.1-0", "added": "1"}
     known, whole = send(old, "")
     sums, some = send(new, known)
-    assert (len(whole), buckets.are_sums(sums)) == (2400, True)
+    assert (len(whole), package_digests.are_sums(sums)) == (2400, True)
     assert len(some) < 200
-    reading = Reading({"packages": some}, unchanged_buckets=buckets.unchanged(known, sums))
+    reading = Reading({"packages": some}, unchanged_buckets=package_digests.unchanged(known, sums))
     assert state_of(reading, state(whole)).values("packages") == send(new, "")[1]
 
 

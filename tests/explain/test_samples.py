@@ -5,7 +5,7 @@ from fnmatch import fnmatch
 import pytest
 
 from jetprov.errors import InputError
-from jetprov.explain.explaining import explain
+from jetprov.explain.run import explain
 
 # The first pattern that fits a sample gives its kind.
 KINDS = {

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jetprov.errors import InputError
-from jetprov.explain.explaining import MOST_MIB, explain
+from jetprov.explain.run import MOST_MIB, explain
 from tests.driving import JETPROV
 
 BANNER = "&&&& {} TensorRT.trtexec [TensorRT v8201] # trtexec --loadEngine=a.engine {}\n"

@@ -4,19 +4,19 @@ from unittest.mock import Mock
 
 import pytest
 
-from jetprov.engine.board import BoardStops
-from jetprov.engine.gatekeeper import Gatekeeper, Regression
+from jetprov.engine.gating.monitor import GateMonitor, Regression
+from jetprov.engine.stop import BoardStops
 from jetprov.errors import JetprovError
+from jetprov.facts.onboard import tensorrt_api
 from jetprov.gates import profile_switch
-from jetprov.gates.bench import Bench
-from jetprov.gates.bindings import Switches
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.command import CommandGate
 from jetprov.gates.contract import Measurement
 from jetprov.gates.dla_active import DlaActive
-from jetprov.gates.figures import repeat
 from jetprov.gates.resources import Resources
+from jetprov.gates.util.tensorrt_api import Switches
+from jetprov.gates.util.thresholds import repeat
 from jetprov.history.baselines import Key, load_baseline
-from jetprov.survey import tensorrt_probe
 
 
 def made(kind, name="app", **arguments):
@@ -32,7 +32,7 @@ def scripted(*statuses, **arguments):
 def keeper_of(*gates, pause=None):
     board, project = Mock(), Mock()
     board.report.gates, project.options.skip_gates = [], ()
-    keeper = Gatekeeper(board, pause or Mock(), project)
+    keeper = GateMonitor(board, pause or Mock(), project)
     keeper.watch({gate.arguments.name: gate for gate in gates}, after_each_change=True)
     keeper.before_change()
     return keeper
@@ -95,7 +95,7 @@ def test_what_is_worse_between_two_failures(gate, before, after, is_worse):
 
 
 def test_no_repeat_is_begun_that_would_run_out_of_time():
-    bench = Bench(Mock(), None, timeout=300)
+    bench = ProbeContext(Mock(), None, timeout=300)
 
     def take(number):
         bench.timeout -= 70
@@ -119,10 +119,10 @@ def test_a_slow_switch_to_one_profile_is_not_hidden_by_the_other(monkeypatch):
     tensorrt = Mock()
     tensorrt.load().num_optimization_profiles = 2
     tensorrt.load().create_execution_context().set_optimization_profile_async = switch
-    monkeypatch.setattr(tensorrt_probe, "time", Mock(perf_counter=lambda: clock[0]))
-    monkeypatch.setattr(tensorrt_probe, "Cuda", Mock())
-    monkeypatch.setattr(tensorrt_probe, "ByIndex", lambda *_: Mock(enqueue=enqueue))
-    answer = Switches(**tensorrt_probe.switches(tensorrt, {"engine": "/e", "iterations": 15}))
+    monkeypatch.setattr(tensorrt_api, "time", Mock(perf_counter=lambda: clock[0]))
+    monkeypatch.setattr(tensorrt_api, "Cuda", Mock())
+    monkeypatch.setattr(tensorrt_api, "ByIndex", lambda *_: Mock(enqueue=enqueue))
+    answer = Switches(**tensorrt_api.switches(tensorrt, {"engine": "/e", "iterations": 15}))
     monkeypatch.setattr(profile_switch, "time_switches", lambda *_: answer)
     monkeypatch.setattr(profile_switch, "installed_release", lambda *_: (8, 5, 2))
     monkeypatch.setattr(profile_switch, "ThermalSurvey", Mock())

@@ -2,7 +2,7 @@ import pytest
 
 from jetprov.errors import InputError
 from jetprov.inventory.extra_vars import parse_extra_vars
-from jetprov.language.templating import Scope
+from jetprov.templating.scope import Scope
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,8 @@ from jetprov.inventory.ini_format import read_ini
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.patterns import limit_from
 from jetprov.inventory.tree import Tree
-from jetprov.language.mistakes import Mistakes
-from jetprov.language.values import plain, source_text
+from jetprov.parsing.error_collector import Mistakes
+from jetprov.parsing.values import plain, source_text
 from tests.ansible_tools import ansible, write_files
 
 INI = r"""# A comment

@@ -3,15 +3,15 @@ from pathlib import Path
 
 import pytest
 
-from jetprov.cli.boards import project_from
+from jetprov.cli.ansible_cfg import complete
 from jetprov.cli.flags import BOARDS, RUN
-from jetprov.cli.inputs import complete
-from jetprov.engine.options import Options
-from jetprov.engine.preflight import preflight
-from jetprov.engine.validation import validate_project
+from jetprov.cli.run.apply import project_from
+from jetprov.engine.preflight.checks import preflight
+from jetprov.engine.project.options import Options
 from jetprov.errors import InputError
 from jetprov.inventory.settings import load_settings
 from jetprov.transport.target import Privilege
+from jetprov.validate import validate_project
 from tests.ansible_tools import write_files
 from tests.driving import jetprov
 

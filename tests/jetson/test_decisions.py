@@ -6,18 +6,18 @@ from datetime import date
 import pytest
 from pydantic import ValidationError
 
-from jetprov.board.content import LocalFiles
 from jetprov.errors import InputError, JetprovError
-from jetprov.jetson import apt, apt_guard, move_packages, moves, pins
+from jetprov.jetson import apt, apt_guard, pins, version_change, version_change_packages
 from jetprov.jetson.apt import Size, Transaction
 from jetprov.jetson.boot import BootEntry, Firmware
 from jetprov.jetson.bsp import Bsp, disagreements
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.packages import Package
 from jetprov.jetson.pins import Declaration
-from jetprov.modules.apt_arguments import AptArguments
 from jetprov.modules.contract import Sources
-from jetprov.modules.jetson_bsp import BspArguments, JetsonBsp
+from jetprov.modules.jetson.bsp.jetson_bsp import BspArguments, JetsonBsp
+from jetprov.modules.packages._apt_arguments import AptArguments
+from jetprov.remote.content import LocalFiles
 
 STAMP = "-20250107174145"
 
@@ -35,7 +35,7 @@ def installed(release, *others, **releases):
 
 def wish(board, l4t=None, **packages):
     declared = Declaration(l4t, None, packages)
-    return moves.wish_of(declared, declared.pins(board, None), Bsp(board, "5.15.148-tegra"))
+    return version_change.wish_of(declared, declared.pins(board, None), Bsp(board, "5.15.148-tegra"))
 
 
 def offers(*rows):
@@ -78,7 +78,7 @@ def test_firmware_that_is_ahead_and_a_declared_exception_are_no_reason_to_move()
 )
 def test_moves_that_no_variable_allows(soc, part, origin, release, reason):
     unknown = JetsonFacts(**{field.name: None for field in fields(JetsonFacts)})
-    refusal = moves.impossibility(
+    refusal = version_change.impossibility(
         wish(installed(origin), release), replace(unknown, soc=soc, part_number=part)
     )
     assert reason in refusal.message if reason else refusal is None
@@ -122,7 +122,7 @@ SOUND = Bsp(
 def test_disagreements(change, rules, blocks_a_move):
     bsp = replace(SOUND, **change)
     assert [finding.rule for finding in disagreements(bsp)] == rules
-    assert bool(moves.obstacle(wish(SOUND.installed, "36.4.4"), bsp, [], False)) == blocks_a_move
+    assert bool(version_change.obstacle(wish(SOUND.installed, "36.4.4"), bsp, [], False)) == blocks_a_move
 
 
 def test_each_package_takes_its_own_newest_stamp_and_one_without_the_release_stays():
@@ -131,7 +131,7 @@ def test_each_package_takes_its_own_newest_stamp_and_one_without_the_release_sta
     on_offer = offers(
         *rows, "nvidia-l4t-core=35.1.1-20250301000000", "nvidia-l4t-core=35.1.10-20260101000000"
     )
-    request = move_packages.request_for(wish(board, "35.1.1"), board, on_offer, [])
+    request = version_change_packages.request_for(wish(board, "35.1.1"), board, on_offer, [])
     assert request.install == dict(row.split("=") for row in rows) | {
         "nvidia-l4t-core": "35.1.1-20250301000000"
     }
@@ -150,7 +150,7 @@ def test_a_component_moves_as_a_set_across_the_names_of_its_generations():
     on_offer = offers(*old, *new, "libnvinfer10=10.7.0.23-1", "libnvinfer-samples=10.3.0.30-1")
 
     def request(board, **declared):
-        found = move_packages.request_for(wish(board, **declared), board, on_offer, [])
+        found = version_change_packages.request_for(wish(board, **declared), board, on_offer, [])
         return {f"{name}={version}" for name, version in found.install.items()}, found.remove
 
     assert request(installed("36.3.0", *old), tensorrt="10.3", cuda="12.6", cudnn="9") == (set(new), [])
@@ -172,17 +172,19 @@ def test_a_component_moves_as_a_set_across_the_names_of_its_generations():
 )
 def test_apt_may_not_go_beyond_the_request(planned, reason):
     with pytest.raises(JetprovError, match=reason):
-        move_packages.check(
-            move_packages.Request(movable=["nvidia-l4t-*"]), planned, SOUND.installed, ["held"]
+        version_change_packages.check(
+            version_change_packages.Request(movable=["nvidia-l4t-*"]), planned, SOUND.installed, ["held"]
         )
 
 
 def test_a_move_may_drop_only_what_is_replaced_empty_or_let_go():
     gone = ["libnvinfer8", "nvidia-jetpack", "nvidia-l4t-ccp-t186ref", "nvidia-l4t-weston"]
     planned = Transaction({"libnvinfer10": "10.3"}, gone, {})
-    move_packages.check_nothing_is_lost(move_packages.Request(), planned, ["nvidia-l4t-weston"])
+    version_change_packages.check_nothing_is_lost(
+        version_change_packages.Request(), planned, ["nvidia-l4t-weston"]
+    )
     with pytest.raises(JetprovError, match="remove nvidia-l4t-weston,"):
-        move_packages.check_nothing_is_lost(move_packages.Request(), planned, [])
+        version_change_packages.check_nothing_is_lost(version_change_packages.Request(), planned, [])
 
 
 def pin_files(declared):
@@ -193,9 +195,9 @@ def pin_files(declared):
 def test_a_move_does_not_pass_a_pin_that_is_no_longer_declared():
     files = pin_files(Declaration("36.4.3", "5.15.148-tegra"))
     planned = Transaction({"nvidia-l4t-kernel": "2"}, [], {"nvidia-l4t-kernel": "1"})
-    move_packages.check_other_pins(planned, files, ["l4t", "kernel"])
+    version_change_packages.check_other_pins(planned, files, ["l4t", "kernel"])
     with pytest.raises(JetprovError, match=r"jetprov-kernel\.pref pins"):
-        move_packages.check_other_pins(planned, files, ["l4t"])
+        version_change_packages.check_other_pins(planned, files, ["l4t"])
 
 
 def test_apt_may_not_move_a_bsp_package_that_came_after_the_pin_unless_it_is_free():
@@ -221,10 +223,10 @@ def test_the_space_of_a_move_counts_both_downloads_the_growth_and_the_largest_pa
         "1 upgraded, 1 newly installed, 0 to remove and 0 not upgraded.\n"
         "Inst a [1] (2 L4T:stable [arm64]) []\nInst b (1 L4T:stable [arm64])\nConf a (2 L4T:stable [arm64])\n"
     )
-    back = move_packages.way_back(planned)
+    back = version_change_packages.way_back(planned)
     assert (back.install, back.remove) == ({"a": "1"}, ["b"])
     sizes = {("a", "1"): Size(1, 1000), ("a", "2"): Size(2, 1500), ("b", "1"): Size(4, 100)}
-    assert move_packages.space_for(planned, back, sizes) == 7 + 600 + 1500
+    assert version_change_packages.space_for(planned, back, sizes) == 7 + 600 + 1500
 
 
 def test_a_pin_file_is_read_back_as_it_was_written():

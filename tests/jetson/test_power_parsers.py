@@ -13,7 +13,7 @@ from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.jetson import clocks, fan, nvpmodel, power_advice
 from jetprov.jetson.nvpmodel import SavedMode, Setting
 from jetprov.jetson.power_conf import parse_conf
-from jetprov.modules.clock_keeper import LOCK
+from jetprov.modules.jetson.power._clock_units import LOCK
 
 SHOWN = {
     "nano_r32_5w_unlocked": (False, 2, [614400000]),

@@ -9,11 +9,11 @@ from contextlib import closing
 
 import pytest
 
-from jetprov.board.connection import Connection
-from jetprov.board.content import LocalFiles
-from jetprov.board.reader import Reader
 from jetprov.modules.contract import Module, Situation, Sources
 from jetprov.registry import on_demand
+from jetprov.remote.connection import Connection
+from jetprov.remote.content import LocalFiles
+from jetprov.remote.reader import Reader
 from jetprov.transport.connector import Connector
 from jetprov.transport.target import Privilege, Target
 

@@ -5,7 +5,7 @@ import pytest
 from pydantic import AliasChoices, ConfigDict, Field
 
 from jetprov.errors import InputError, each_error
-from jetprov.language.schema import Arguments, FileMode
+from jetprov.parsing.arguments import Arguments, FileMode
 from jetprov.playbook.loader import load_playbook
 
 

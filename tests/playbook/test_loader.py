@@ -1,7 +1,7 @@
 import pytest
 
-from jetprov.language.templating import Scope
 from jetprov.playbook.model import FlushHandlers, OneChange
+from jetprov.templating.scope import Scope
 
 
 def outline(play):

@@ -2,10 +2,10 @@
 
 import pytest
 
-from jetprov.engine.binding import inclusions
-from jetprov.language.templating import Scope
+from jetprov.engine.task.arguments import inclusions
 from jetprov.playbook.model import FlushHandlers, Include, listed_in, tasks_in
 from jetprov.playbook.selection import is_selected
+from jetprov.templating.scope import Scope
 
 FILES = {
     "plain.yml": "[{name: a, command: x}, {name: wipe, command: x, tags: never}, {include_tasks: deep.yml}]",

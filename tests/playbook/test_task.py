@@ -1,9 +1,9 @@
 import pytest
 
 from jetprov.errors import InputError
-from jetprov.language.schema import validate
-from jetprov.language.source import parse_yaml
-from jetprov.language.templating import Scope
+from jetprov.parsing.arguments import validate
+from jetprov.parsing.yaml_loader import parse_yaml
+from jetprov.templating.scope import Scope
 from tests.playbook.conftest import File
 
 

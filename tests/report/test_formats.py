@@ -19,15 +19,15 @@ from rich.console import Console
 from jetprov.cli.outputs import rendered
 from jetprov.errors import InputError, JetprovError
 from jetprov.history.runs import save_run
-from jetprov.report.audit_text import print_audit
 from jetprov.report.checks import started
-from jetprov.report.drift_text import drift_lines
 from jetprov.report.files import check_destination, render, write_whole
-from jetprov.report.recap import print_recap
-from jetprov.report.saved import load_report
+from jetprov.report.format_values import visible
+from jetprov.report.load import load_report
 from jetprov.report.schema import report_schema
-from jetprov.report.summary import trouble_lines
-from jetprov.report.text import visible
+from jetprov.report.terminal.audit import print_audit
+from jetprov.report.terminal.drift import drift_lines
+from jetprov.report.terminal.recap import print_recap
+from jetprov.report.terminal.summary import trouble_lines
 from jetprov.report.webhook import message_of
 from tests.report.fleets import fleet, saying
 

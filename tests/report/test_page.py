@@ -2,7 +2,7 @@
 
 import pytest
 
-from jetprov.report.html import render
+from jetprov.report.formats.html import render
 from tests.report.browser import PROGRAM, Browser
 from tests.report.fleets import fleet, nights_before, saying
 

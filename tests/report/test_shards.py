@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetprov.engine.options import Options
-from jetprov.engine.project import load_project
+from jetprov.engine.project.loader import load_project
+from jetprov.engine.project.options import Options
 from jetprov.errors import InputError
 from jetprov.inventory.shards import Shard, fingerprint, shard_of
 from jetprov.report.files import FORMATS, render

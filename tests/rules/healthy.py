@@ -9,6 +9,9 @@ from jetprov.cuda.binaries import GpuCode
 from jetprov.cuda.compute_cache import KNOWN_VERSION, Index
 from jetprov.cuda.drivers import Driver
 from jetprov.cuda.targets import Target
+from jetprov.facts.gpu_discovery import Census, Engine, GpuService, ServiceCache, TensorrtView
+from jetprov.facts.maintenance import Disk
+from jetprov.facts.power import ModeState
 from jetprov.jetson.apt import Source, Transaction
 from jetprov.jetson.boot import BootEntry, Firmware
 from jetprov.jetson.bsp import Bsp
@@ -19,11 +22,8 @@ from jetprov.jetson.packages import Package
 from jetprov.jetson.power_conf import parse_conf
 from jetprov.jetson.thermal import Thermal
 from jetprov.report.model import GateReport, TaskReport
-from jetprov.rules import gpu_topics, topics
-from jetprov.rules.readings import Readings
-from jetprov.survey.gpu_census import Census, Engine, GpuService, ServiceCache, TensorrtView
-from jetprov.survey.power import ModeState
-from jetprov.survey.upkeep import Disk
+from jetprov.rules._readings import Readings
+from jetprov.rules.util import gpu_topics, topics
 from jetprov.tensorrt.plan_header import Header
 
 STAMP = "Aug  1 202312:49:00"

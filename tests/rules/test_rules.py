@@ -11,10 +11,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetprov.board.reader import Reader
 from jetprov.cuda.compute_cache import UnknownFormat, entry_files, parse_entry, ptx_maker
 from jetprov.cuda.targets import Target
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts.gpu_discovery import TensorrtView, TensorrtViewSurvey
+from jetprov.facts.maintenance import Disk, parse_disks, parse_fingerprints
+from jetprov.facts.power import ModeState
 from jetprov.findings import Finding
 from jetprov.jetson import clocks
 from jetprov.jetson.apt import Source, Transaction
@@ -23,17 +25,15 @@ from jetprov.jetson.clocks import Clock
 from jetprov.jetson.nvpmodel import SavedMode
 from jetprov.jetson.packages import parse_installed
 from jetprov.jetson.thermal import Thermal
+from jetprov.remote.reader import Reader
 from jetprov.report.model import GateReport, TaskReport
-from jetprov.rules import gpu_topics, judging, manual, topics
+from jetprov.rules._readings import OnlyRoot, Readings, Site, Topic, Unread, read
+from jetprov.rules.bsp.known_fault import FAULTS
 from jetprov.rules.contract import FleetRule, Rule
-from jetprov.rules.declared import declaration
-from jetprov.rules.judging import all_rules, judge, judge_fleet
-from jetprov.rules.known_fault import FAULTS
-from jetprov.rules.readings import OnlyRoot, Readings, Site, Topic, Unread, read
-from jetprov.rules.waivers import Waiver
-from jetprov.survey.gpu_census import TensorrtView, TensorrtViewSurvey
-from jetprov.survey.power import ModeState
-from jetprov.survey.upkeep import Disk, parse_disks, parse_fingerprints
+from jetprov.rules.util import docs, evaluate, gpu_topics, topics
+from jetprov.rules.util.evaluate import all_rules, judge, judge_fleet
+from jetprov.rules.util.exemptions import declaration
+from jetprov.rules.util.waivers import Waiver
 from jetprov.tensorrt.plan_header import Header
 from tests.rules import healthy
 from tests.rules.healthy import (
@@ -276,7 +276,7 @@ def test_a_rule_with_a_bug_costs_no_other(monkeypatch):
         BuggyFleet: "ZeroDivisionError",
         Misspelt: "warn",
     }.items():
-        monkeypatch.setattr(judging, "all_rules", lambda kind=kind: {**all_rules(), "buggy": kind()})
+        monkeypatch.setattr(evaluate, "all_rules", lambda kind=kind: {**all_rules(), "buggy": kind()})
         verdict = verdict_on(thermal(95))
         assert [one.rule for one in verdict.findings] == ["running-hot", "unreadable-fact"]
         assert words in verdict.findings[1].message
@@ -416,7 +416,7 @@ def test_severity_follows_the_harm():
 
 def test_the_manual_is_up_to_date_and_has_every_fault():
     page = (Path(__file__).parents[2] / "docs/rules.md").read_text()
-    assert page == manual.page(), "run scripts/rules.py"
+    assert page == docs.page(), "run scripts/rules.py"
     assert all(f"`{fault.subject}`" in page for fault in FAULTS)
     assert all(vars(type(rule))["__doc__"] and rule.remedy for rule in all_rules().values())
 

@@ -6,21 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from jetprov.engine.audit_policy import policy_of
-from jetprov.engine.options import Options
-from jetprov.engine.project import load_project
-from jetprov.engine.validation import validate_project
-from jetprov.engine.variables import Variables
+from jetprov.audit.policy import policy_of
+from jetprov.audit.run import Audit
+from jetprov.audit.status import Standard, is_news
+from jetprov.engine.project.loader import load_project
+from jetprov.engine.project.options import Options
+from jetprov.engine.project.variables import Variables
 from jetprov.errors import InputError
 from jetprov.findings import Finding
 from jetprov.history.audits import last_audits
 from jetprov.history.runs import save_run
-from jetprov.report.audit_text import audit_lines
 from jetprov.report.model import HostReport, Report
-from jetprov.rules.judging import Verdict, all_rules
-from jetprov.rules.waivers import REMARKS, Waiver
-from jetprov.visits.audit import Audit
-from jetprov.visits.settling import Standard, is_news
+from jetprov.report.terminal.audit import audit_lines
+from jetprov.rules.util.evaluate import Verdict, all_rules
+from jetprov.rules.util.waivers import REMARKS, Waiver
+from jetprov.validate import validate_project
 
 TODAY = date(2027, 3, 31)
 ROOT = Finding("low-disk", "warning", "/ is nearly full", "Free some.", "/", "9 MiB")
@@ -112,7 +112,7 @@ def test_letter_case_counts_only_in_a_path():
 
 
 def test_whatever_a_module_remarks_on_can_be_waived():
-    sources = (Path(__file__).parents[2] / "jetprov/modules").glob("*.py")
+    sources = (Path(__file__).parents[2] / "jetprov/modules").rglob("*.py")
     remarks = {name for file in sources for name in re.findall(r'Finding\(\s*"(.*?)"', file.read_text())}
     assert remarks - {*all_rules(), *REMARKS} == set(), "add them to REMARKS"
 

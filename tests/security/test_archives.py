@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetprov.modules.archive_members import Member, Selection, selected
+from jetprov.modules.files._archive_members import Member, Selection, selected
 from jetprov.modules.onboard import unpacking
 
 

@@ -6,7 +6,7 @@ import pwd
 
 import pytest
 
-from jetprov.agent import paths, snapshots
+from jetprov.agent import backups, paths
 from jetprov.agent.serve import perform
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="the rule is for root")
@@ -89,12 +89,12 @@ def test_an_undo_neither_restores_nor_removes_through_a_link(home, tmp_path, kin
     before, path = system(home), home / "cache/secret"
     {"absent": lambda: None, "file": path.touch, "folder": path.mkdir}[kind]()
     step = {"path": str(path), "with_contents": True, "intended": None}
-    undo = snapshots.take(step, str(tmp_path / "saved"))
+    undo = backups.take(step, str(tmp_path / "saved"))
     swap(home / "cache")
     with pytest.raises(paths.UnsafeLink, match="replaced by a link"):
-        snapshots.restore(undo)
+        backups.restore(undo)
     with pytest.raises(paths.UnsafeLink):
-        snapshots.take(step, str(tmp_path / "saved again"))
+        backups.take(step, str(tmp_path / "saved again"))
     assert system(home) == before
 
 

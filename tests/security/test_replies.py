@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetprov.board.file_reads import Listing, Locate, ReadPiece, Status, WhoAmI
-from jetprov.board.reader import Reader
 from jetprov.errors import JetprovError, UnreadableOutput
-from jetprov.modules.fetch import place_below
+from jetprov.modules.files.fetch import place_below
+from jetprov.remote.file_reads import Listing, Locate, ReadPiece, Status, WhoAmI
+from jetprov.remote.reader import Reader
 
 AWKWARD = st.lists(st.sampled_from(["..", ".", "/", "a", "~", "//"]), max_size=6).map("".join)
 

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from jetprov.errors import InputError
 from jetprov.lab.profiles import profile_names
+from jetprov.selftest.anonymize import Scrubber
 from jetprov.selftest.bundle import load_bundle
 from jetprov.selftest.examination import EVERY_ASSUMPTION
-from jetprov.selftest.scrubbing import Scrubber
-from jetprov.selftest.visit import replay
+from jetprov.selftest.run import replay
 from tests.driving import Workspace, jetprov
 
 PRIVATE = ("cam-lobby", "maria", "hunter2", "mirror.acme.test", "10.20.30.40", "1423021012345", "acme-")

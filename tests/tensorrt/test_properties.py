@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jetprov.errors import JetprovError
-from jetprov.gates.figures import Bound, medians, repeat
+from jetprov.gates.util.thresholds import Bound, medians, repeat
 from jetprov.history import database
 from jetprov.history.baselines import Baseline, Key, load_baseline, save_baseline
 from jetprov.jetson.tegrastats import parse_tegrastats

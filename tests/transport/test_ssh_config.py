@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from jetprov.transport.link import Unreachable
-from jetprov.transport.route import resolve
+from jetprov.transport.ssh_config import resolve
 from jetprov.transport.target import Target
 from tests.transport.servers import echoes, free_port
 

@@ -7,8 +7,8 @@ from jetprov.jetson import apt_guard, packages
 from jetprov.jetson.apt import Transaction
 from jetprov.jetson.apt_log import parse_history
 from jetprov.jetson.versions import l4t_of_package
-from jetprov.rules import topics
 from jetprov.rules.contract import listed
+from jetprov.rules.util import topics
 
 
 class AptHistory(Kind):

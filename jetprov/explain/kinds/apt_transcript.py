@@ -6,7 +6,7 @@ from jetprov.explain.kinds.apt_history import of_moves
 from jetprov.findings import Finding
 from jetprov.jetson import apt, packages
 from jetprov.jetson.versions import l4t_of_package
-from jetprov.rules import topics
+from jetprov.rules.util import topics
 
 _NAME = r"([a-z0-9][a-z0-9+.-]+)(?::\w+)?"
 _DPKG_LOG = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d "

@@ -1,11 +1,11 @@
 from dataclasses import asdict
 
 from jetprov.explain.contract import Explanation, Kind, counted, first, lines_with
+from jetprov.facts.power import ModeState
 from jetprov.findings import Finding
 from jetprov.jetson.clocks import parse_show
 from jetprov.jetson.nvpmodel import SavedMode
-from jetprov.rules import topics
-from jetprov.survey.power import ModeState
+from jetprov.rules.util import topics
 
 
 class JetsonClocks(Kind):

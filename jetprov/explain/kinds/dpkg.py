@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from jetprov.explain.contract import Explanation, Kind, counted, first
 from jetprov.explain.kinds.release_file import about_release
 from jetprov.jetson import packages
-from jetprov.rules import topics
+from jetprov.rules.util import topics
 
 _NAME = r"[a-z0-9][a-z0-9+.-]{1,100}"
 _NVIDIA = r"(?:(?:\w{1,20}-)?nvidia-|cuda-|libnv|libcu|tensorrt|deepstream-)[a-z0-9+.-]{0,100}"

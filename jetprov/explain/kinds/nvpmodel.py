@@ -3,10 +3,10 @@ from collections.abc import Iterator, Sequence
 
 from jetprov.explain.contract import Explanation, Kind, Line, first, lines_with
 from jetprov.explain.kinds.nvpmodel_conf import about_modes
+from jetprov.facts.power import ModeState
 from jetprov.findings import Finding
 from jetprov.jetson import nvpmodel
-from jetprov.rules import topics
-from jetprov.survey.power import ModeState
+from jetprov.rules.util import topics
 
 _QUERY = r"NV Power Mode:|power mode is not set|/var/lib/nvpmodel/conf_file_path"
 _WITH_JETPROV = "jetprov does it with jetson_power_mode and --allow-reboot."

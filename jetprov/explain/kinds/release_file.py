@@ -6,7 +6,7 @@ from jetprov.findings import Finding
 from jetprov.jetson.bsp import Bsp
 from jetprov.jetson.catalogue import JETPACK_OF_L4T
 from jetprov.jetson.versions import l4t_of_release_file
-from jetprov.rules import topics
+from jetprov.rules.util import topics
 
 
 class ReleaseFile(Kind):

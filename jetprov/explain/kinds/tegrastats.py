@@ -8,7 +8,7 @@ from jetprov.explain.contract import Explanation, Kind, counted
 from jetprov.findings import Finding
 from jetprov.jetson.tegrastats import Reading, parse_tegrastats
 from jetprov.jetson.thermal import Thermal
-from jetprov.rules import topics
+from jetprov.rules.util import topics
 
 _LOW_MEMORY = 0.05
 _BUSY = 95

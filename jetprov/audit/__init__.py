@@ -1,0 +1,1 @@
+"""`audit`: whether each board is fit to ship."""

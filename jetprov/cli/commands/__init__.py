@@ -1,0 +1,1 @@
+"""The flags and the help of each command. These files import their work only when it runs."""

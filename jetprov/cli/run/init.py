@@ -1,0 +1,76 @@
+"""From the flags of `init` to a new project."""
+
+import re
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from jetprov.authoring import scaffold
+from jetprov.cli.ansible_cfg import complete
+from jetprov.cli.run.apply import new_console, project_from
+from jetprov.drift.adopt import Adoption, adopt
+from jetprov.errors import InputError, Origin
+from jetprov.report.cuda_model import LocalReport
+from jetprov.report.model import ExitCode
+from jetprov.report.terminal.recap import print_recap
+from jetprov.report.terminal.text import plain
+
+_ADDRESS = re.compile(r"(?:(?P<user>[\w.@\\-]+)@)?(?P<host>\w[\w.-]*)(?::(?P<port>[0-9]{1,5}))?", re.ASCII)
+_EXAMPLE_BOARD = "nvidia@my-jetson"
+
+
+class InitReport(LocalReport):
+    command: str = "init"
+    files: list[str] = Field([])
+
+
+def run_init(folder: Path, board: str | None, flags: dict[str, Any]) -> ExitCode:
+    """Nothing is written unless the board could be read."""
+    console = new_console()
+    scaffold.check_room(folder)
+    host, connection = _login(board or _EXAMPLE_BOARD, flags)
+    inventory = scaffold.inventory_text(host, connection)
+    adoption = _adopt(host, inventory, flags) if board else None
+    if adoption and adoption.report.exit_code:
+        print(adoption.report.to_json()) if flags["json"] else print_recap(console, adoption.report)
+        return adoption.report.exit_code
+    files = scaffold.write_project(folder, inventory, adoption.text() if adoption else None)
+    if flags["json"]:
+        print(InitReport(files=[str(folder / name) for name in files]).to_json())
+        return ExitCode.OK
+    path = shlex.quote(str(folder / scaffold.INVENTORY))
+    lines = [f"Wrote {folder / name}" for name in files if not name.startswith(".")]
+    lines += ["", f"Name your {'other ' if board else ''}boards in {path}. Then:"]
+    lines += [f"  jetprov {command} {path} -K" for command in ("audit", "plan", "apply")]
+    console.print(plain("\n".join(lines)), soft_wrap=True)
+    return ExitCode.OK
+
+
+def _login(board: str, flags: dict[str, Any]) -> tuple[str, dict[str, object]]:
+    """The host, and the variables that reach it again. A password is never among them."""
+    address = _ADDRESS.fullmatch(board.strip().removeprefix("ssh://"))
+    if not address or not 0 < int(address["port"] or 22) < 1 << 16:
+        remedy = "Write it as nvidia@cam-01, or nvidia@192.168.55.1:22."
+        raise InputError(f"'{board}' is not the address of a board", Origin("--from"), remedy)
+    variables = {
+        "ansible_user": flags["user"] or address["user"],
+        "ansible_port": address["port"] and int(address["port"]),
+        "ansible_ssh_private_key_file": flags["private_key"] and _absolute(flags["private_key"]),
+        "ansible_ssh_common_args": flags["ssh_common_args"],
+    }
+    return address["host"], {name: value for name, value in variables.items() if value is not None}
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _adopt(host: str, inventory: str, flags: dict[str, Any]) -> Adoption:
+    with tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, scaffold.INVENTORY)
+        path.write_text(inventory, encoding="utf-8")
+        complete(flags := {**flags, "inventory": path}, warn=True)
+        return adopt(project_from("facts", flags), host)

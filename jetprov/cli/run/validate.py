@@ -1,0 +1,43 @@
+"""From the flags of `validate` to its list of problems and its exit code."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from rich.text import Text
+
+from jetprov.cli.errors import error_lines
+from jetprov.cli.run.apply import new_console, options_from, paths_from
+from jetprov.errors import InputError
+from jetprov.report.model import ExitCode
+from jetprov.validate import Problem, validate_project
+
+
+def run_validate(flags: dict[str, Any]) -> ExitCode:
+    # Nothing is asked for, since nothing is reached.
+    flags |= {"ask_pass": False, "ask_become_pass": False}
+    found = validate_project(*paths_from(flags), options_from("apply", flags))
+    counts = Counter(problem.severity for problem in found.problems)
+    if flags["json"]:
+        sizes = {"hosts": found.hosts, "tasks": len(found.tasks)}
+        findings = list(map(_as_json, found.problems))
+        print(json.dumps({"format": 1, "command": "validate", **sizes, "findings": findings}, indent=2))
+    else:
+        console = new_console()
+        for problem in found.problems:
+            error = InputError(problem.message, problem.origin, problem.remedy)
+            console.print(Text("\n").join(error_lines(error, problem.severity)), soft_wrap=True)
+        sizes = {
+            "task": len(found.tasks),
+            "host": found.hosts,
+            "error": counts["error"],
+            "warning": counts["warning"],
+        }
+        console.print(", ".join(f"{count} {word}{'s' * (count != 1)}" for word, count in sizes.items()))
+    return ExitCode.BAD_INPUT if counts["error"] else ExitCode.OK
+
+
+def _as_json(problem: Problem) -> dict[str, object]:
+    origin = problem.origin
+    return {**asdict(problem.as_finding()), "file": origin and origin.source, "line": origin and origin.line}

@@ -1,0 +1,1 @@
+"""Threads, batches and each host's final status."""

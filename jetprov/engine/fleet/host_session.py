@@ -1,0 +1,118 @@
+"""One board of the fleet, from its connection to its status. Its trouble never leaves this class."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+
+from jetprov.engine.board import Board
+from jetprov.engine.fleet.hooks import HostHooks
+from jetprov.engine.preflight.checks import Access
+from jetprov.engine.rollout.halt import Halt
+from jetprov.engine.stop import BoardStops
+from jetprov.errors import JetprovError
+from jetprov.facts.gather import gather
+from jetprov.findings import Finding
+from jetprov.remote.connection import Connection, NotBack
+from jetprov.remote.journal import Journal, ReadStatus, Status
+from jetprov.remote.writer import Writer
+from jetprov.report.model import HostReport
+from jetprov.report.progress import Progress
+from jetprov.transport.connector import Connector
+from jetprov.transport.link import Unreachable
+
+
+class HostSession:
+    def __init__(
+        self, name: str, access: Access, connector: Connector, progress: Progress, halt: Halt, run_id: str
+    ) -> None:
+        self.name = name
+        self.report = HostReport()
+        self.ending: BoardStops | None = None
+        self.earlier: Status | None = None
+        self.wind_up: Callable[[], None] = lambda: None
+        self.hooks = HostHooks()
+        self.connecting: Callable[[], AbstractContextManager[None]] = nullcontext
+        self._access = access
+        self._connector = connector
+        self._progress = progress
+        self._halt = halt
+        self._run_id = run_id
+        self._connection: Connection | None = None
+        self._board: Board | None = None
+
+    @property
+    def board(self) -> Board:
+        """Connects at first use."""
+        self._board = self._board or self._connect()
+        return self._board
+
+    @property
+    def was_changed(self) -> bool:
+        return self._board is not None and self._board.journal.has_changes
+
+    @contextmanager
+    def visit(self) -> Iterator[None]:
+        """A stretch of work on the board. Whatever ends it, by `ending` or an error, gives its status."""
+        with self._contained():
+            yield
+        if self.ending is None:
+            self._progress.activity(self.name, "")
+            return
+        if self._board and self.ending.status != "unreachable":
+            with self._contained():
+                self.wind_up()
+                self.hooks.finish(self._board, self.ending)
+        if self._connection:
+            self._connection.close()
+        report, ending = self.report, self.ending
+        report.status, report.message, report.remedy = ending.status, ending.message, ending.remedy
+        self._progress.board_finished(self.name, report)
+
+    def _connect(self) -> Board:
+        if self._halt.reason:
+            raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
+        doing = partial(self._progress.activity, self.name)
+        doing("connecting")
+        with self.connecting():
+            connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
+        self._connection = connection
+        writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
+        reader = connection.overlapping_reader()
+        earlier = reader.ask(ReadStatus())
+        self.hooks.ask(reader, connection.greeting)
+        facts = gather(reader, connection.greeting.is_root, for_templates=True)
+        journal = Journal(connection, writer, self._run_id)
+        board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)
+        board.publish_facts()
+        self.earlier = earlier.value
+        self.hooks.connected(board)
+        return board
+
+    def _rebooting(self) -> None:
+        self.report.reboots += 1
+        self._progress.activity(self.name, "rebooting")
+
+    @contextmanager
+    def _contained(self) -> Iterator[None]:
+        try:
+            yield
+        except BoardStops as stop:
+            self._end(stop)
+        except Unreachable as error:
+            self.hooks.lost(error)
+            if isinstance(error, NotBack):
+                self._halt.call(f"{self.name} did not come back from a reboot")
+            self._end(BoardStops("unreachable", error.message, error.remedy))
+        except JetprovError as error:
+            self._end(BoardStops("failed", str(error).removesuffix(error.remedy).strip(), error.remedy))
+        except Exception as error:
+            self._end(
+                BoardStops("failed", f"jetprov itself failed: {error!r}", "Please report this as a bug.")
+            )
+
+    def _end(self, stop: BoardStops) -> None:
+        """Trouble while winding up does not hide the failure that came before it."""
+        if self.ending and self.ending.status in ("failed", "rolled_back"):
+            self.report.note(Finding("after-the-failure", "error", stop.message, stop.remedy))
+        else:
+            self.ending = stop

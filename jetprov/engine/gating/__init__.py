@@ -1,0 +1,1 @@
+"""When gates are measured, and which change they blame."""

@@ -1,0 +1,1 @@
+"""One board's way through one play."""

@@ -1,0 +1,1 @@
+"""Reads for later tasks, sent with those of the current task."""

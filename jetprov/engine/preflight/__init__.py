@@ -1,0 +1,1 @@
+"""Checks that are made before any board is connected."""

@@ -1,0 +1,1 @@
+"""The loaded inputs, the options and the variables of a run."""

@@ -1,0 +1,69 @@
+"""What the operator asked for, apart from the inventory and the playbook."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from jetprov.engine.rollout.serial import Amount
+from jetprov.inventory.settings import Settings
+from jetprov.inventory.shards import Shard
+from jetprov.parsing.vault_passwords import VaultId
+
+Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
+# These report what they find, and nothing that they find stops a board.
+INSPECTING = ("drift", "audit")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    command: Command
+    limit: str | None = None
+    # Narrows the selection by plain names, which `limit` would take for patterns.
+    only: Collection[str] | None = None
+    shard: Shard | None = None
+    extra_vars: Sequence[str] = field(default=(), repr=False)
+    tags: Sequence[str] = ()
+    skip_tags: Sequence[str] = ()
+    forks: int = 50
+    # The inventory's connection variables win over these four, as in Ansible.
+    user: str | None = None
+    password: str | None = field(default=None, repr=False)
+    become_password: str | None = field(default=None, repr=False)
+    private_key: Path | None = None
+    accept_new_host_keys: bool = False
+    # Bytes a second to each board.
+    bandwidth: float | None = None
+    # For tasks that do not say.
+    become: bool = False
+    become_user: str | None = None
+    # Below every variable of the inventory.
+    default_variables: Mapping[str, object] = field(default_factory=dict)
+    more_inventories: Sequence[Path] = ()
+    vault_ids: Sequence[VaultId] = ()
+    # What ansible.cfg says. Its roles_path is read from here; the rest has been merged into the other fields.
+    settings: Settings = field(default_factory=Settings)
+    allow_reboot: bool = False
+    diff: bool = False
+    verbosity: int = 0
+    # Measure the gates of a converged board too.
+    gates: bool = False
+    skip_gates: Sequence[str] = ()
+    # Figures that break `max_regression` become the new baselines.
+    accept_regression: bool = False
+    state_dir: Path | None = None
+    # Canaries first, then a growing number of boards at a time.
+    gradual: bool = True
+    canary: str | None = None
+    soak: float = 0
+    max_failures: Amount | None = None
+    resume: bool = False
+    # For rollback.
+    run: str | None = None
+    force: bool = False
+    # For drift and audit, which otherwise stop no service to measure a gate.
+    allow_pause: bool = False
+
+    @property
+    def inspecting(self) -> bool:
+        return self.command in INSPECTING

@@ -1,0 +1,1 @@
+"""Canaries, `serial`, barriers and the halt."""

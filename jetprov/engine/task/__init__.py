@@ -1,0 +1,1 @@
+"""One task: its loop, arguments, observation, change and result."""

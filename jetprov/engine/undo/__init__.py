@@ -1,0 +1,1 @@
+"""Transactions, the revert timer and crash recovery."""

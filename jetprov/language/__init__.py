@@ -1,1 +1,0 @@
-"""What inventories and playbooks share: YAML that knows its lines, templates and argument schemas."""

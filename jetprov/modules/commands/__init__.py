@@ -1,0 +1,1 @@
+"""Modules that run the user's own programs."""

@@ -1,0 +1,1 @@
+"""Modules that steer a run, and neither read nor change a board."""

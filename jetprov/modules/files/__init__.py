@@ -1,0 +1,1 @@
+"""Modules that copy, edit and read files."""

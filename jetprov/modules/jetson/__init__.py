@@ -1,0 +1,1 @@
+"""Modules for what is particular to Jetsons."""

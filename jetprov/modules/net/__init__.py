@@ -1,0 +1,1 @@
+"""Modules that use the board's network."""

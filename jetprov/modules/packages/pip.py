@@ -1,0 +1,215 @@
+"""`pip`: Python packages. What is installed decides where it can; elsewhere pip itself has to run."""
+
+import hashlib
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from jetprov.errors import UnreadableOutput
+from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
+from jetprov.modules.packages._pip_arguments import PipArguments
+from jetprov.modules.util.apt_runner import LONGEST_SECONDS
+from jetprov.redaction import without_logins
+from jetprov.remote.reader import Reader
+from jetprov.remote.reads import NOT_FOUND, Outcome, Query, ReadText, Resolve, Stat
+from jetprov.remote.steps import Restore, Run, Step
+
+# Only pip knows which dependencies it will bring, so the step notes that for the undo. Packages that
+# someone installs later are then no part of it. $1 names the note and $2 is pip's command.
+# The lists are local: a package of apt's, such as numpy, is only hidden by pip's, and is back once that goes.
+_NOTE = """
+note=~/.jetprov/pip-1/$1 pip=$2
+shift 2
+listing() { eval "$pip list --local --format=freeze" 2>/dev/null; }
+"""
+_STEP = f"""{_NOTE}
+mkdir -p "${{note%/*}}" && rm -f "$note.after" && listing >"$note.before" || exit
+eval "$pip" '"$@"'
+status=$?
+listing >"$note.after"
+cmp -s "$note.before" "$note.after" && rm "$note.before" "$note.after"
+exit $status
+"""
+_UNDO = f"""{_NOTE}
+[ -e "$note.before" ] || exit 0
+[ -s "$note.after" ] || listing >"$note.after"
+former=$(grep -vxFf "$note.after" "$note.before")
+new=$(cut -d= -f1 "$note.after" | grep -vixF "$(cut -d= -f1 "$note.before")")
+[ -z "$former" ] || eval "$pip" 'install --no-deps "$@" $former' || exit
+[ -z "$new" ] || eval "$pip" 'uninstall --yes $new'
+"""
+_INDEXES = {"-i": "PIP_INDEX_URL", "--index-url": "PIP_INDEX_URL", "--extra-index-url": "PIP_EXTRA_INDEX_URL"}
+_ELSEWHERE = {"-t", "--target", "--prefix", "--root"}
+_REGARDLESS = {
+    "-U",
+    "--upgrade",
+    "-I",
+    "--ignore-installed",
+    "--force-reinstall",
+    "-r",
+    "--requirement",
+    "-e",
+}
+
+
+@dataclass(frozen=True)
+class _State:
+    virtualenv: str | None
+    has_folder: bool
+    # Versions by name. None where the environment has yet to be made.
+    installed: Mapping[str, str] | None
+    specs: Sequence[str]
+
+
+def parse_installed(listing: str) -> dict[str, str]:
+    try:
+        return {canonicalize_name(row["name"]): row["version"] for row in json.loads(listing)}
+    except (ValueError, KeyError, TypeError):
+        raise UnreadableOutput("pip's list of packages", listing) from None
+
+
+def _plain(spec: str) -> Requirement | None:
+    """A name and versions, which the list of what is installed can answer."""
+    try:
+        wanted = Requirement(spec)
+    except InvalidRequirement:
+        return None
+    is_file = spec.endswith((".whl", ".zip", ".tar.gz"))
+    return None if wanted.url or wanted.extras or wanted.marker or is_file else wanted
+
+
+class Pip(Module[PipArguments, _State]):
+    """Installs or removes Python packages, in the system or in a virtual environment."""
+
+    name = "pip"
+    Arguments = PipArguments
+
+    def observe(self, board: Reader, situation: Situation) -> _State:
+        wanted = self.arguments
+        folder = wanted.virtualenv and self._path(wanted.virtualenv)
+        real = board.ask(Resolve(folder)) if folder else None
+        found, marker = (
+            board.ask(Stat(f"{folder}{end}")) if folder else None for end in ("", "/bin/activate")
+        )
+        file = board.ask(ReadText(self._path(wanted.requirements))) if wanted.requirements else None
+        argv, environment = [*self._pip(folder), "list", "--format=json"], self._options(situation)[1]
+        listing = board.get(Query(argv, environment=environment, expand=True))
+        if file and file.value is None:
+            raise MissingPrerequisite(f"{wanted.requirements} does not exist on the board")
+        lines = (
+            re.sub(r"(^|\s)#.*", "", line).strip() for line in ((file and file.value) or "").splitlines()
+        )
+        specs = list(filter(None, lines)) if file else wanted.specs
+        place = real.value if real else None, bool(found and found.value)
+        if marker and not marker.value:
+            return _State(*place, None, specs)
+        if listing.code == NOT_FOUND or "No module named pip" in listing.stderr:
+            raise MissingPrerequisite(
+                f"the board has no {shlex.join(argv[:-2])}", "Install python3-pip first."
+            )
+        return _State(*place, parse_installed(listing.answer("pip list")), specs)
+
+    def diff(self, state: _State, situation: Situation) -> Change:
+        wanted, installed = self.arguments, state.installed or {}
+        options, environment = self._options(situation)
+        flags = {option.partition("=")[0] for option in options}
+        plain = [requirement for requirement in map(_plain, state.specs) if requirement]
+        unmet = [
+            each for each in plain if not self._is_met(each, installed.get(canonicalize_name(each.name)))
+        ]
+        knowable = wanted.state in ("present", "absent") and len(plain) == len(state.specs)
+        knowable &= not (wanted.editable or flags & (_ELSEWHERE | _REGARDLESS))
+        result = {
+            "name": list(map(without_logins, wanted.name)),
+            "virtualenv": state.virtualenv,
+            "stdout": "",
+        }
+        if (knowable or not state.specs) and not unmet and state.installed is not None:
+            return Change(result=result)
+        pip = re.sub(r"^'~/", "~/'", shlex.join(self._pip(state.virtualenv)))
+        note = hashlib.sha256(repr((pip, state.specs, installed)).encode()).hexdigest()[:16]
+        # Ubuntu 18.04's pip fails when told to remove what is not installed.
+        specs = [each.name for each in unmet] if knowable and wanted.state == "absent" else None
+        argv = ["sh", "-c", _STEP, "sh", note, pip, *self._words(options, specs)]
+        seconds = situation.timeout or LONGEST_SECONDS
+        run = Run(argv, seconds, cwd=wanted.chdir, environment=environment, expand=True, label="pip")
+        steps: list[Step] = [run] * bool(state.specs)
+        finding = [option for option in options if option not in _REGARDLESS] * (wanted.state != "absent")
+        undo: list[Step] = [replace(run, argv=["sh", "-c", _UNDO, "sh", note, pip, *finding])]
+        if state.installed is None and state.virtualenv:
+            steps.insert(0, replace(run, argv=self._making(state.virtualenv), label=None))
+            undo += [Restore(state.virtualenv, with_contents=True)] * (not state.has_folder)
+        certain = state.installed is None or (bool(unmet) and not flags & _ELSEWHERE)
+        return Change(
+            {each.name: installed.get(canonicalize_name(each.name), "absent") for each in unmet},
+            {
+                each.name: "absent" if wanted.state == "absent" else str(each.specifier) or "present"
+                for each in unmet
+            },
+            steps,
+            None if flags & _ELSEWHERE else undo,
+            if_not_undoable="What pip installs outside its own folders is in none of its lists.",
+            converges=knowable,
+            predictable=certain,
+            results_from_running=not certain,
+            result=result,
+        )
+
+    def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
+        if not outcomes:
+            return {}
+        stdout, stderr = map(without_logins, (outcomes[-1].stdout, outcomes[-1].stderr))
+        # With --quiet, pip says nothing, and the run counts as a change.
+        idle = len(outcomes) == 1 and stdout and "Successfully " not in stdout
+        return {"stdout": stdout, "stdout_lines": stdout.splitlines(), "stderr": stderr, "changed": not idle}
+
+    def _is_met(self, wanted: Requirement, version: str | None) -> bool:
+        if self.arguments.state == "absent" or version is None:
+            return (self.arguments.state == "absent") == (version is None)
+        return not wanted.specifier or wanted.specifier.contains(version, prereleases=True)
+
+    def _path(self, path: str) -> str:
+        return path if path.startswith("~") else posixpath.join(self.arguments.chdir or "", path)
+
+    def _pip(self, virtualenv: str | None) -> list[str]:
+        if self.arguments.executable:
+            return [self.arguments.executable]
+        return [f"{virtualenv}/bin/python" if virtualenv else "python3", "-m", "pip"]
+
+    def _options(self, situation: Situation) -> tuple[list[str], dict[str, str]]:
+        """An index goes in the environment, since its URL may hold a password."""
+        environment = {"LC_ALL": "C.UTF-8", **situation.environment, "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        environment |= {"PIP_BREAK_SYSTEM_PACKAGES": "1"} if self.arguments.break_system_packages else {}
+        options, words = [], iter(shlex.split(self.arguments.extra_args))
+        for word in words:
+            flag, _, url = word.partition("=")
+            if variable := _INDEXES.get(flag):
+                others = environment.get(variable, "") if flag == "--extra-index-url" else ""
+                environment[variable] = f"{others} {url or next(words, '')}".strip()
+            else:
+                options.append(word)
+        return options, environment
+
+    def _words(self, options: Sequence[str], only: Sequence[str] | None) -> list[str]:
+        wanted = self.arguments
+        verbs = {
+            "present": ["install"],
+            "absent": ["uninstall", "--yes"],
+            "latest": ["install", "--upgrade"],
+            "forcereinstall": ["install", "--upgrade", "--force-reinstall"],
+        }
+        names = [word for spec in wanted.specs for word in (*["-e"] * wanted.editable, spec)]
+        names = ["-r", wanted.requirements] if wanted.requirements else names
+        return [*verbs[wanted.state], *options, *(only or names)]
+
+    def _making(self, folder: str) -> list[str]:
+        wanted = self.arguments
+        flags = ["--system-site-packages"] * wanted.virtualenv_site_packages
+        flags += [f"--python={wanted.virtualenv_python}"] * bool(wanted.virtualenv_python)
+        return [*shlex.split(wanted.virtualenv_command), *flags, folder]

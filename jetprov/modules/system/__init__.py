@@ -1,0 +1,1 @@
+"""Modules for accounts, services, mounts and reboots."""

@@ -1,0 +1,1 @@
+"""YAML that knows its lines, Ansible Vault, and argument models."""

@@ -1,0 +1,171 @@
+"""One board's agent, across reboots."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
+
+from jetprov.errors import JetprovError, excerpt
+from jetprov.remote.agent_bundle import agent_program
+from jetprov.remote.prefetch_cache import PrefetchCache
+from jetprov.remote.reader import Reader, addressed, refusal
+from jetprov.remote.reads import Query
+from jetprov.remote.session import Answer, Greeting, Request, Session
+from jetprov.transport.connector import Connector
+from jetprov.transport.link import HostKeyRefused, LinkLost, StartFailed, Unreachable
+from jetprov.transport.target import Privilege, Target
+
+_RETRY_SECONDS = 1.0
+_LOCK_PATIENCE_SECONDS = 5.0
+# One stuck unit (a wait for time sync, say) can keep a usable board "starting" for ever.
+_BOOT_PATIENCE_SECONDS = 90
+_AWAIT_BOOT = (
+    "while case $(systemctl is-system-running 2>&1) in initializing|starting|Failed*) ;; *) false;; esac; "
+    "do sleep 0.2; done"
+)
+
+
+class NotBack(Unreachable):
+    """The board did not return from a reboot."""
+
+
+class Connection:
+    def __init__(
+        self,
+        connector: Connector,
+        target: Target,
+        privilege: Privilege,
+        on_progress: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self.prefetched = PrefetchCache()
+        self._on_progress = on_progress
+        self._connector = connector
+        self._target = target
+        self._privilege = privilege
+        self._lock_holder: str | None = None
+        self._session = self._open()
+
+    @property
+    def greeting(self) -> Greeting:
+        return self._session.greeting
+
+    def exchange(
+        self,
+        requests: Sequence[Request],
+        payload: Iterable[bytes] = (),
+        *,
+        stop_at_error: bool = False,
+        then_read: Sequence[Request] = (),
+    ) -> list[Answer]:
+        """Anything may change the board, so all that was foreseen is dropped. `then_read` takes its place."""
+        self.prefetched.clear()
+        guesses = [{**request, "guess": True} for request in then_read]
+        answers = self._session.exchange([*requests, *guesses], payload, stop_at_error=stop_at_error)
+        self.prefetched.keep(then_read, answers[len(requests) :])
+        return answers[: len(requests)]
+
+    def read_with(self, reads: Sequence[Request], guesses: Sequence[Request]) -> list[Answer]:
+        """The answers to `reads`. They and those to the guesses are added to what is foreseen."""
+        answers = self._session.exchange(
+            [
+                *({**read, "overlap": True} for read in reads),
+                *({**guess, "overlap": True, "guess": True} for guess in guesses),
+            ]
+        )
+        self.prefetched.keep([*reads, *guesses], answers)
+        return answers[: len(reads)]
+
+    def call(self, request: Request) -> None:
+        """One request, as the agent's own user."""
+        (answer,) = self.exchange([addressed(request, None)])
+        if "error" in answer:
+            raise refusal(answer)
+
+    def reader(self, user: str | None = None) -> Reader:
+        return Reader(self.exchange, user)
+
+    def overlapping_reader(self) -> Reader:
+        """For reads that do not depend on each other's timing. The board runs a few programs at once."""
+        return Reader(lambda reads: self.exchange([{**read, "overlap": True} for read in reads]), None)
+
+    def lock(self, holder: str, patience: float = _LOCK_PATIENCE_SECONDS) -> None:
+        if self._lock_holder is None:
+            self.call(_lock_request(holder, patience))
+            self._lock_holder = holder
+
+    def second(self) -> closing[Session]:
+        """Another login, beside this one."""
+        return closing(self._open())
+
+    def reconnect(self, lock_patience: float) -> None:
+        self._session.close()
+        self._session = self._open()
+        self._lock_again(lock_patience)
+
+    def reboot(self, trigger: Request, seconds: float) -> None:
+        """Run the program that reboots the board, and return once another boot is ready for work."""
+        old_boot = self.greeting.boot_id
+        deadline = time.monotonic() + seconds
+        said = self._pull(trigger)
+        while self._await_return(deadline, seconds) == old_boot:
+            if time.monotonic() > deadline:
+                raise JetprovError(f"the board was told to reboot, but did not: {excerpt(said)}")
+            # With no answer, the link may have been lost before the request had arrived.
+            said = said or self._pull(trigger, lock_first=True)
+        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
+        self._lock_again(_LOCK_PATIENCE_SECONDS)
+
+    def log_in_again(self, delay: float, seconds: float) -> None:
+        """For when something else than `reboot` may have taken the board away."""
+        self._session.close()
+        time.sleep(delay)
+        self._await_return(time.monotonic() + seconds, seconds)
+        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
+        self._lock_again(_LOCK_PATIENCE_SECONDS)
+
+    def _lock_again(self, patience: float) -> None:
+        holder, self._lock_holder = self._lock_holder, None
+        if holder:
+            self.lock(holder, patience)
+
+    def close(self) -> None:
+        # The next run must find the lock free.
+        self._session.close(wait=self._lock_holder is not None)
+
+    def _open(self) -> Session:
+        self.prefetched.clear()
+        link = self._connector.start(self._target, agent_program(self._target.timeout), self._privilege)
+        return Session(link, self._target.timeout, self._on_progress, self._target.bandwidth)
+
+    def _pull(self, trigger: Request, lock_first: bool = False) -> str:
+        """What the program said, if the board answered. The shutdown may end it or the link at any moment."""
+        requests = [{**trigger, "check": False}]
+        if lock_first and self._lock_holder:
+            requests.insert(0, addressed(_lock_request(self._lock_holder, _LOCK_PATIENCE_SECONDS), None))
+        with suppress(LinkLost):
+            answers = self.exchange(requests, stop_at_error=True)
+            # The agent that lost its link may still have the lock.
+            if len(answers) == len(requests):
+                return str(answers[-1].get("value") or answers[-1])
+        return ""
+
+    def _await_return(self, deadline: float, seconds: float) -> str:
+        """Log in again, and give the boot's id."""
+        self._session.close()
+        while True:
+            time.sleep(_RETRY_SECONDS)
+            try:
+                self._session = self._open()
+            except HostKeyRefused:
+                raise
+            except (Unreachable, StartFailed) as error:
+                if time.monotonic() > deadline:
+                    raise NotBack(
+                        f"the board did not come back within {seconds:g} s of its reboot: {error.message}",
+                        "Check its power and its console. Raise jetson_reboot_timeout if it is only slow.",
+                    ) from None
+            else:
+                return self.greeting.boot_id
+
+
+def _lock_request(holder: str, patience: float) -> Request:
+    return {"verb": "lock", "holder": holder, "patience": patience, "timeout": patience + 60}

@@ -1,0 +1,1 @@
+"""Progress and reports for a person at a terminal."""

@@ -1,0 +1,1 @@
+"""Rules about the BSP, the kernel, the firmware and apt's sources."""

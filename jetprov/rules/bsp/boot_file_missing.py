@@ -1,0 +1,18 @@
+from jetprov.jetson.bsp import Bsp
+from jetprov.rules.bsp._base import Disagreement
+from jetprov.rules.contract import listed
+
+
+class BootFileMissing(Disagreement):
+    """The boot entry that `extlinux.conf` selects names a kernel that does not exist.
+
+    The board runs, and may not come back from its next reboot.
+    """
+
+    name = "boot-file-missing"
+    severity = "error"
+    remedy = "Put it right before the next reboot."
+    layers = ("entry",)
+
+    def evidence(self, bsp: Bsp) -> str:
+        return f"of the files that extlinux.conf names, these exist: {listed(bsp.boot_files) or 'none'}"

@@ -1,0 +1,1 @@
+"""Rules about gates, tasks and the board as a whole."""

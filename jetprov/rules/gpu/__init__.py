@@ -1,0 +1,1 @@
+"""Rules about GPU code, the ComputeCache, TensorRT and the DLA."""

@@ -1,0 +1,1 @@
+"""Rules about power modes, clocks and heat."""

@@ -1,0 +1,1 @@
+"""The readings that rules judge, and the evaluation of rules and waivers."""

@@ -1,0 +1,1 @@
+"""Jinja as Ansible uses it: scopes, filters, tests and lookups."""

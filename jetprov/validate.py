@@ -1,0 +1,125 @@
+"""`jetprov validate`: everything that is wrong or suspect in a project, found without any board."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jetprov.audit.policy import check_policies
+from jetprov.engine.preflight.checks import preflight
+from jetprov.engine.preflight.offline_walk import Seen
+from jetprov.engine.project.loader import Project, load_project
+from jetprov.engine.project.options import Options
+from jetprov.engine.rollout.serial import batching_of
+from jetprov.errors import InputError, Origin, each_error
+from jetprov.findings import Finding, Severity
+from jetprov.inventory.ignored import ignored_files, ignored_variables
+from jetprov.parsing.error_collector import Mistakes
+from jetprov.playbook.login_facts import login_facts_under_become
+from jetprov.playbook.model import Task
+from jetprov.redaction import redact
+from jetprov.templating.scope import NotKnownYet, Scope
+
+
+@dataclass(frozen=True)
+class Problem:
+    rule: str
+    severity: Severity
+    message: str
+    origin: Origin | None
+    remedy: str = ""
+
+    def as_finding(self) -> Finding:
+        return Finding(
+            self.rule, self.severity, redact(self.message), redact(self.remedy), str(self.origin or "")
+        )
+
+
+@dataclass
+class Validation:
+    # In the order of files and lines.
+    problems: list[Problem] = field(default_factory=list)
+    # Those that could be read, handlers included.
+    tasks: list[Task] = field(default_factory=list)
+    hosts: int = 0
+
+
+def validate_project(inventory: Path, playbook: Path | None, options: Options) -> Validation:
+    mistakes, seen, result = Mistakes(), Seen(), Validation()
+    problems = [
+        Problem(
+            one.rule,
+            "info" if one.rule == "ignored-setting" else "warning",
+            one.message,
+            one.origin,
+            one.remedy,
+        )
+        for one in options.settings.warnings
+    ]
+    with mistakes.collect():
+        project = load_project(inventory, playbook, options, mistakes)
+        # Before the rehearsals add theirs, which `_unsupported` words better.
+        problems += [_problem("suspect", "warning", warning) for warning in project.playbook.warnings]
+        ignored = [*ignored_variables(project.inventory.definitions()), *ignored_files(project.inventory)]
+        problems += [Problem(one.rule, "info", one.message, one.origin) for one in ignored]
+        if playbook:
+            differing = login_facts_under_become(project.playbook, project.inventory, project.extra_vars)
+            problems += [_problem("suspect", "warning", warning) for warning in differing]
+        known = len(project.playbook.warnings)
+        _check(project, mistakes, seen, result)
+        refusals = {task.unsupported.origin for task in result.tasks if task.unsupported}
+        later = [warning for warning in project.playbook.warnings[known:] if warning.origin not in refusals]
+        problems += [_problem("suspect", "warning", warning) for warning in later]
+        problems += _unread(seen)
+    errors = _errors_in(mistakes)
+    problems += _unsupported(result.tasks, errors)
+    refused = [task.unsupported for task in result.tasks]
+    problems += [_problem("mistake", "error", error) for error in errors if error not in refused]
+    result.problems = sorted({(_place(one), one.message): one for one in problems}.values(), key=_place)
+    return result
+
+
+def _check(project: Project, mistakes: Mistakes, seen: Seen, result: Validation) -> None:
+    with mistakes.collect():
+        preflight(project, seen)
+    with mistakes.collect(), suppress(NotKnownYet):
+        check_policies(project)
+    with suppress(InputError):
+        result.hosts = len(project.plays_by_host)
+    for play in project.playbook.plays:
+        result.tasks += play.tasks()
+        with mistakes.collect(), suppress(NotKnownYet):
+            batching_of(play, Scope(play.variables, project.extra_vars))
+    result.tasks += seen.late_tasks
+
+
+def _errors_in(mistakes: Mistakes) -> list[InputError]:
+    try:
+        mistakes.raise_any()
+    except InputError as failure:
+        return each_error(failure)
+    return []
+
+
+def _unsupported(tasks: list[Task], errors: list[InputError]) -> Iterator[Problem]:
+    certain = {error.origin for error in errors}
+    for task in tasks:
+        if (refusal := task.unsupported) and refusal.origin in certain:
+            yield _problem("unsupported-module", "error", refusal)
+        elif refusal:
+            message = f"{refusal.message}, so a host that reaches this task fails"
+            yield Problem("unsupported-module", "warning", message, refusal.origin, refusal.remedy)
+
+
+def _unread(seen: Seen) -> Iterator[Problem]:
+    for include in seen.unread:
+        message = "what this includes is known only during a run, and is checked then"
+        yield Problem("not-checked", "info", message, include.task.origin)
+
+
+def _problem(rule: str, severity: Severity, error: InputError) -> Problem:
+    return Problem(rule, severity, error.message, error.origin, error.remedy)
+
+
+def _place(problem: Problem) -> tuple[str, int]:
+    return (problem.origin.source, problem.origin.line) if problem.origin else ("", 0)

@@ -1,1 +1,0 @@
-"""What a command does on a fleet around the engine, or in its place."""
