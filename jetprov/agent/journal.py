@@ -38,7 +38,7 @@ def _folder(request: Request) -> str:
     return os.path.join(_root(), request["run"], f"{request['entry']:04d}")
 
 
-def _load(path: str) -> Optional[Record]:
+def load(path: str) -> Optional[Record]:
     try:
         with open(path, encoding="ascii") as file:
             record: Record = json.load(file)
@@ -51,23 +51,23 @@ def _load(path: str) -> Optional[Record]:
     return record
 
 
-def _store(path: str, record: Record) -> None:
+def store(path: str, record: Record) -> None:
     text = json.dumps(dict(record, format=FORMAT), indent=1, sort_keys=True) + "\n"
     write({"path": portable(path), "mode": 0o600}, [text.encode("ascii")])
 
 
 def _entry(request: Request) -> Record:
-    record = _load(os.path.join(_folder(request), "record.json"))
+    record = load(os.path.join(_folder(request), "record.json"))
     if record is None:
         raise Refusal(f"the journal no longer has change {request['entry']} of run {request['run']}")
     return record
 
 
 def _update(request: Request, record: Record) -> None:
-    _store(os.path.join(_folder(request), "record.json"), record)
+    store(os.path.join(_folder(request), "record.json"), record)
 
 
-def _make_private(folder: str) -> None:
+def make_private(folder: str) -> None:
     os.makedirs(folder, mode=0o700, exist_ok=True)
     sync_folder(os.path.dirname(folder))
 
@@ -90,23 +90,23 @@ def _prune() -> None:
 
 
 def read_status(_: Request) -> Optional[Record]:
-    return _load(os.path.join(_root(), "status.json"))
+    return load(os.path.join(_root(), "status.json"))
 
 
 def write_status(request: Request) -> None:
     """What the next run must know if this one goes no further."""
-    _make_private(_root())
-    _store(os.path.join(_root(), "status.json"), request["status"])
+    make_private(_root())
+    store(os.path.join(_root(), "status.json"), request["status"])
 
 
 def record(request: Request) -> None:
     """Write down how to undo a change that is about to be made. An `undo` of None means that nothing can."""
     folder = _folder(request)
     if not os.path.isdir(os.path.dirname(folder)):
-        _make_private(_root())
+        make_private(_root())
         _prune()
-        _make_private(os.path.dirname(folder))
-    _make_private(folder)
+        make_private(os.path.dirname(folder))
+    make_private(folder)
     entry: Record = dict(request["record"], state="started", cursor={"undo": 0, "repeat": 0}, left_as={})
     try:
         entry["undo"] = entry["undo"] and [
@@ -168,7 +168,7 @@ def entries(request: Request) -> List[Record]:
     retouched: Dict[int, Any] = {}
     run_folder = os.path.join(_root(), request["run"])
     for name in sorted(os.listdir(run_folder), key=int, reverse=True) if os.path.isdir(run_folder) else []:
-        entry = _load(os.path.join(run_folder, name, "record.json"))
+        entry = load(os.path.join(run_folder, name, "record.json"))
         if entry is None:
             continue
         conflicts = []

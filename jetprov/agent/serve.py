@@ -9,7 +9,18 @@ import threading
 import time
 from typing import Any, Callable, Dict, Iterable
 
-from . import accounts, file_info, journal, lock, processes, reading, resumable_upload, system_info, writing
+from . import (
+    accounts,
+    file_info,
+    journal,
+    lock,
+    processes,
+    reading,
+    records,
+    resumable_upload,
+    system_info,
+    writing,
+)
 from .common import Refusal, Request, portable
 from .wire import HEARTBEAT, Channel, ControllerGone, Payload, encoded, frame
 
@@ -53,6 +64,8 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "lock": lock.acquire,
     "read_status": journal.read_status,
     "write_status": journal.write_status,
+    "read_record": records.read,
+    "write_record": records.write,
     "runs": journal.runs,
     "entries": journal.entries,
     "record": journal.record,
