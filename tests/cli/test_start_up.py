@@ -50,7 +50,8 @@ def test_another_package_adds_a_module_by_entry_point(tmp_path):
     (tmp_path / "extra-1.dist-info/METADATA").write_text("Name: extra\nVersion: 1\n")
     (tmp_path / "extra-1.dist-info/entry_points.txt").write_text("[jetprov.modules]\nany = extra:Extra\n")
     (tmp_path / "extra.py").write_text(
-        "from jetprov.modules.commands.command import Shell\nclass Extra(Shell):\n name = 'own'\n aliases = ('mine',)"
+        "from jetprov.modules.commands.command import Shell\n"
+        "class Extra(Shell):\n name = 'own'\n aliases = ('mine',)"
     )
     (tmp_path / "hosts.yml").write_text("all: {hosts: {one: }}")
     (tmp_path / "play.yml").write_text("- {hosts: all, tasks: [{name: Ours, mine: date}]}")

@@ -32,7 +32,7 @@ def ssh(lab, *arguments, **options):
 
 
 def cli(*arguments, **options):
-    command = [sys.executable, "-c", "from jetprov.cli.lab import app; app()", *map(str, arguments)]
+    command = [sys.executable, "-c", "from jetprov.cli.commands.lab import app; app()", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, **options)
 
 
@@ -198,7 +198,7 @@ def test_boards_that_are_not_detached_end_with_their_owner(tmp_path):
 @pytest.mark.usefixtures("lab")
 def test_a_host_with_only_cgroup2_runs_boards_and_one_without_is_told(tmp_path):
     def on_host_with(mount, script):
-        lab = shlex.join([sys.executable, "-c", "from jetprov.cli.lab import app; app()"])
+        lab = shlex.join([sys.executable, "-c", "from jetprov.cli.commands.lab import app; app()"])
         script = f'mount {mount} /sys/fs/cgroup && lab() {{ {lab} "$@"; }} && {script}'
         command = ["unshare", "--mount", "sh", "-c", script]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
