@@ -194,8 +194,6 @@ class FlushHandlers:
     origin: Origin | None = None
     # The name, tags and conditions of one that the user wrote.
     task: Task | None = None
-    # Without those of the blocks and roles around it.
-    own_tags: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -217,11 +215,6 @@ class Include:
     # None where they can be read only once a host has given the names.
     steps: list["Step"] | None
     read: Callable[..., list["Step"]]
-
-    @property
-    def is_plain(self) -> bool:
-        """It has no loop, and its name is written out."""
-        return self.steps is not None and self.task.loop is None
 
     def steps_for(self, scope: Scope) -> list["Step"]:
         if self.steps is not None:

@@ -29,7 +29,6 @@ from jetprov.playbook.model import (
     tasks_in,
 )
 from jetprov.playbook.roles import Role, find_role, load_role
-from jetprov.playbook.selection import with_tags_of_include
 from jetprov.playbook.tasks import TaskReader
 from jetprov.templating.scope import check_templates
 
@@ -138,7 +137,7 @@ class StepReader:
         if context.in_handlers:
             raise InputError("a handler cannot flush the handlers", origin)
         task = self._reader.bare("meta", entry, own, origin, context.within(own, origin))
-        return FlushHandlers(origin, task, own.get("tags", frozenset()))
+        return FlushHandlers(origin, task)
 
     def _include(self, entry: Map, key: str, origin: Origin, context: Context) -> list[Step]:
         action, loops = without_prefix(key), keywords.loops_in(entry)
@@ -207,8 +206,6 @@ class StepReader:
             if not context.is_conditional:
                 raise
             self._reader.warnings.append(absent)
-        if steps and task.loop is None:
-            steps = with_tags_of_include(steps, task.tags - context.tags)
         return Include(task, names, steps, read_late)
 
     def _expand(self, names: Mapping[str, str], origin: Origin, context: Context, shared: bool) -> list[Step]:

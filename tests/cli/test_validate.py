@@ -125,7 +125,7 @@ def test_an_endless_include_is_an_error(problems, again, words):
 
 def test_a_tag_that_reaches_only_an_include_is_suspect(problems):
     [problem] = problems(
-        "- {hosts: all, tasks: [{include_tasks: more.yml, tags: t, loop: [1]}]}", ["t"], more="- debug:"
+        "- {hosts: all, tasks: [{include_tasks: more.yml, tags: t}]}", ["t"], more="- debug:"
     )
     assert "none of the tasks in it" in problem
 

@@ -4,8 +4,7 @@ import pytest
 
 from jetprov.engine.task.arguments import inclusions
 from jetprov.playbook.model import FlushHandlers, Include, listed_in, tasks_in
-from jetprov.playbook.selection import is_selected
-from jetprov.templating.scope import Scope
+from jetprov.templating.scope import Scope, UndefinedVariable
 
 FILES = {
     "plain.yml": "[{name: a, command: x}, {name: wipe, command: x, tags: never}, {include_tasks: deep.yml}]",
@@ -21,13 +20,15 @@ FILES = {
 
 def names_run(steps, tags, skip_tags):
     for step in steps:
-        if not is_selected(step, tags, skip_tags):
+        if isinstance(step, Include | FlushHandlers) and not (
+            step.task and step.task.selected(tags, skip_tags)
+        ):
             continue
         if isinstance(step, Include):
             for _, inside in inclusions(step, Scope({"chosen": "one"})):
                 yield from names_run(inside, tags, skip_tags)
         elif isinstance(step, FlushHandlers):
-            yield from ["flush"] if step.task else []
+            yield "flush"
         else:
             yield from (task.name for task in tasks_in([step]) if task.selected(tags, skip_tags))
 
@@ -35,25 +36,33 @@ def names_run(steps, tags, skip_tags):
 @pytest.mark.parametrize(
     ("tasks", "tags", "skip_tags", "expected"),
     [
-        ("{include_tasks: plain.yml, tags: t}", "t", "", "a b c"),
+        ("{include_tasks: plain.yml, tags: t}", "t", "", ""),
+        ("{include_tasks: {file: plain.yml, apply: {tags: t}}, tags: t}", "t", "", "a wipe b c"),
+        ("{block: [{include_tasks: deep.yml}], tags: t}", "t", "", "b c"),
         ("{include_tasks: plain.yml, tags: t}", "", "t", ""),
-        ("{include_tasks: plain.yml, tags: [never, t]}", "t", "", "a b c"),
+        ("{include_tasks: mixed.yml, tags: [never, t]}", "t", "", "b"),
         ("{include_tasks: plain.yml, tags: [never, t]}", "", "", ""),
         ("{include_tasks: plain.yml, tags: t, loop: [1]}", "t", "", ""),
         ("{include_tasks: mixed.yml, tags: t}", "t", "", "b"),
         ("{include_tasks: mixed.yml, tags: always}", "t", "", "b"),
-        ("{include_tasks: mixed.yml}", "t", "", "b"),
-        ("{include_tasks: mixed.yml, tags: other}", "t", "", "b"),
+        ("{include_tasks: mixed.yml}", "t", "", ""),
+        ("{include_tasks: mixed.yml, tags: other}", "t", "", ""),
         ("{include_tasks: mixed.yml, tags: other}", "t", "other", ""),
         ("{include_tasks: mixed.yml, tags: never}", "t", "", ""),
         ("{include_tasks: mixed.yml, loop: [1]}", "t", "", ""),
-        ("{meta: flush_handlers}", "t", "", "flush"),
-        ("{meta: flush_handlers, tags: other}", "t", "", "flush"),
+        ("{meta: flush_handlers}", "t", "", ""),
+        ("{meta: flush_handlers, tags: other}", "t", "", ""),
+        ("{meta: flush_handlers, tags: always}", "t", "", "flush"),
         ("{meta: flush_handlers, tags: t}", "", "t", ""),
         ("{meta: flush_handlers, tags: never}", "", "", ""),
-        ("{block: [{meta: flush_handlers}], tags: t}", "", "t", "flush"),
-        ("{include_tasks: flush.yml}", "t", "", "flush"),
-        ("{include_role: {name: one}, tags: s}, {include_role: {name: two}, tags: t}", "t", "", "base"),
+        ("{block: [{meta: flush_handlers}], tags: t}", "", "t", ""),
+        ("{include_tasks: flush.yml}", "", "", "flush"),
+        (
+            "{include_role: {name: one}, tags: s}, {include_role: {name: two, apply: {tags: t}}, tags: t}",
+            "t",
+            "",
+            "base",
+        ),
         ("{include_role: {name: both}, when: true}", "", "", "base"),
         ("{include_role: {name: one}, when: false}, {include_role: {name: two}}", "", "", "base"),
         (
@@ -77,12 +86,10 @@ def test_an_include_is_listed_alone_and_its_keywords_reach_its_tasks(load):
     assert keywords == [(True, True, False, 5)] * 4
 
 
-def test_the_condition_of_an_include_may_name_what_only_its_tasks_have(load):
+def test_the_condition_of_an_include_cannot_name_what_only_its_tasks_have(load):
     (play,) = load("- {hosts: all, tasks: [{include_tasks: deep.yml, when: item > 1}]}", FILES).plays
-    ((_, steps),) = inclusions(play.steps[0], Scope())
-    assert [[Scope({"item": n}).test(task.when) for n in (1, 2)] for task in tasks_in(steps)] == [
-        [False, True]
-    ] * 2
+    with pytest.raises(UndefinedVariable, match="item"):
+        inclusions(play.steps[0], Scope())
 
 
 def test_a_wait_in_the_middle_of_one_change_is_warned_of(load):

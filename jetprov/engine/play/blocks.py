@@ -110,17 +110,17 @@ class Flow:
         self.has_passed_fatal |= task.any_errors_fatal is not False
 
     def _flush(self, step: FlushHandlers, place: _Place) -> None:
-        runs = self.variables.project.runs
         if task := step.task:
             try:
-                if not (runs(step) and self.variables.scope(self.play, task).test(task.when)):
+                if not (
+                    self.variables.project.runs(task)
+                    and self.variables.scope(self.play, task).test(task.when)
+                ):
                     return
             except NotKnownYet:
                 return
             except InputError as error:
-                # Unless the tags chose it, its condition may read the result of a task that they left out.
-                if runs(task):
-                    self._task(task, place, ItemResult.failure(error))
+                self._task(task, place, ItemResult.failure(error))
         # One that an include brings into a `one_change` waits for the next.
         if not place.unit:
             with self.stepping([step, *place.after]):

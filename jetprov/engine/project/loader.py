@@ -27,14 +27,12 @@ from jetprov.playbook.model import (
     Include,
     Play,
     Playbook,
-    Step,
     Task,
     entries_in,
     reads_late,
     steps_in,
     tasks_in,
 )
-from jetprov.playbook.selection import is_selected
 from jetprov.registry import Lazy, on_demand
 from jetprov.remote.content import LocalFiles
 from jetprov.report.model import ShardReport
@@ -177,8 +175,10 @@ class Project:
     def is_bundled(task: Task) -> bool:
         return _is_bundled(task.origin.source)
 
-    def runs(self, task: Step) -> bool:
-        return is_selected(task, self.options.tags, self.options.skip_tags)
+    def runs(self, step: Task | Include) -> bool:
+        """Whether the tags select it."""
+        task = step.task if isinstance(step, Include) else step
+        return task.selected(self.options.tags, self.options.skip_tags)
 
 
 @cache

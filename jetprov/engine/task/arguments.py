@@ -17,9 +17,8 @@ from jetprov.modules.contract import AnyModule, Sources
 from jetprov.parsing.arguments import Arguments, Word, validate
 from jetprov.parsing.values import Map, Text, origin_of, source_text
 from jetprov.playbook.model import Include, Step, Task
-from jetprov.playbook.selection import each_under_condition
 from jetprov.redaction import redact
-from jetprov.templating.scope import Scope, UndefinedVariable, is_template, templates_in
+from jetprov.templating.scope import Scope, is_template, templates_in
 
 _LABEL_KEYS = ("name", "key", "path", "dest", "src")
 _LONGEST_LABEL = 60
@@ -93,12 +92,7 @@ def _about_loop(values: list[object], index: int) -> dict[str, object]:
 
 def inclusions(include: Include, scope: Scope) -> list[tuple[Item, list[Step]]]:
     """As in Ansible, all the items are decided before the tasks of the first run."""
-    try:
-        items = [item for item in items_of(include.task, scope) if item.scope.test(include.task.when)]
-    except UndefinedVariable:
-        if not include.is_plain:
-            raise
-        return [(Item(scope), each_under_condition(include))]
+    items = [item for item in items_of(include.task, scope) if item.scope.test(include.task.when)]
     return [(item, include.steps_for(item.scope)) for item in items]
 
 

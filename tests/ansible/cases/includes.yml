@@ -42,9 +42,6 @@ files:
         - {name: After the end, fail: }
 flags: [--tags, go]
 differs:
-  "run 2 order": The tasks Passed on and Entered.
-  "run ? task Passed on: ansible absent, jetprov ok": The tag of a plain include holds inside it.
-  "run ? task Entered: ansible absent, jetprov ok": A plain include is entered for a task that is selected.
   "run 1 order": The handlers of an included role run before the play's own, as those of any role.
 ---
 - hosts: all
