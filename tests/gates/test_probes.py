@@ -22,7 +22,8 @@ def lab(start_module_lab):
 @pytest.fixture
 def work(lab, tmp_path):
     yield Workspace(lab, tmp_path)
-    lab.sh(ORIN, f"rm -f /etc/lab-latency.json; echo 0 > {THROTTLE}; echo suspended > {CORE_0}")
+    lab.sh(ORIN, "rm -rf /etc/lab-latency.json /var/lib/jetprov")
+    lab.sh(ORIN, f"echo 0 > {THROTTLE}; echo suspended > {CORE_0}")
 
 
 def slow_down(work, factor):

@@ -1,4 +1,4 @@
-"""Takes one board's measurements, and keeps its baselines."""
+"""Takes one board's measurements."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from jetprov.engine.board import Board
+from jetprov.engine.gating.baselines import Baselines
 from jetprov.engine.paused_services import Pause
 from jetprov.engine.project.loader import Project
 from jetprov.errors import JetprovError, Unreadable
 from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.gates.contract import AnyGate, Measurement
-from jetprov.history.baselines import Baseline, Key, load_baseline, save_baseline
 from jetprov.report.model import GateStatus
 from jetprov.transport.link import Unreachable
 
@@ -23,16 +23,11 @@ class Prober:
     def __init__(self, board: Board, pause: Pause, project: Project) -> None:
         self._board = board
         self._pause = pause
-        self._state_dir = project.state_dir
-        self._accepting = project.options.accept_regression
-        self._may_write = project.options.command != "plan"
+        self._baselines = Baselines(board, project)
         self._may_pause = project.options.allow_pause or not project.options.inspecting
-        self._changed = False
-        # Baselines of a state that may yet be undone.
-        self._provisional: dict[Key, Baseline] = {}
 
     def note_change(self) -> None:
-        self._changed = True
+        self._baselines.note_change()
 
     def each(self, gates: Sequence[AnyGate]) -> Iterator[Measurement]:
         """In the order given, although the gates that borrow another's run are measured last."""
@@ -50,9 +45,7 @@ class Prober:
 
     def keep_baselines(self) -> None:
         """The run's changes stay."""
-        for key, baseline in self._provisional.items():
-            self._save(key, baseline)
-        self._provisional = {}
+        self._baselines.keep()
 
     def _stop(self, units: set[str]) -> Measurement | None:
         """What stands in for every measurement if that fails."""
@@ -79,9 +72,10 @@ class Prober:
         board, wanted = self._board, gate.arguments
         board.doing(f"gate {wanted.name}")
         user = board.user_for(wanted.become, wanted.become_user)
-        key = Key(board.name, wanted.name, subject) if (subject := gate.baseline_subject) else None
         try:
-            baseline = self._baseline(key)
+            baseline = self._baselines.of(gate)
+        except Unreachable:
+            raise
         except JetprovError as error:
             # That says nothing about the board's last change.
             return Measurement("not_measured", None, error.message, error.remedy)
@@ -92,29 +86,9 @@ class Prober:
         taken = replace(
             taken, details={**bench.details, **taken.details}, output=taken.output or bench.output
         )
-        if key and not baseline:
-            self._propose(key, taken)
+        if not baseline:
+            self._baselines.propose(gate, taken)
         return taken
-
-    def _baseline(self, key: Key | None) -> Baseline | None:
-        if key is None or self._accepting:
-            return None
-        return self._provisional.get(key) or load_baseline(self._state_dir, key)
-
-    def _propose(self, key: Key, taken: Measurement) -> None:
-        if taken.status != "passed":
-            self._provisional.pop(key, None)
-            return
-        figures, conditions = taken.details["figures"], taken.details.get("conditions", {})
-        baseline = Baseline(figures=figures, conditions=conditions, run_id=self._board.journal.status.run)
-        if self._changed or self._accepting or not self._may_write:
-            self._provisional[key] = baseline
-        else:
-            self._save(key, baseline)
-
-    def _save(self, key: Key, baseline: Baseline) -> None:
-        if self._may_write:
-            save_baseline(self._state_dir, key, baseline, replace=self._accepting)
 
 
 def _guarded(gate: AnyGate, bench: ProbeContext) -> Measurement:
