@@ -9,6 +9,8 @@ from jetprov.lab.base_root import base_layer
 from jetprov.lab.bsp_packages import Bsp
 from jetprov.lab.cache import cached_layer
 from jetprov.lab.debs import REPOSITORY, Deb, program, publish
+from jetprov.lab.docker.engine import engine_layer
+from jetprov.lab.docker.toolkit import toolkit_package
 from jetprov.lab.host import SYSTEM_PATH, run_tool, write_file
 from jetprov.lab.onboard import state
 from jetprov.lab.onboard.model_files import MODELS, Engine, engine_bytes, onnx_bytes
@@ -61,15 +63,19 @@ def board_layers(profile: Profile) -> list[Path]:
     """The read-only layers of a board's root, top first."""
     base = base_layer()
     below = [python_layer(profile.release.python), programs_layer(base), base]
-    recipe = "\n".join([profile.model_dump_json(), *(layer.name for layer in below), _lab_source()])
+    if profile.docker:
+        below.insert(0, engine_layer(base))
+    source = _lab_source(with_docker=bool(profile.docker))
+    recipe = "\n".join([profile.model_dump_json(), *(layer.name for layer in below), source])
     return [cached_layer(profile.name, recipe, partial(_build, profile, below)), *below]
 
 
 @cache
-def _lab_source() -> str:
+def _lab_source(with_docker: bool) -> str:
     """An image is the work of this package, so a change to the package makes a new one."""
     files = sorted(path for path in _SOURCE.rglob("*") if path.suffix in (".py", ".sh", ".c"))
-    return "".join(path.read_text(encoding="utf-8") for path in files)
+    used = (path for path in files if with_docker or path.parent != _SOURCE / "docker")
+    return "".join(path.read_text(encoding="utf-8") for path in used)
 
 
 def _build(profile: Profile, below: list[Path], root: Path) -> None:
@@ -80,6 +86,8 @@ def _build(profile: Profile, below: list[Path], root: Path) -> None:
     own = _packages(profile, profile.release)
     if profile.vendor_kernel:
         own.append(Bsp(profile.module, profile.release).vendor_kernel(profile.vendor_kernel))
+    if profile.docker:
+        own.append(toolkit_package(profile, engine=below[0]))
     offered = [(other.suite, deb) for other in profile.offers for deb in _packages(profile, other)]
     publish(root, [*((profile.release.suite, deb) for deb in own), *offered])
     installed = [f"{REPOSITORY}/{deb.archive}/{deb.filename}" for deb in own if deb.installed]

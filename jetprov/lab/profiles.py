@@ -149,6 +149,11 @@ class VendorKernel(_Data):
     built: str
 
 
+class Docker(_Data):
+    # Of the image lab/tensorrt:other.
+    other_tensorrt: TensorRT | None = None
+
+
 class Profile(_Data):
     name: str = Field(pattern=r"^[a-z0-9][a-z0-9.-]{0,55}$")
     summary: str
@@ -157,6 +162,7 @@ class Profile(_Data):
     offers: list[Annotated[Release, BeforeValidator(_release_by_name)]] = []
     deepstream: bool = False
     vendor_kernel: VendorKernel | None = None
+    docker: Docker | None = None
     assumed: list[str] = []
 
     @model_validator(mode="after")
@@ -166,14 +172,16 @@ class Profile(_Data):
         return self
 
 
-def profile_names() -> list[str]:
-    return sorted(path.stem for path in (DATA / "profiles").glob("*.yml"))
+def profile_names(*, with_docker: bool = False) -> list[str]:
+    names = sorted(path.stem for path in (DATA / "profiles").glob("*.yml"))
+    return [name for name in names if with_docker or not name.endswith("-docker")]
 
 
 def load_profile(name: str) -> Profile:
     """A bundled profile by its name, or the user's own by a path that ends in .yml."""
-    if not name.endswith(".yml") and name not in profile_names():
-        raise InputError(f"there is no lab profile '{name}'", remedy=did_you_mean(name, profile_names()))
+    bundled = profile_names(with_docker=True)
+    if not name.endswith(".yml") and name not in bundled:
+        raise InputError(f"there is no lab profile '{name}'", remedy=did_you_mean(name, bundled))
     path = Path(name) if name.endswith(".yml") else DATA / "profiles" / f"{name}.yml"
     try:
         data = yaml.safe_load(path.read_bytes())

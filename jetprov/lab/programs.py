@@ -4,6 +4,7 @@ They are unpacked and not installed: that takes a fraction of the time, and leav
 only in name, such as a second `python3`.
 """
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -31,8 +32,7 @@ def programs_layer(base: Path) -> Path:
     return cached_layer("programs", " ".join((base.name, *PACKAGES)), partial(_build, base))
 
 
-def _build(base: Path, root: Path) -> None:
-    scratch = root.parent
+def download_packages(base: Path, names: Sequence[str], scratch: Path) -> list[Path]:
     make_folder(scratch / "lists/partial")
     settings = {
         "Dir::Etc::SourceList": base / "etc/apt/sources.list",
@@ -48,7 +48,13 @@ def _build(base: Path, root: Path) -> None:
     }
     apt = ["apt-get", *(f"-o{name}={value}" for name, value in settings.items())]
     run_tool(*apt, "update", doing="read the Debian mirror's list of packages")
-    run_tool(*apt, "download", *PACKAGES, cwd=scratch, doing="download the boards' programs")
+    run_tool(*apt, "download", *names, cwd=scratch, doing="download the boards' programs")
+    return sorted(scratch.glob("*.deb"))
+
+
+def _build(base: Path, root: Path) -> None:
+    scratch = root.parent
+    download_packages(base, PACKAGES, scratch)
     # A real folder here would hide the base's link of that name.
     for name in ("bin", "sbin", "lib"):
         make_folder(root / "usr" / name)

@@ -19,7 +19,7 @@ def python_layer(version: str) -> Path:
 def _build(version: str, root: Path) -> None:
     prefix = root / PREFIX.lstrip("/")
     make_folder(prefix)
-    asyncio.run(_install(version, prefix, downloads=root.parent))
+    asyncio.run(install_from_conda(f"python={version}", prefix, downloads=root.parent))
     # Compiled now, or merely running Python would change a board's files.
     run_tool(
         *(prefix / "bin/python3", "-I", "-m", "compileall", "-q", "-x", "/tests?/|lib2to3"),
@@ -29,19 +29,19 @@ def _build(version: str, root: Path) -> None:
     run_tool("chmod", "-R", "a+rX", root, doing=f"open Python {version} to the board's users")
 
 
-async def _install(version: str, prefix: Path, downloads: Path) -> None:
+async def install_from_conda(package: str, prefix: Path, downloads: Path) -> None:
     try:
         import rattler
         from rattler.exceptions import GatewayError, InstallerError, SolverError
     except ImportError as error:
         raise LabUnavailable(
-            f"the lab needs py-rattler to fetch Python {version} for its boards",
+            f"the lab needs py-rattler to fetch {package} for its boards",
             "Install jetprov's lab extra. In a clone, run: pip install '.[lab]'",
         ) from error
     try:
         records = await rattler.solve(
             [CHANNEL],
-            [f"python={version}"],
+            [package],
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
@@ -54,6 +54,6 @@ async def _install(version: str, prefix: Path, downloads: Path) -> None:
         )
     except (GatewayError, InstallerError, SolverError) as error:
         raise LabError(
-            f"cannot fetch Python {version} from {CHANNEL}: {error}",
+            f"cannot fetch {package} from {CHANNEL}: {error}",
             "Check this machine's network and proxy settings, then try again.",
         ) from error
