@@ -7,12 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 from jetprov.drift.exit_policy import Policy
+from jetprov.drift.fix import check_fix
+from jetprov.drift.fix import fix as repair
 from jetprov.drift.recorder import Recorder
-from jetprov.engine.project.loader import load_project
-from jetprov.engine.project.options import Options
+from jetprov.engine.project.loader import Project, load_project
+from jetprov.engine.project.options import Options, failure_limit
 from jetprov.errors import InputError, JetprovError
 from jetprov.parsing.vault_passwords import VaultId
 from jetprov.report.files import render
@@ -20,6 +22,9 @@ from jetprov.report.model import ExitCode, HostReport, Report
 from jetprov.report.progress import Progress
 from jetprov.report.redact import conceal
 from jetprov.runner import Run
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = [
     "Boards",
@@ -36,6 +41,17 @@ __all__ = [
 AnyPath = str | os.PathLike[str]
 
 
+class Rollout(TypedDict, total=False):
+    """The options of `apply` and of `drift(fix=True)` that say how changes reach the boards."""
+
+    allow_reboot: bool
+    canary: str | None
+    no_canary: bool
+    soak: float
+    max_failures: int | str | None
+    retry_rejected: bool
+
+
 class Boards:
     """Each method is the command of that name. It reads the files anew, and reports a board's trouble."""
 
@@ -50,12 +66,22 @@ class Boards:
     def facts(self) -> Report:
         return self._run(replace(self._options, command="facts", tags=(), skip_tags=(), only=set(self.hosts)))
 
-    def plan(self, *, diff: bool = False) -> Report:
-        return self._run(replace(self._options, command="plan", diff=diff))
+    def plan(self, *, allow_reboot: bool = False, diff: bool = False) -> Report:
+        return self._run(replace(self._options, command="plan", allow_reboot=allow_reboot, diff=diff))
 
-    def apply(self, *, allow_reboot: bool = False, gates: bool = False, diff: bool = False) -> Report:
-        wanted = replace(self._options, allow_reboot=allow_reboot, gates=gates, diff=diff)
-        return self._run(replace(wanted, command="apply"))
+    def apply(
+        self,
+        *,
+        gates: bool = False,
+        diff: bool = False,
+        accept_regression: bool = False,
+        resume: bool = False,
+        **rollout: "Unpack[Rollout]",
+    ) -> Report:
+        wanted = replace(
+            self._rolling_out(rollout), gates=gates, diff=diff, accept_regression=accept_regression
+        )
+        return self._run(replace(wanted, command="apply", resume=resume))
 
     def audit(
         self, *, fail_on: Literal["error", "warning", "info", "never"] = "warning", allow_pause: bool = False
@@ -63,17 +89,45 @@ class Boards:
         wanted = replace(self._options, command="audit", gates=True, allow_pause=allow_pause)
         return self._run(wanted, fail_on=fail_on)
 
-    def drift(self, *, accept: bool = False, gates: bool = False) -> Report:
-        return self._run(replace(self._options, command="drift", gates=gates), Policy(accept=accept))
+    def drift(
+        self,
+        *,
+        accept: bool = False,
+        gates: bool = False,
+        allow_pause: bool = False,
+        fix: bool = False,
+        **rollout: "Unpack[Rollout]",
+    ) -> Report:
+        check_fix(fix, accept, rollout)
+        wanted = replace(self._rolling_out(rollout), command="drift", gates=gates, allow_pause=allow_pause)
+        project, policy = load_project(*self._files, wanted), Policy(accept=accept)
+        report = self._perform(project, Recorder(project, policy))
+        return conceal(repair(project, report, policy, self._perform, None) if fix else report)
 
-    def rollback(self, run: str | None = None, *, allow_reboot: bool = False) -> Report:
-        return self._run(replace(self._options, command="rollback", run=run, allow_reboot=allow_reboot))
-
-    def _run(self, options: Options, policy: Policy | None = None, fail_on: str = "warning") -> Report:
-        project = load_project(*self._files, options)
-        return conceal(
-            Run(project, Recorder(project, policy), warnings.warn, fail_on).perform(self._progress)
+    def rollback(self, run: str | None = None, *, allow_reboot: bool = False, force: bool = False) -> Report:
+        return self._run(
+            replace(self._options, command="rollback", run=run, allow_reboot=allow_reboot, force=force)
         )
+
+    def _rolling_out(self, given: Rollout) -> Options:
+        if unknown := sorted(given.keys() - Rollout.__annotations__):
+            raise TypeError(f"there is no option '{unknown[0]}'")
+        return replace(
+            self._options,
+            allow_reboot=given.get("allow_reboot", False),
+            canary=given.get("canary"),
+            gradual=not given.get("no_canary"),
+            soak=given.get("soak", 0),
+            max_failures=failure_limit(given.get("max_failures")),
+            retry_rejected=given.get("retry_rejected", False),
+        )
+
+    def _run(self, options: Options, fail_on: str = "warning") -> Report:
+        project = load_project(*self._files, options)
+        return conceal(self._perform(project, Recorder(project), fail_on))
+
+    def _perform(self, project: Project, recorder: Recorder, fail_on: str = "warning") -> Report:
+        return Run(project, recorder, warnings.warn, fail_on).perform(self._progress)
 
 
 def load(
@@ -84,7 +138,8 @@ def load(
     extra_vars: Mapping[str, object] | None = None,
     tags: Sequence[str] = (),
     skip_tags: Sequence[str] = (),
-    forks: int = 50,
+    skip_gates: Sequence[str] = (),
+    forks: int = Options.forks,
     password: str | None = None,
     become_password: str | None = None,
     accept_new_host_keys: bool = False,
@@ -93,14 +148,13 @@ def load(
     progress: Progress | None = None,
 ) -> Boards:
     """Raises InputError for a mistake in the files. It touches no board, and reads no ansible.cfg."""
-    if forks < 1:
-        raise InputError("forks must be 1 or more")
     options = Options(
         command="plan",
         limit=limit,
         extra_vars=[json.dumps(extra_vars, default=_as_text)] if extra_vars else (),
         tags=_words(tags),
         skip_tags=_words(skip_tags),
+        skip_gates=_words(skip_gates),
         forks=forks,
         password=password,
         become_password=become_password,

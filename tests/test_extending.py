@@ -36,6 +36,28 @@ def test_a_program_plans_applies_and_reads_the_report(work):
     assert work.sh("ls /opt/app") == ""
 
 
+def test_a_program_has_the_safety_options_of_the_command_line(work):
+    (name,) = work.lab.hosts
+    work.declare(jetson_gates=[command_gate("false") | {"name": "broken"}])
+    boards = api.load(
+        work.inventory, work.playbook("- copy: {dest: /opt/app/conf, content: x}"), skip_gates="broken"
+    )
+    applied = boards.apply(canary=name, max_failures=0, retry_rejected=True)
+    assert (applied.exit_code, applied.skipped_gates, applied.hosts[name].canary) == (0, ["broken"], True)
+    work.sh("echo y > /opt/app/conf")
+    assert boards.drift(fix=True, no_canary=True).exit_code == 0
+    assert work.sh("cat /opt/app/conf") == "x"
+    for call, options, words in (
+        (boards.apply, {"no_canary": True, "soak": 5}, "contradicts"),
+        (boards.apply, {"max_failures": "some"}, "whole number"),
+        (boards.drift, {"retry_rejected": True}, "is for --fix"),
+    ):
+        with pytest.raises(api.InputError, match=words):
+            call(**options)
+    with pytest.raises(TypeError, match="canaries"):
+        boards.apply(canaries=name)
+
+
 def test_a_mistake_is_raised_with_its_place(tmp_path):
     (tmp_path / "inventory.yml").write_text("all:\n  hots: {}\n")
     with pytest.raises(api.InputError, match=r"inventory\.yml:2"):

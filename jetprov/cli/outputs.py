@@ -1,11 +1,12 @@
 """Where a report goes besides the terminal: the files of `--report`, and the webhook."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from jetprov.cli.flags import Outputs
 from jetprov.errors import JetprovError, Origin
 from jetprov.report.model import ExitCode, Report
 
@@ -13,28 +14,22 @@ if TYPE_CHECKING:
     from jetprov.report.trends import Figure
     from jetprov.report.webhook import Webhook
 
-Flags = Mapping[str, Any]
-
 WEBHOOK_VARIABLE = "JETPROV_WEBHOOK"
 _MOST_POINTS = 120
 
 
-def check_outputs(flags: Flags) -> None:
+def check_outputs(flags: Outputs, inputs: Sequence[Path]) -> None:
     """Raises InputError for an output that could not be used at the end of the run."""
     _webhook(flags)
-    if flags.get("report"):
+    for path in flags.report or ():
         from jetprov.report.files import check_destination
 
-        named = [flags.get(name) for name in ("inventory", "inventory_flag", "playbook")]
-        named += flags.get("more_inventories", ())
-        named += [value[1:] for value in flags.get("extra_vars") or () if value.startswith("@")]
-        for path in flags["report"]:
-            check_destination(Path(path), [Path(one) for one in named if one])
+        check_destination(path, inputs)
 
 
-def publish(report: Report, flags: Flags, state_dir: Path) -> ExitCode:
+def publish(report: Report, flags: Outputs, state_dir: Path) -> ExitCode:
     """Returns the command's exit code. One output that fails keeps no other from its place."""
-    problems = write_reports(report, flags, [state_dir])
+    problems = write_reports(report, flags.report or (), [state_dir])
     try:
         if webhook := _webhook(flags):
             webhook.tell(report, state_dir)
@@ -43,9 +38,9 @@ def publish(report: Report, flags: Flags, state_dir: Path) -> ExitCode:
     return exit_code(report, problems)
 
 
-def write_reports(report: Report, flags: Flags, histories: Sequence[Path]) -> list[JetprovError]:
+def write_reports(report: Report, paths: Sequence[Path], histories: Sequence[Path]) -> list[JetprovError]:
     problems: list[JetprovError] = []
-    for path in map(Path, flags.get("report") or ()):
+    for path in paths:
         from jetprov.report.files import format_of, write_whole
 
         try:
@@ -90,12 +85,12 @@ def _earlier_figures(report: Report, state_dir: Path) -> Iterator["Figure"]:
                     yield Figure(host, gate, int(time.timestamp()), one.measured, one.limit, passed)
 
 
-def _webhook(flags: Flags) -> "Webhook | None":
-    file = flags.get("webhook_file")
+def _webhook(flags: Outputs) -> "Webhook | None":
+    file = flags.webhook_file
     if not file and not os.environ.get(WEBHOOK_VARIABLE, "").strip():
         return None
     from jetprov.report.webhook import Webhook
 
     if file:
-        return Webhook.from_file(Path(file), Origin("--webhook-file"))
+        return Webhook.from_file(file, Origin("--webhook-file"))
     return Webhook.parse(os.environ[WEBHOOK_VARIABLE], Origin(WEBHOOK_VARIABLE))

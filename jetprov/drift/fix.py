@@ -1,6 +1,6 @@
 """`drift --fix`: an ordinary apply on the boards that it can mend, and a second look to prove it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from jetprov.drift.exit_policy import Policy
@@ -8,13 +8,24 @@ from jetprov.drift.recorder import Recorder
 from jetprov.drift.unreported import Untold
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.options import Command
+from jetprov.errors import InputError
 from jetprov.report.model import HostReport, Report
 
 # Runs a project, and stores its report.
 Perform = Callable[[Project, Recorder], Report]
 
 
-def fix(project: Project, found: Report, policy: Policy, perform: Perform, untold: Untold) -> Report:
+def check_fix(fixes: bool, accepts: bool, rollout: Mapping[str, object]) -> None:
+    """`rollout` has the options that only a fix uses."""
+    if accepts and fixes:
+        raise InputError("--accept contradicts --fix", remedy="Fix first, and then accept what is left.")
+    if not fixes and (given := [name for name, value in rollout.items() if value]):
+        raise InputError(
+            f"--{given[0].replace('_', '-')} is for --fix", remedy="drift alone changes nothing."
+        )
+
+
+def fix(project: Project, found: Report, policy: Policy, perform: Perform, untold: Untold | None) -> Report:
     """`found` is the report of a drift run. The result is under the apply's id, which `rollback` takes."""
     hosts = {name for name, host in found.hosts.items() if any(one.fixable for one in host.differences)}
     if not hosts or found.interrupted:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from jetprov.cli.commands.init import Init
 from jetprov.cli.run.init import run_init
 from jetprov.errors import InputError
 
@@ -9,7 +10,7 @@ from jetprov.errors import InputError
 @pytest.mark.parametrize("address", ["cam:0", "cam:99999", "{{x}}@cam", "two words"])
 def test_a_wrong_address_is_blamed_on_its_flag(tmp_path, address):
     with pytest.raises(InputError, match=r"--from: .* is not the address"):
-        run_init(tmp_path / "new", address, {})
+        run_init(Init(folder=tmp_path / "new", board=address))
     assert not (tmp_path / "new").exists()
 
 
@@ -18,4 +19,4 @@ def test_variables_under_another_name_are_not_hidden(tmp_path, name):
     (file := tmp_path / "group_vars" / name).parent.mkdir(parents=True)
     file.write_text("jetson_clocks: true")
     with pytest.raises(InputError, match="already has group_vars/all"):
-        run_init(tmp_path, None, {})
+        run_init(Init(folder=tmp_path))

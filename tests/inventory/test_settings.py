@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from jetprov.cli.ansible_cfg import complete
-from jetprov.cli.flags import BOARDS, RUN
-from jetprov.cli.run.apply import project_from
+from jetprov.cli.commands.apply import Plan
+from jetprov.cli.options import project_from
 from jetprov.engine.preflight.checks import preflight
 from jetprov.engine.project.options import Options
 from jetprov.errors import InputError
@@ -45,10 +44,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def project(**given):
-    flags = {name: default for name, (_, default) in {**BOARDS, **RUN}.items()}
-    flags |= {"inventory": "site.yml", "playbook": None, **given}
-    complete(flags, warn=False)
-    return project_from("plan", flags)
+    return project_from("plan", Plan(**given), Path("site.yml"))
 
 
 def test_the_file_reaches_the_connection_and_the_inventory_wins():

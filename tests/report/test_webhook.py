@@ -1,7 +1,9 @@
 import json
+from pathlib import Path
 
 import pytest
 
+from jetprov.cli.flags import Outputs
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.errors import InputError
 from jetprov.report.model import Difference, HostReport, Report
@@ -19,9 +21,9 @@ def server(monkeypatch):
 
 
 def test_only_news_is_sent(server, tmp_path):
-    assert publish(fleet(1), {}, tmp_path) == 0
+    assert publish(fleet(1), Outputs(), tmp_path) == 0
     assert server.taken == []
-    assert publish(fleet(20), {}, tmp_path) == 3
+    assert publish(fleet(20), Outputs(), tmp_path) == 3
     (message,) = server.taken
     assert message["text"].splitlines() == [
         "jetprov drift: news on 1 of 20 boards: 16 ok, 3 drifted, 1 unreachable",
@@ -34,7 +36,7 @@ def test_only_news_is_sent(server, tmp_path):
 def test_the_text_of_files_stays_on_the_site(server, tmp_path):
     report = fleet(3)
     report.hosts["cam-002"].news = report.hosts["cam-002"].differences[0].new = True
-    publish(report, {}, tmp_path)
+    publish(report, Outputs(), tmp_path)
     assert "app.conf" in json.dumps(server.taken)
     assert "batch" not in json.dumps(server.taken)
 
@@ -43,7 +45,7 @@ def test_the_text_of_files_stays_on_the_site(server, tmp_path):
 def test_news_that_was_not_taken_fails_the_run_and_goes_with_the_next(server, tmp_path, capsys, status):
     server.status = status
     for night in ("20261224-031500", "20261225-031500"):
-        assert publish(fleet(2, night), {"report": [tmp_path / "a.md"]}, tmp_path) == 1
+        assert publish(fleet(2, night), Outputs(report=[tmp_path / "a.md"]), tmp_path) == 1
     complaint = capsys.readouterr().err
     assert "did not get the news" in complaint
     assert "127.0.0.1" not in complaint
@@ -52,20 +54,20 @@ def test_news_that_was_not_taken_fails_the_run_and_goes_with_the_next(server, tm
 
     server.status = 200
     for _ in range(2):
-        assert publish(fleet(1), {}, tmp_path) == 0
+        assert publish(fleet(1), Outputs(), tmp_path) == 0
     assert [one["jetprov"]["run_id"] for one in server.taken] == ["20261224-031500", "20261225-031500"]
 
 
 def test_news_is_sent_even_where_it_cannot_be_kept(server, tmp_path):
     (tmp_path / "file").touch()
-    assert publish(fleet(2), {}, tmp_path / "file") == 1
+    assert publish(fleet(2), Outputs(), tmp_path / "file") == 1
     assert len(server.taken) == 1
 
 
 def test_the_address_may_be_in_a_file_and_hold_a_login(server, tmp_path):
     file = tmp_path / "address"
     file.write_text(f"\ufeff{server.url.replace('//', '//me:a%40b@')}\r\n")
-    publish(fleet(2), {"webhook_file": file}, tmp_path)
+    publish(fleet(2), Outputs(webhook_file=file), tmp_path)
     assert server.last_headers["Authorization"] == "Basic bWU6YUBi"
 
 
@@ -74,9 +76,9 @@ def test_the_address_may_be_in_a_file_and_hold_a_login(server, tmp_path):
 )
 def test_a_bad_address_is_refused_without_being_quoted(monkeypatch, address):
     monkeypatch.setenv("JETPROV_WEBHOOK", address)
-    for flags in ({}, {"webhook_file": address}):
+    for flags in (Outputs(), Outputs(webhook_file=Path(address))):
         with pytest.raises(InputError) as refusal:
-            check_outputs(flags)
+            check_outputs(flags, ())
         assert SECRET not in str(refusal.value)
 
 

@@ -1,5 +1,6 @@
 """`audit` and `rules`."""
 
+from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated
 
@@ -15,25 +16,18 @@ class FailOn(str, Enum):
     never = "never"
 
 
-@flags.taking(flags.BOARDS, flags.RUN, flags.TASKS)
-def audit(
-    context: typer.Context,
-    inventory: flags.Inventory = None,
-    playbook: flags.Playbook = None,
-    fail_on: Annotated[
-        FailOn, typer.Option(case_sensitive=False, help="The least severity that fails a board (exit 3).")
-    ] = FailOn.warning,
-    allow_pause: flags.AllowPause = False,
-    skip_gate: flags.SkipGate = None,
-    diff: flags.Diff = False,
-) -> None:
+@dataclass(kw_only=True)
+class Audit(flags.Command, flags.Pause, flags.Tasks):
     """Tell whether the boards are fit to ship: rules, declared state and gates. It changes nothing.
 
     It is useful with nothing declared. Example: jetprov audit inventory.yml -K --fail-on error
     """
-    from jetprov.cli.run.apply import run_command
 
-    raise typer.Exit(run_command("audit", {**context.params, "gates": True, "fail_on": fail_on.value}))
+    work = "apply:audit"
+
+    fail_on: Annotated[
+        FailOn, typer.Option(case_sensitive=False, help="The least severity that fails a board (exit 3).")
+    ] = FailOn.warning
 
 
 def rules(

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def explain(
     file: Annotated[Path | None, typer.Argument(help="By default, or with -, standard input.")] = None,
-    json: flags.Json = False,
+    json: flags.JsonFlag = False,
 ) -> None:
     """Say what a log or a command's output is, what it shows and what to do.
 

@@ -6,12 +6,11 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="Run virtual Jetson boards on this machine.", no_args_is_help=True)
+from jetprov.cli.app import App
 
 Directory = Annotated[Path, typer.Argument(metavar="DIR", help="The lab's directory.")]
 
 
-@app.command()
 def up(
     directory: Directory,
     specs: Annotated[
@@ -34,7 +33,6 @@ def up(
     typer.echo(f"Inventory: {lab.inventory}")
 
 
-@app.command("exec")
 def execute(
     directory: Directory,
     host: Annotated[str, typer.Argument(metavar="HOST")],
@@ -49,7 +47,6 @@ def execute(
     raise typer.Exit(Lab(directory).board(host).execute(command))
 
 
-@app.command()
 def fault(
     directory: Directory,
     host: Annotated[str, typer.Argument(metavar="HOST")],
@@ -71,7 +68,6 @@ def fault(
     Lab(directory).fault(host, kind)
 
 
-@app.command()
 def down(directory: Directory) -> None:
     """End the boards and delete their disks. Your own files in DIR stay.
 
@@ -84,7 +80,6 @@ def down(directory: Directory) -> None:
     )
 
 
-@app.command()
 def profiles() -> None:
     """List the kinds of board.
 
@@ -95,3 +90,8 @@ def profiles() -> None:
     names = profile_names()
     for name in names:
         typer.echo(f"{name:{max(map(len, names))}}  {load_profile(name).summary}")
+
+
+app = App("Run virtual Jetson boards on this machine.")
+app.add(up, fault, down, profiles)
+app.add(execute, name="exec")

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.console import Console
 
+from jetprov.cli.flags import Json
 from jetprov.cuda.binaries import GpuCode
 from jetprov.cuda.targets import Target
 from jetprov.cuda.verdicts import judge
@@ -13,11 +14,9 @@ from jetprov.report.cuda_model import CacheReport, CudaReport, InspectReport
 from jetprov.report.model import ExitCode
 from jetprov.report.terminal.cuda import lines_of
 
-Flags = Mapping[str, Any]
 
-
-def show(report: InspectReport | CacheReport | CudaReport, flags: Flags) -> ExitCode:
-    if flags["json"]:
+def show(report: InspectReport | CacheReport | CudaReport, flags: Json) -> ExitCode:
+    if flags.json:
         print(report.to_json())
     else:
         console = Console(highlight=False, soft_wrap=True)

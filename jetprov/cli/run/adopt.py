@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+from jetprov.cli.commands.drift import Adopt
 from jetprov.cli.outputs import publish
-from jetprov.cli.run.apply import Flags, new_console
+from jetprov.cli.run.apply import new_console
 from jetprov.cli.run.drift import project_with_names
 from jetprov.drift.adopt import adopt
 from jetprov.engine.project.loader import Project
@@ -15,18 +16,18 @@ from jetprov.report.terminal.recap import print_recap
 from jetprov.report.terminal.text import plain
 
 
-def run_adopt(flags: Flags) -> ExitCode:
+def run_adopt(flags: Adopt) -> ExitCode:
     console = new_console()
-    project, (host,) = project_with_names(flags, ("host",), "jetprov adopt INVENTORY HOST")
-    path = None if str(flags["output"]) == "-" else Path(flags["output"] or _usual_place(project, host))
-    if path and path.exists() and (not flags["force"] or not path.is_file() or _is_inventory(path, project)):
+    project, (host,) = project_with_names(flags, (flags.host,), "jetprov adopt INVENTORY HOST")
+    path = None if str(flags.output) == "-" else flags.output or _usual_place(project, host)
+    if path and path.exists() and (not flags.force or not path.is_file() or _is_inventory(path, project)):
         remedy = "Replace it with --force, name another file with -o, or print the variables with '-o -'."
         raise InputError("this exists, and was left as it is", Origin(str(path)), remedy)
     adoption = adopt(project, host)
     adopted = adoption.report.hosts[host].status == "ok"
     notes = _write(path, adoption.text()) if adopted and path else []
     code = publish(adoption.report, flags, project.state_dir)
-    if flags["json"]:
+    if flags.json:
         more = {"variables": adoption.variables, "file": str(path) if adopted and path else None}
         print(json.dumps(adoption.report.model_dump() | more, indent=2))
     elif adopted:

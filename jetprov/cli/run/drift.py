@@ -1,44 +1,46 @@
 """From the flags of `drift` and `diff` to their runs and their output."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 
 from rich.console import Console
 from rich.text import Text
 
+from jetprov.cli.commands.drift import Adopt, Diff, Drift
+from jetprov.cli.flags import Rollout, Run
+from jetprov.cli.options import project_from
 from jetprov.cli.outputs import exit_code, publish
-from jetprov.cli.run.apply import Flags, list_only, new_console, perform, project_from
+from jetprov.cli.run.apply import list_only, new_console, perform
 from jetprov.drift.diff import Side, compare, side_of
 from jetprov.drift.exit_policy import Policy, parse_duration
-from jetprov.drift.fix import fix
+from jetprov.drift.fix import check_fix, fix
 from jetprov.drift.recorder import Recorder
 from jetprov.drift.unreported import Untold
 from jetprov.engine.project.loader import Project
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.inventory.settings import load_settings
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.terminal.drift import difference_lines, drift_lines, is_worth_a_mail, moment
 from jetprov.report.terminal.text import indented, one_line, status_word
 
-_ONLY_FOR_FIX = ("allow_reboot", "canary", "no_canary", "soak", "max_failures")
 
-
-def run_drift(flags: Flags) -> ExitCode:
+def run_drift(flags: Drift) -> ExitCode:
     console, policy = new_console(), _policy(flags)
-    project = project_from("drift", flags)
+    project = project_from("drift", flags, flags.inventory)
     if list_only(project, flags, console):
         return ExitCode.OK
     run = partial(perform, console=console, flags=flags)
     untold = Untold()
     recorder = Recorder(project, policy, untold=untold)
     report = run(project, recorder)
-    if flags["fix"]:
+    if flags.fix:
         report = fix(project, report, policy, run, untold)
     code = publish(report, flags, project.state_dir)
-    if flags["json"]:
+    if flags.json:
         print(report.to_json(), flush=True)
-    elif not flags["quiet"] or report.interrupted or any(map(is_worth_a_mail, report.hosts.values())):
-        _print(console, drift_lines(report, flags["verbose"] > 0, quiet=flags["quiet"]))
+    elif not flags.quiet or report.interrupted or any(map(is_worth_a_mail, report.hosts.values())):
+        _print(console, drift_lines(report, flags.verbose > 0, quiet=flags.quiet))
     if report.hosts and not recorder.is_saved:
         # Nothing has been accepted, and no later night could tell what has moved since this one.
         return ExitCode.FAILED
@@ -51,9 +53,9 @@ def run_drift(flags: Flags) -> ExitCode:
     return code
 
 
-def run_diff(flags: Flags) -> ExitCode:
+def run_diff(flags: Diff) -> ExitCode:
     console = new_console()
-    project, written = project_with_names(flags, ("first", "second"), "jetprov diff INVENTORY A B")
+    project, written = project_with_names(flags, (flags.first, flags.second), "jetprov diff INVENTORY A B")
     if written[0] == written[1]:
         raise InputError(
             "both sides are the same", remedy=f"For an earlier state, write '{written[0]}@good'."
@@ -63,12 +65,12 @@ def run_diff(flags: Flags) -> ExitCode:
         project, options=replace(project.options, only={one.host for one in sides if not one.when})
     )
     recorder = _Comparing(project, dict(zip(written, sides, strict=True)))
-    report = perform(project, recorder, console=console, flags={**flags, "json": True}, command="diff")
+    report = perform(project, recorder, console=console, flags=Run(json=True), command="diff")
     code = publish(report, flags, project.state_dir)
-    if flags["json"]:
+    if flags.json:
         print(report.to_json())
     else:
-        _print(console, _diff_lines(report, first, second, flags["verbose"]))
+        _print(console, _diff_lines(report, first, second, flags.verbose))
     return code
 
 
@@ -90,30 +92,25 @@ class _Comparing(Recorder):
         report.hosts = {name: side.report for name, side in self._sides.items()}
 
 
-def project_with_names(flags: Flags, names: Sequence[str], usage: str) -> tuple[Project, list[str]]:
-    """With -i, the first name has been taken for the inventory."""
-    words = [str(flags[key]) for key in ("inventory_flag", "inventory", *names) if flags[key] is not None]
-    if len(words) == len(names) and not flags["inventory_flag"]:
-        words[:0] = map(str, flags["settings"].inventory[:1])
-    if len(words) != len(names) + 1:
-        raise InputError("the arguments do not fit", remedy=f"Write: {usage}")
-    return project_from(
-        "facts", {**flags, "inventory_flag": None, "inventory": words[0], "limit": None}
-    ), words[1:]
+def project_with_names(
+    flags: Adopt | Diff, names: Sequence[str | None], usage: str
+) -> tuple[Project, list[str]]:
+    """With -i or ansible.cfg, the first name has been taken for the inventory."""
+    words = [str(word) for word in (flags.inventory, *names) if word is not None]
+    if len(words) > len(names) and not flags.inventory_flag:
+        return project_from("facts", flags, flags.inventory), words[1:]
+    if len(words) == len(names) and (flags.inventory_flag or load_settings().inventory):
+        return project_from("facts", flags, None), words
+    raise InputError("the arguments do not fit", remedy=f"Write: {usage}")
 
 
-def _policy(flags: Flags) -> Policy:
-    if flags["accept"] and flags["fix"]:
-        raise InputError("--accept contradicts --fix", remedy="Fix first, and then accept what is left.")
-    if not flags["fix"] and (given := [name for name in _ONLY_FOR_FIX if flags[name]]):
-        raise InputError(
-            f"--{given[0].replace('_', '-')} is for --fix", remedy="drift alone changes nothing."
-        )
-    grace = parse_duration(flags["offline_grace"])
+def _policy(flags: Drift) -> Policy:
+    check_fix(flags.fix, flags.accept, {one.name: getattr(flags, one.name) for one in fields(Rollout)})
+    grace = parse_duration(flags.offline_grace)
     if grace is None:
-        problem = f"'{flags['offline_grace']}' is not a length of time"
+        problem = f"'{flags.offline_grace}' is not a length of time"
         raise InputError(problem, Origin("--offline-grace"), "Give it a unit: 90m, 36h, 3d or 2w.")
-    return Policy(flags["accept"], flags["fail_on"], grace)
+    return Policy(flags.accept, flags.fail_on, grace)
 
 
 def _diff_lines(report: Report, first: Side, second: Side, verbose: bool) -> Iterable[Text]:

@@ -1,15 +1,15 @@
 """From the flags of `history` to the list of runs, or to one board's timeline."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
+from jetprov.cli.commands.drift import History
 from jetprov.drift.timeline import Event, events_of
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.history import retention
@@ -22,14 +22,14 @@ from jetprov.report.terminal.drift import difference_lines, moment
 from jetprov.report.terminal.text import indented, one_line, plain, status_word
 
 
-def run_history(flags: Mapping[str, Any]) -> None:
+def run_history(flags: History) -> None:
     state_dir, host = _subject(flags)
-    if flags["keep_days"]:
-        retention.keep_days(state_dir, flags["keep_days"], now())
+    if flags.keep_days:
+        retention.keep_days(state_dir, flags.keep_days, now())
     days = retention.days_kept(state_dir)
     result: dict[str, object] = {"format": 1, "command": "history", "findings": [], "keep_days": days}
     if host is None:
-        runs = list_runs(state_dir, flags["last"])[::-1]
+        runs = list_runs(state_dir, flags.last)[::-1]
         result["runs"] = list(map(asdict, runs))
         lines = [
             *_runs(runs),
@@ -45,20 +45,20 @@ def run_history(flags: Mapping[str, Any]) -> None:
             "host": host,
             "last_seen": notes.last_seen,
             "last_good": notes.good and notes.good.model_dump(),
-            "timeline": [event.model_dump() for event in events[-flags["last"] :]],
+            "timeline": [event.model_dump() for event in events[-flags.last :]],
         }
-        lines = list(_timeline(events, notes, flags["last"]))
-    if flags["json"]:
+        lines = list(_timeline(events, notes, flags.last))
+    if flags.json:
         print(json.dumps(result, indent=2))
     else:
         Console(highlight=False).print(Text("\n").join(lines), soft_wrap=True)
 
 
-def _subject(flags: Mapping[str, Any]) -> tuple[Path, str | None]:
+def _subject(flags: History) -> tuple[Path, str | None]:
     """With -i, or with --state-dir and no inventory, the host has been taken for the inventory."""
-    words = [str(flags[key]) for key in ("inventory_flag", "inventory", "host") if flags[key] is not None]
-    given = Path(flags["state_dir"]) if flags["state_dir"] else None
-    if given and len(words) == 1 and not flags["inventory_flag"] and not Path(words[0]).exists():
+    words = [str(word) for word in (flags.inventory_flag, flags.inventory, flags.host) if word is not None]
+    given = flags.state_dir
+    if given and len(words) == 1 and not flags.inventory_flag and not Path(words[0]).exists():
         return given, words[0]
     if len(words) > 2:
         raise InputError("too many arguments", remedy="Write: jetprov history INVENTORY [HOST]")

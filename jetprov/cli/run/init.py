@@ -3,14 +3,16 @@
 import re
 import shlex
 import tempfile
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
 
 from pydantic import Field
 
 from jetprov.authoring import scaffold
-from jetprov.cli.ansible_cfg import complete
-from jetprov.cli.run.apply import new_console, project_from
+from jetprov.cli.commands.init import Init
+from jetprov.cli.flags import Login, Run
+from jetprov.cli.options import project_from
+from jetprov.cli.run.apply import new_console
 from jetprov.drift.adopt import Adoption, adopt
 from jetprov.errors import InputError, Origin
 from jetprov.report.cuda_model import LocalReport
@@ -27,18 +29,18 @@ class InitReport(LocalReport):
     files: list[str] = Field([])
 
 
-def run_init(folder: Path, board: str | None, flags: dict[str, Any]) -> ExitCode:
+def run_init(flags: Init) -> ExitCode:
     """Nothing is written unless the board could be read."""
-    console = new_console()
+    console, folder, board = new_console(), flags.folder, flags.board
     scaffold.check_room(folder)
     host, connection = _login(board or _EXAMPLE_BOARD, flags)
     inventory = scaffold.inventory_text(host, connection)
     adoption = _adopt(host, inventory, flags) if board else None
     if adoption and adoption.report.exit_code:
-        print(adoption.report.to_json()) if flags["json"] else print_recap(console, adoption.report)
+        print(adoption.report.to_json()) if flags.json else print_recap(console, adoption.report)
         return adoption.report.exit_code
     files = scaffold.write_project(folder, inventory, adoption.text() if adoption else None)
-    if flags["json"]:
+    if flags.json:
         print(InitReport(files=[str(folder / name) for name in files]).to_json())
         return ExitCode.OK
     path = shlex.quote(str(folder / scaffold.INVENTORY))
@@ -49,28 +51,28 @@ def run_init(folder: Path, board: str | None, flags: dict[str, Any]) -> ExitCode
     return ExitCode.OK
 
 
-def _login(board: str, flags: dict[str, Any]) -> tuple[str, dict[str, object]]:
+def _login(board: str, flags: Init) -> tuple[str, dict[str, object]]:
     """The host, and the variables that reach it again. A password is never among them."""
     address = _ADDRESS.fullmatch(board.strip().removeprefix("ssh://"))
     if not address or not 0 < int(address["port"] or 22) < 1 << 16:
         remedy = "Write it as nvidia@cam-01, or nvidia@192.168.55.1:22."
         raise InputError(f"'{board}' is not the address of a board", Origin("--from"), remedy)
     variables = {
-        "ansible_user": flags["user"] or address["user"],
+        "ansible_user": flags.user or address["user"],
         "ansible_port": address["port"] and int(address["port"]),
-        "ansible_ssh_private_key_file": flags["private_key"] and _absolute(flags["private_key"]),
-        "ansible_ssh_common_args": flags["ssh_common_args"],
+        "ansible_ssh_private_key_file": flags.private_key and _absolute(flags.private_key),
+        "ansible_ssh_common_args": flags.ssh_common_args,
     }
     return address["host"], {name: value for name, value in variables.items() if value is not None}
 
 
-def _absolute(path: str) -> str:
-    return str(Path(path).expanduser().absolute())
+def _absolute(path: Path) -> str:
+    return str(path.expanduser().absolute())
 
 
-def _adopt(host: str, inventory: str, flags: dict[str, Any]) -> Adoption:
+def _adopt(host: str, inventory: str, flags: Init) -> Adoption:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, scaffold.INVENTORY)
         path.write_text(inventory, encoding="utf-8")
-        complete(flags := {**flags, "inventory": path}, warn=True)
-        return adopt(project_from("facts", flags), host)
+        login = {one.name: getattr(flags, one.name) for one in fields(Login)}
+        return adopt(project_from("facts", Run(**login), path), host)

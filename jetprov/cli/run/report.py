@@ -9,7 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from jetprov.cli import outputs
-from jetprov.cli.outputs import Flags
+from jetprov.cli.commands.report import Report as Flags
 from jetprov.errors import InputError, JetprovError, Origin, did_you_mean
 from jetprov.history import runs
 from jetprov.inventory.loader import folder_of
@@ -25,12 +25,17 @@ from jetprov.report.terminal.text import plain
 _RUN_ID = re.compile(r"\d{8}-\d{6}[\w.-]*")
 
 
+def run_report(flags: Flags) -> ExitCode:
+    paths = list(map(Path, flags.sources or ()))
+    return merge(paths[1:], flags) if flags.sources and flags.sources[0] == "merge" else show(paths, flags)
+
+
 def show(sources: Sequence[Path], flags: Flags) -> ExitCode:
     """Rendering an old run has succeeded, however that run ended."""
-    if len(sources) > 1 or flags["allow_missing"] or flags["history"]:
+    if len(sources) > 1 or flags.allow_missing or flags.history:
         raise InputError("only a merge takes several reports", remedy="Use 'jetprov report merge FILE...'.")
     source = sources[0] if sources else None
-    inventory, run, saved = flags["inventory_flag"], flags["run"], None
+    inventory, run, saved = flags.inventory_flag, flags.run, None
     if source and source.suffix.lower() == ".json":
         saved = source
     elif source and _RUN_ID.fullmatch(str(source)):
@@ -39,25 +44,25 @@ def show(sources: Sequence[Path], flags: Flags) -> ExitCode:
         inventory = source
     if inventory and not Path(inventory).exists():
         raise InputError("there is no such file", Origin(str(inventory)))
-    if saved and (run or flags["command"]):
+    if saved and (run or flags.command):
         raise InputError("a saved report is one run", remedy="Leave out --run and --command.")
-    state_dir = Path(flags["state_dir"] or _beside(inventory) / ".jetprov")
+    state_dir = Path(flags.state_dir or _beside(inventory) / ".jetprov")
     _check(flags, [Path(one) for one in (saved, inventory) if one])
-    report = load_report(saved) if saved else runs.load_report(state_dir, run, flags["command"])
+    report = load_report(saved) if saved else runs.load_report(state_dir, run, flags.command)
     problems = _put_out(report, flags, [state_dir])
     return outputs.exit_code(report, problems) if problems else ExitCode.OK
 
 
 def merge(paths: Sequence[Path], flags: Flags) -> ExitCode:
-    if not paths or flags["run"] or flags["command"]:
+    if not paths or flags.run or flags.command:
         raise InputError("a merge takes files", remedy="Name the JSON report of every shard.")
     _check(flags, paths)
-    histories = [Path(path) for path in (flags["state_dir"], *(flags["history"] or ())) if path]
+    histories = [Path(path) for path in (flags.state_dir, *(flags.history or ())) if path]
     for folder in histories:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder", Origin("--history"))
     parts = [(path, load_report(path)) for path in paths]
-    report = merging.merge(parts, timedelta(hours=flags["within"]), flags["allow_missing"])
+    report = merging.merge(parts, timedelta(hours=flags.within), flags.allow_missing)
     return outputs.exit_code(report, _put_out(report, flags, histories))
 
 
@@ -67,25 +72,25 @@ def _beside(inventory: str | Path | None) -> Path:
 
 
 def _check(flags: Flags, inputs: Sequence[Path]) -> None:
-    if (form := flags["form"]) and form not in FORMATS.values():
+    if (form := flags.form) and form not in FORMATS.values():
         raise InputError(
             f"there is no format '{form}'", Origin("--format"), did_you_mean(form, FORMATS.values())
         )
-    if flags["json"] and flags["form"] not in (None, "json"):
+    if flags.json and flags.form not in (None, "json"):
         raise InputError("--json contradicts --format", remedy="Leave one out.")
-    for path in flags["report"] or ():
+    for path in flags.report or ():
         check_destination(Path(path), inputs)
 
 
 def _put_out(report: Report, flags: Flags, histories: Sequence[Path]) -> list[JetprovError]:
-    problems = outputs.write_reports(report, flags, histories)
-    if form := "json" if flags["json"] else flags["form"]:
+    problems = outputs.write_reports(report, flags.report or (), histories)
+    if form := "json" if flags.json else flags.form:
         sys.stdout.buffer.write(outputs.rendered(report, form, histories, problems).encode())
         return problems
     console = Console(highlight=False, soft_wrap=True)
     console.print(plain(f"{report.command} of {started(report):%Y-%m-%d %H:%M} UTC, {tally(report)}", "bold"))
     for caveat in caveats(report):
         console.print(plain(caveat, "yellow"))
-    for line in () if flags["report"] else trouble_lines(report):
+    for line in () if flags.report else trouble_lines(report):
         console.print(line)
     return problems

@@ -3,23 +3,24 @@
 import json
 from collections import Counter
 from dataclasses import asdict
-from typing import Any
 
 from rich.text import Text
 
+from jetprov.cli.commands.validate import Validate
 from jetprov.cli.errors import error_lines
-from jetprov.cli.run.apply import new_console, options_from, paths_from
+from jetprov.cli.flags import Tasks
+from jetprov.cli.options import inputs_from
+from jetprov.cli.run.apply import new_console
 from jetprov.errors import InputError
+from jetprov.inventory.settings import load_settings
 from jetprov.report.model import ExitCode
 from jetprov.validate import Problem, validate_project
 
 
-def run_validate(flags: dict[str, Any]) -> ExitCode:
-    # Nothing is asked for, since nothing is reached.
-    flags |= {"ask_pass": False, "ask_become_pass": False}
-    found = validate_project(*paths_from(flags), options_from("apply", flags))
+def run_validate(flags: Validate) -> ExitCode:
+    found = validate_project(*inputs_from("apply", Tasks(**asdict(flags)), flags.inventory, load_settings()))
     counts = Counter(problem.severity for problem in found.problems)
-    if flags["json"]:
+    if flags.json:
         sizes = {"hosts": found.hosts, "tasks": len(found.tasks)}
         findings = list(map(_as_json, found.problems))
         print(json.dumps({"format": 1, "command": "validate", **sizes, "findings": findings}, indent=2))

@@ -11,15 +11,15 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jetprov.cli.ansible_cfg import vault_ids
+from jetprov.cli.commands import vault
+from jetprov.cli.flags import Vault
 from jetprov.errors import InputError, Origin, did_you_mean
-from jetprov.inventory.settings import load_settings
+from jetprov.inventory.settings import Settings, load_settings
 from jetprov.parsing.vault import encrypt, is_encrypted, parse_envelope
 from jetprov.parsing.vault_passwords import PROMPT, VaultId
-
-Flags = Mapping[str, Any]
 
 _STREAM = Path("-")
 # In memory, so that what an editor writes never reaches a disk.
@@ -35,27 +35,27 @@ class _Opened(NamedTuple):
     label: str
 
 
-def encrypt_files(flags: Flags) -> None:
+def encrypt_files(flags: vault.Encrypt) -> None:
     contents = {path: _read(path) for path in _files(flags)}
     for path, data in contents.items():
         if is_encrypted(data):
             raise InputError("the file is encrypted already", Origin(str(path)))
     key = _key_to_encrypt(flags)
-    _write_all({Path(flags["output"] or path): encrypt(data, *key) for path, data in contents.items()}, flags)
+    _write_all({flags.output or path: encrypt(data, *key) for path, data in contents.items()}, flags)
 
 
-def decrypt_files(flags: Flags) -> None:
+def decrypt_files(flags: vault.Decrypt) -> None:
     files = _open(_files(flags), flags)
-    _write_all({Path(flags["output"] or file.path): file.plain for file in files}, flags)
+    _write_all({flags.output or file.path: file.plain for file in files}, flags)
 
 
-def view(flags: Flags) -> None:
-    for file in _open(_files(flags), flags):
+def view(flags: vault.View) -> None:
+    for file in _open(flags.files, flags):
         _write(_STREAM, file.plain)
 
 
-def edit(flags: Flags) -> None:
-    (file,) = _open([Path(flags["file"])], flags)
+def edit(flags: vault.Edit) -> None:
+    (file,) = _open([flags.file], flags)
     _check_writable(file.path)
     if (plain := _edited(file.path, file.plain)) == file.plain:
         print(f"{file.path} is unchanged. {_MUST_WAIT}", file=sys.stderr)
@@ -63,8 +63,8 @@ def edit(flags: Flags) -> None:
         _save_edit(file.path, file.data, encrypt(plain, file.password, file.label))
 
 
-def create(flags: Flags) -> None:
-    if os.path.lexists(path := Path(flags["file"])):
+def create(flags: vault.Create) -> None:
+    if os.path.lexists(path := flags.file):
         raise InputError("the file exists", Origin(str(path)), "Use 'jetprov vault edit' or 'encrypt'.")
     key = _key_to_encrypt(flags)
     with _about(path):
@@ -75,46 +75,46 @@ def create(flags: Flags) -> None:
     _save_edit(path, None, encrypt(plain, *key))
 
 
-def rekey(flags: Flags) -> None:
-    named, file = flags["new_vault_id"], flags["new_vault_password_file"]
+def rekey(flags: vault.Rekey) -> None:
+    named, file = flags.new_vault_id, flags.new_vault_password_file
     if named and file:
         raise InputError("two new passwords were given", remedy="Leave one out.")
-    files = _open(_files(flags), flags)
+    files = _open(flags.files, flags)
     new = VaultId.parse(named) if named else VaultId(str(file or PROMPT))
     password = _new_password(new)
     sealed = {one.path: encrypt(one.plain, password, new.label if named else one.label) for one in files}
     _write_all(sealed, flags)
 
 
-def encrypt_string(flags: Flags) -> None:
+def encrypt_string(flags: vault.EncryptString) -> None:
     key = _key_to_encrypt(flags)
-    if flags["text"] not in (None, "-"):
-        plain = os.fsencode(flags["text"])
+    if flags.text is not None and flags.text != "-":
+        plain = os.fsencode(flags.text)
     else:
         plain = getpass.getpass("Text to encrypt: ").encode() if sys.stdin.isatty() else _read(_STREAM)
     if not plain:
         raise InputError("there is nothing to encrypt", remedy="Type the text, or pipe it in.")
     if plain.count(b"\n") == 1 and plain.endswith(b"\n"):
         print("warning: the value ends in a newline; printf or `echo -n` leaves that out", file=sys.stderr)
-    head = f"{flags['name']}: " if flags["name"] else ""
+    head = f"{flags.name}: " if flags.name else ""
     print(f"{head}!vault |\n{textwrap.indent(encrypt(plain, *key).decode(), ' ' * 10)}", end="")
 
 
-def _files(flags: Flags) -> list[Path]:
-    if flags.get("output") and len(flags["files"]) > 1:
+def _files(flags: vault.Encrypt | vault.Decrypt) -> list[Path]:
+    if flags.output and len(flags.files) > 1:
         raise InputError("--output is for one file")
-    return [Path(name) for name in flags["files"]]
+    return flags.files
 
 
-def _ids(flags: Flags) -> list[VaultId]:
+def _ids(flags: Vault) -> list[VaultId]:
     return vault_ids(flags, load_settings(), ask=False) or [VaultId(PROMPT)]
 
 
-def _key_to_encrypt(flags: Flags) -> tuple[bytes, str]:
+def _key_to_encrypt(flags: vault.Encrypting) -> tuple[bytes, str]:
     # A flag wins over ansible.cfg.
-    named = flags["vault_id"] or flags["vault_password_file"] or flags["ask_vault_pass"]
-    ids = vault_ids(flags, None, ask=False) if named and not flags["encrypt_vault_id"] else _ids(flags)
-    if label := flags["encrypt_vault_id"]:
+    named = flags.vault_id or flags.vault_password_file or flags.ask_vault_pass
+    ids = vault_ids(flags, Settings(), ask=False) if named and not flags.encrypt_vault_id else _ids(flags)
+    if label := flags.encrypt_vault_id:
         labels = [one.label for one in ids]
         if label not in labels:
             raise InputError(f"no vault id has the label '{label}'", None, did_you_mean(label, labels))
@@ -133,7 +133,7 @@ def _new_password(vault_id: VaultId) -> bytes:
     return password
 
 
-def _open(paths: Sequence[Path], flags: Flags) -> list[_Opened]:
+def _open(paths: Sequence[Path], flags: Vault) -> list[_Opened]:
     ids, opened = _ids(flags), []
     for path in paths:
         data, origin = _read(path), Origin(str(path))
@@ -174,7 +174,7 @@ def _save_edit(path: Path, before: bytes | None, data: bytes) -> None:
     raise InputError("the file has changed while you were editing it", Origin(str(path)), remedy)
 
 
-def _write_all(contents: Mapping[Path, bytes], flags: Flags) -> None:
+def _write_all(contents: Mapping[Path, bytes], flags: Vault) -> None:
     passwords = {Path(one.source).expanduser().resolve() for one in _ids(flags) if one.source != PROMPT}
     for path in contents:
         if path.resolve() in passwords:

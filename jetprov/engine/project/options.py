@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from jetprov.engine.rollout.serial import Amount
+from jetprov.errors import InputError, Origin
 from jetprov.inventory.settings import Settings
 from jetprov.inventory.shards import Shard
 from jetprov.parsing.vault_passwords import VaultId
@@ -58,12 +59,29 @@ class Options:
     soak: float = 0
     max_failures: Amount | None = None
     resume: bool = False
+    # A change that a canary has rejected may be tried again.
+    retry_rejected: bool = False
     # For rollback.
     run: str | None = None
     force: bool = False
     # For drift and audit, which otherwise stop no service to measure a gate.
     allow_pause: bool = False
 
+    def __post_init__(self) -> None:
+        if self.forks < 1:
+            raise InputError("forks must be 1 or more")
+        if not self.soak >= 0:
+            raise InputError("soak must be 0 or more")
+        if not self.gradual and (self.canary or self.soak):
+            raise InputError("--no-canary contradicts --canary and --soak", remedy="Leave one out.")
+
     @property
     def inspecting(self) -> bool:
         return self.command in INSPECTING
+
+
+def failure_limit(given: int | str | None) -> Amount | None:
+    try:
+        return None if given is None else Amount.parse(given)
+    except ValueError as error:
+        raise InputError(str(error), Origin("--max-failures")) from None
