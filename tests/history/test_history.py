@@ -30,7 +30,7 @@ WRITER = """
 import os, signal, sys
 from pathlib import Path
 from jetprov.history import retention
-from tests.drift.test_history import report, save_run
+from tests.history.test_history import report, save_run
 folder, name = Path(sys.argv[1]), sys.argv[2]
 if name == "killed":
     # With all rows written, and a cache so small that they have reached the file.
