@@ -125,6 +125,8 @@ class Change:
     # The task fails with this once the steps are done, and they stay.
     failure: JetprovError | None = None
     findings: Sequence[Finding] = ()
+    # The versions, commits or digests that a loose wish has come to on this board. Others need a new canary.
+    resolved: Mapping[str, str] = field(default_factory=dict)
     # Paused units that must not be started again after the run.
     stopped_units: Collection[str] = ()
     # A file's text before and after, by path, when the situation wants it.
