@@ -15,7 +15,6 @@ from jetprov.errors import InputError, Origin, each_error
 from jetprov.findings import Finding, Severity
 from jetprov.inventory.ignored import ignored_files, ignored_variables
 from jetprov.parsing.error_collector import Mistakes
-from jetprov.playbook.login_facts import login_facts_under_become
 from jetprov.playbook.model import Task
 from jetprov.redaction import redact
 from jetprov.templating.scope import NotKnownYet, Scope
@@ -62,9 +61,6 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
         problems += [_problem("suspect", "warning", warning) for warning in project.playbook.warnings]
         ignored = [*ignored_variables(project.inventory.definitions()), *ignored_files(project.inventory)]
         problems += [Problem(one.rule, "info", one.message, one.origin) for one in ignored]
-        if playbook:
-            differing = login_facts_under_become(project.playbook, project.inventory, project.extra_vars)
-            problems += [_problem("suspect", "warning", warning) for warning in differing]
         known = len(project.playbook.warnings)
         _check(project, mistakes, seen, result)
         refusals = {task.unsupported.origin for task in result.tasks if task.unsupported}

@@ -4,6 +4,8 @@ import os
 from typing import Any, Dict
 
 Request = Dict[str, Any]
+# Stands where the middle of a very long output was.
+OUTPUT_CUT = "\n[output cut]\n"
 
 
 class Refusal(Exception):

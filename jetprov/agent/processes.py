@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import os
 import select
 import selectors
@@ -12,9 +13,11 @@ import time
 from typing import Any, Dict, List, Tuple
 
 from .accounts import actor, become, login_environment, path_of
-from .common import Refusal, Request, native
+from .common import OUTPUT_CUT, Refusal, Request, native
 
 _KEPT_AT_EACH_END = 2 << 20
+# For a user's own program, whose conditions read all of it. Two such streams fit in one reply.
+_WHOLE_OUTPUT = 30 << 20
 _GRACE_SECONDS = 2.0
 _POLL_SECONDS = 0.1
 
@@ -26,20 +29,24 @@ _guards: List["subprocess.Popen[bytes]"] = []
 class _Output:
     """One stream of a program, without its middle when it is very long."""
 
-    def __init__(self) -> None:
+    def __init__(self, whole: bool = False) -> None:
+        self._limit = _WHOLE_OUTPUT if whole else 2 * _KEPT_AT_EACH_END
         self._data = bytearray()
         self._cut = False
 
     def add(self, chunk: bytes) -> None:
         self._data += chunk
-        if len(self._data) > 2 * _KEPT_AT_EACH_END:
+        if len(self._data) > self._limit:
             del self._data[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END]
             self._cut = True
 
     def text(self) -> str:
-        if self._cut:
-            self._data[_KEPT_AT_EACH_END:_KEPT_AT_EACH_END] = b"\n[output cut]\n"
-        return self._data.decode("utf-8", "replace")
+        text = self._data.decode("utf-8", "replace")
+        # In a reply, one byte can take six.
+        if self._cut or (len(text) > _WHOLE_OUTPUT // 12 and len(json.dumps(text)) > _WHOLE_OUTPUT):
+            self._data[_KEPT_AT_EACH_END:-_KEPT_AT_EACH_END] = OUTPUT_CUT.encode()
+            return self._data.decode("utf-8", "replace")
+        return text
 
 
 def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
@@ -89,10 +96,12 @@ def _expanded(word: str, environment: Dict[str, str]) -> str:
         os.environ.update(own)
 
 
-def _converse(process: "subprocess.Popen[bytes]", stdin: bytes, deadline: float) -> Tuple[str, str]:
+def _converse(
+    process: "subprocess.Popen[bytes]", stdin: bytes, deadline: float, whole: bool
+) -> Tuple[str, str]:
     assert process.stdout
     assert process.stderr
-    stdout, stderr = _Output(), _Output()
+    stdout, stderr = _Output(whole), _Output(whole)
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ, stdout)
         selector.register(process.stderr, selectors.EVENT_READ, stderr)
@@ -167,7 +176,7 @@ def _outcome(request: Request) -> Dict[str, Any]:
     if log:
         stdout, stderr = _follow(process, log, deadline)
     else:
-        stdout, stderr = _converse(process, request["stdin"].encode("utf-8"), deadline)
+        stdout, stderr = _converse(process, request["stdin"].encode("utf-8"), deadline, "timed" in request)
     timed_out = not _ends_within(process, deadline - time.monotonic())
     if timed_out:
         _end_group(process)

@@ -2,23 +2,30 @@
 
 import ipaddress
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from jetprov.errors import UnreadableOutput
+from jetprov.facts.platform import PLATFORM_FACTS, PlatformSurvey
+from jetprov.parsing.placeholders import Unavailable
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Read, ReadText, Stat
 from jetprov.remote.session import Request
 
 Part = dict[str, object]
 
-_USER = ("user_id", "user_uid", "user_gid", "user_gecos", "user_dir", "user_shell")
+USER_FACTS = ("user_id", "user_uid", "user_gid", "user_gecos", "user_dir", "user_shell")
+# The key of the `Logins` among the facts. Templates do not see it.
+LOGINS = "logins"
 _MEMORY = ("memtotal_mb", "memfree_mb", "swaptotal_mb", "swapfree_mb")
 TEMPLATE_FACTS = (
-    *_USER,
+    *USER_FACTS,
+    *("real_user_id", "effective_user_id", "real_group_id", "effective_group_id"),
+    *PLATFORM_FACTS,
     *_MEMORY,
     *("memory_mb", "processor_vcpus", "processor_nproc", "mounts", "uptime_seconds", "date_time"),
     *("fqdn", "domain", "default_ipv4", "all_ipv4_addresses", "interfaces"),
@@ -50,6 +57,37 @@ _TIME_FIELDS = {
     "tz": "%Z",
     "tz_offset": "%z",
 }
+
+
+class Account(NamedTuple):
+    name: str
+    uid: int
+    gid: int
+    gecos: str
+    home: str
+    shell: str
+
+
+@dataclass(frozen=True)
+class Logins:
+    """What it takes to give the facts of a user that a play becomes."""
+
+    passwd: str = field(repr=False)
+    # It is sudo's, if anything in the run needs root.
+    agent_environment: Mapping[str, str] = field(repr=False)
+
+    def account(self, user: str) -> Account | None:
+        for name, uid, gid, *rest in re.findall(
+            r"^([^:\n]+):.*?:(\d+):(\d+):(.*):(.*):(.*)", self.passwd, re.M
+        ):
+            if user in (name, uid):
+                return Account(name, int(uid), int(gid), *rest)
+        return None
+
+    @staticmethod
+    def refusal(user: str) -> Unavailable:
+        remedy = "If a task makes this user, run `setup` after it."
+        return Unavailable(f"the facts of '{user}' are not known, since /etc/passwd does not list it", remedy)
 
 
 class Interface(BaseModel):
@@ -84,13 +122,19 @@ class SystemSurvey:
         self._apt = reader.ask(Stat("/usr/bin/apt-get"))
         names = ("meminfo", "uptime", "net/route", "sys/kernel/hostname", "1/comm")
         paths = [*(f"/proc/{name}" for name in names), "/etc/hosts", "/etc/machine-id"]
-        paths += ["/etc/os-release", "/etc/lsb-release"]
+        paths += ["/etc/os-release", "/etc/lsb-release", "/etc/passwd", "/proc/self/environ"]
+        self._platform = PlatformSurvey(reader)
         self._files = {path: reader.ask(ReadText(path)) for path in paths}
 
     @property
     def parts(self) -> Sequence[Callable[[], Part]]:
         """Each can fail without the others."""
-        return (self._basics, self._network, self._names, self._memory, self._software)
+        own = (self._basics, self._network, self._names, self._memory, self._software, self._logins)
+        return (*own, *self._platform.parts)
+
+    def _logins(self) -> Part:
+        pairs = (pair.partition("=") for pair in self._text("/proc/self/environ").split("\0") if pair)
+        return {LOGINS: Logins(self._text("/etc/passwd"), {name: value for name, _, value in pairs})}
 
     def _text(self, path: str) -> str:
         return (self._files[path].value or "").strip()
@@ -100,10 +144,12 @@ class SystemSurvey:
         numbers = [int(number) for number in re.findall(r"\d+", machine.python)[:3]]
         version = dict(zip(("major", "minor", "micro"), numbers, strict=False))
         return {
-            **dict(zip(_USER, machine.user, strict=True)),
+            **dict(zip(USER_FACTS, machine.user, strict=True)),
+            **dict.fromkeys(("real_user_id", "effective_user_id"), machine.user[1]),
+            **dict.fromkeys(("real_group_id", "effective_group_id"), machine.user[2]),
             "date_time": date_time(machine.time, *machine.zone),
             "python_version": machine.python,
-            "python": {"version": version, "version_info": numbers},
+            "python": {"version": version, "version_info": numbers, "type": "cpython"},
             "kernel_version": machine.kernel_version,
             "processor_vcpus": machine.processors,
             "processor_nproc": machine.usable_processors,

@@ -1,5 +1,6 @@
 """Splits `name=value` shorthand, in which quotes and templates may hold spaces."""
 
+import codecs
 import re
 from collections.abc import Collection, Iterator
 
@@ -10,6 +11,9 @@ _JINJA = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
 _WORD = re.compile(rf"(?:{_QUOTED}|\\.|\S)+", re.DOTALL)
 _NAME = re.compile(r"([\w.-]+)=")
+_ESCAPE = re.compile(
+    r"""\\(?:U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[\\'"abfnrtv])"""
+)
 _MASK = "\0"
 
 
@@ -53,5 +57,5 @@ def _words(text: str) -> Iterator[tuple[re.Match[str], str | None, str]]:
             continue
         value = text[word.start() + name.end() : word.end()]
         if re.fullmatch(_QUOTED, word[0][name.end() :], re.DOTALL):
-            value = value[1:-1].replace('\\"', '"') if value[0] == '"' else value[1:-1]
-        yield word, name[1], value
+            value = value[1:-1]
+        yield word, name[1], _ESCAPE.sub(lambda escape: codecs.decode(escape[0], "unicode-escape"), value)

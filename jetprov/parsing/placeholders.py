@@ -67,8 +67,21 @@ class Pending:
     def _refuse(self, *_: object) -> NoReturn:
         raise NotKnownYet(self._name)
 
-    __bool__ = __str__ = __repr__ = __iter__ = __len__ = __int__ = __float__ = __hash__ = _refuse
-    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __contains__ = _refuse
+    def _use(self, *_: object) -> NoReturn:
+        self._refuse()
+
+    __bool__ = __str__ = __repr__ = __iter__ = __len__ = __int__ = __float__ = __hash__ = _use
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __add__ = __radd__ = __contains__ = _use
+
+
+class Unavailable(Pending):
+    """A part of a value that jetprov does not have. Any use of it fails, even with a default."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        self._message, self._remedy = message, remedy
+
+    def _refuse(self, *_: object) -> NoReturn:
+        raise InputError(self._message, None, self._remedy)
 
 
 def known(value: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,6 +50,7 @@ _TAGS = {None, "!", "!unsafe"} | {
     _STANDARD + name for name in ("str", "int", "float", "bool", "null", "seq", "map")
 }
 _NO_BREAK_SPACE = re.compile(r"(^ *-?|:) ?\xa0")
+_INVISIBLE = re.compile(r"^((?: *-)*)[ \t]+$", re.MULTILINE)
 _ESCAPED_PAIR = re.compile(r"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
 _QUOTE_TEMPLATES = 'Put quotes around a value that starts with a template: "{{ name }}".'
 
@@ -121,7 +123,7 @@ def open_value(encrypted: str, origin: Origin | None) -> Located:
 
 
 def parse_yaml(text: str, source_name: str) -> object:
-    lines = [line.rstrip(" \t") for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))]
+    lines = re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))
     text = "\n".join(lines)
     if text.startswith(("{", "[")):
         # JSON writes a character beyond U+FFFF as two escapes, which YAML refuses.
@@ -132,8 +134,11 @@ def parse_yaml(text: str, source_name: str) -> object:
             Origin(source_name, text.count("\n", 0, unprintable.start()) + 1),
             "Remove it, and save the file as UTF-8.",
         )
-    try:
+    with suppress(yaml.MarkedYAMLError):
         return _Builder(text, source_name).document()
+    # YAML refuses a tab on a line that is otherwise empty, and an editor does not show it.
+    try:
+        return _Builder(_INVISIBLE.sub(r"\1", text), source_name).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, lines, source_name) from None
 

@@ -139,6 +139,8 @@ class _PlayReader:
             prompts=prompts,
             late_files=late_files,
             become=context.settings.get("become", False),
+            become_user=context.settings.get("become_user"),
+            gather_facts=own.get("gather_facts", True),
         )
 
     def _check_notified(self, notified: list[str], handlers: list[Task], broken_names: set[str]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.error_collector import expect_mapping
 from jetprov.parsing.values import Map, Text, kind_of, merged, origin_of, source_text
+from jetprov.playbook import path_variables
 from jetprov.templating.scope import Scope, UndefinedVariable, is_template
 
 # Where a lookup that feeds a loop looks first, by the module of its task.
@@ -24,8 +25,19 @@ class Expression(str):
     """An argument that the user wrote out as a bare expression. No value that a template gives is one."""
 
 
+class _Becoming:
+    become: object
+    become_user: object | None
+
+    def user_in(self, scope: Scope) -> str | None:
+        """The user that it becomes, if any. A host's variables win over the keywords."""
+        if not scope.flag(scope.raw("ansible_become") if "ansible_become" in scope else self.become):
+            return None
+        return source_text(scope.get("ansible_become_user") or scope.render(self.become_user) or "root")
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Task:
+class Task(_Becoming):
     name: str
     module: str
     origin: Origin
@@ -94,7 +106,9 @@ class Task:
             layers.append(expect_mapping(value, f"the arguments of {self.module}", origin))
         # Where `{{ item }}` gives the arguments, a missing one is missing from the item.
         is_indirect = bool(layers) and isinstance(self.argument_layers[-1], Text)
-        return merged(*layers, origin=(layers[-1].origin if is_indirect else None) or self.origin)
+        arguments = merged(*layers, origin=(layers[-1].origin if is_indirect else None) or self.origin)
+        path_variables.expand(arguments, self, scope)
+        return arguments
 
     def items(self, scope: Scope) -> list[object] | None:
         if self.loop is None:
@@ -276,7 +290,7 @@ VariablesFile = Callable[[Scope], Map]
 
 
 @dataclass(frozen=True, eq=False)
-class Play:
+class Play(_Becoming):
     name: str
     hosts: Text
     origin: Origin
@@ -295,6 +309,8 @@ class Play:
     # Those of `vars_files` that each host reads for itself.
     late_files: Sequence[VariablesFile] = ()
     become: object = False
+    become_user: object | None = None
+    gather_facts: object = True
 
     def tasks(self) -> Iterator[Task]:
         """Every task of the steps, and then the handlers."""

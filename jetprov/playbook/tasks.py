@@ -15,6 +15,7 @@ from jetprov.playbook.arguments import check_argument_names, read_arguments, wit
 from jetprov.playbook.context import Context
 from jetprov.playbook.keywords import read_keywords
 from jetprov.playbook.model import Task
+from jetprov.playbook.path_variables import as_templates
 from jetprov.templating.scope import check_templates
 
 _OF_THE_TASK_ALONE = ("register", "changed_when", "failed_when", "undo", "until", "retries", "delay", "poll")
@@ -43,7 +44,10 @@ class TaskReader:
             value for name, value in context.module_defaults.items() if without_prefix(name) == module
         ]
         given = (*defaults, *([own["args"]] if "args" in own else []), arguments)
-        layers = tuple(with_expressions(self._without_warn(layer, module), model) for layer in given)
+        layers = tuple(
+            as_templates(with_expressions(self._without_warn(layer, module), model), module)
+            for layer in given
+        )
         check_argument_names(layers, module, model, entry.key_origin(key) or origin, self.mistakes)
         if "delegate_to" not in own:
             self._warn_of_connection(own.get("vars"))

@@ -25,11 +25,11 @@ _LIST_MERGES: dict[str, Callable[[list[Any], list[Any]], list[Any]]] = {
 
 
 def flatten(items: Iterable[Any], levels: int | None = None, skip_nulls: bool = True) -> list[Any]:
-    flat = []
+    flat, nulls = [], (None, "None", "null") if skip_nulls else ()
     for item in items:
         if isinstance(item, list | tuple) and levels != 0:
             flat += flatten(item, None if levels is None else levels - 1, skip_nulls)
-        elif item is not None or not skip_nulls:
+        elif item not in nulls:
             flat.append(item)
     return flat
 

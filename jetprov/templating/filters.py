@@ -128,7 +128,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "b64decode": _b64decode,
     "b64encode": _b64encode,
     "basename": lambda path: posixpath.basename(str(path)),
-    "bool": lambda value: bool(parse_boolean(value)),
+    "bool": lambda value: _BOOLEANS.get(value.lower(), False) if isinstance(value, str) else value == 1,
     "checksum": _digest,
     "commonpath": lambda paths: posixpath.commonpath(list(map(str, paths))),
     "dirname": lambda path: posixpath.dirname(str(path)),

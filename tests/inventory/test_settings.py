@@ -149,23 +149,11 @@ def test_a_playbook_is_told_from_an_inventory_however_it_starts(start):
     assert list(project().plays_by_host) == ["cam-01", "cam-02"]
 
 
-def test_validate_names_unread_files_and_the_logins_facts_under_become(tmp_path):
-    plays = """\
-- hosts: all
-  tasks: [{debug: {var: ansible_env.HOME}}]
-- hosts: all
-  become: true
-  tasks:
-    - debug: {msg: "{{ ansible_env.PATH }} {{ ansible_user }}"}
-      when: ansible_facts['env']['USER'] == 'root'
-    - template: {src: unit.j2, dest: /unit}
-"""
-    files = {"site.yml": plays, "unit.j2": "\nUser={{ ansible_user_id }}", "host_vars/cam-01.yml": ""}
+def test_validate_names_unread_files(tmp_path):
+    files = {"site.yml": "- hosts: all", "host_vars/cam-01.yml": ""}
     write_files(tmp_path, {**files, "inv/host_vars/cam-1.yml": "", "group_vars/all.YML": ""})
     problems = validate_project(Path("inv/hosts"), Path("site.yml"), Options(command="plan")).problems
     assert sorted((Path(one.origin.source).name, one.origin.line, one.severity) for one in problems) == [
         ("all.YML", 0, "info"),
         ("cam-1.yml", 0, "info"),
-        ("site.yml", 7, "warning"),
-        ("unit.j2", 2, "warning"),
     ]

@@ -92,7 +92,10 @@ def test_unsafe_text_is_plain():
 def test_how_a_file_was_saved_makes_no_difference(tmp_path, start, ending):
     (tmp_path / "f").write_bytes((start + DOCUMENT.replace("\n", ending)).encode())
     document = load_yaml(tmp_path / "f")
-    assert document == parse_yaml(DOCUMENT, "f")
+    expected, blanks = parse_yaml(DOCUMENT, "f"), ending.rstrip("\r\n")
+    # Within a block, the blanks are part of the text.
+    expected["cam"]["script"] = f"one{blanks}\n\ntwo{blanks}\n"
+    assert document == expected
     assert document["cam"].key_origin("list").line == 10
 
 

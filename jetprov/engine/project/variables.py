@@ -3,13 +3,16 @@
 import copy
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Literal
 
+from jetprov.engine.project.fact_user import Gatherer, facts_under_become, gatherers
 from jetprov.engine.project.hostvars import HostLists, HostVars
 from jetprov.engine.project.loader import Project
 from jetprov.engine.rollout.barriers import BarrierPosition, Position
+from jetprov.errors import InputError
 from jetprov.facts.gather import SYSTEM_FACTS, Facts
+from jetprov.facts.system import LOGINS, Logins
 from jetprov.parsing.values import merged
 from jetprov.playbook.model import Play, Task
 from jetprov.remote.session import Greeting
@@ -59,6 +62,11 @@ class Variables:
         self._facts: dict[str, object] = {
             f"ansible_{name}": UNKNOWN for name in ("facts", "env", *SYSTEM_FACTS)
         }
+        self._gatherers: Mapping[Gatherer, Gatherer] = {}
+        self._logins: Logins | None = None
+        # The facts as each play or `setup` task has gathered them, and those in force.
+        self._gathered: dict[Gatherer, dict[str, object]] = {}
+        self._login_facts = self._facts
 
     def of(self, host: str) -> "Variables":
         return self._fleet.get(host) or self._fleet.setdefault(
@@ -70,9 +78,14 @@ class Variables:
             "jetson": facts.as_dict()["jetson"],
             "ansible_user": greeting.login,
         }
-        self._facts = facts_as_variables(facts, greeting)
-        everything = {name.removeprefix("ansible_"): value for name, value in self._facts.items()}
-        self._facts["ansible_facts"] = {**everything, "jetson": self._fallbacks["jetson"]}
+        self._facts = self._login_facts = self._under_both_names(facts_as_variables(facts, greeting))
+        logins = facts.for_templates.get(LOGINS)
+        self._logins, self._gathered = logins if isinstance(logins, Logins) else None, {}
+        self._gatherers = self._gatherers or gatherers(self.project.plays_by_host.get(self.host, ()))
+
+    def _under_both_names(self, facts: Mapping[str, object]) -> dict[str, object]:
+        short = {name.removeprefix("ansible_"): one for name, one in facts.items() if name != "ansible_facts"}
+        return {**facts, "ansible_facts": {**short, "jetson": self._fallbacks["jetson"]}}
 
     def set(self, layer: Layer, values: Mapping[str, object], by: "Variables | None" = None) -> None:
         barrier = (by or self).barrier
@@ -156,6 +169,17 @@ class Variables:
                 self.expect("")
 
     def scope(self, play: Play, task: Task | None = None) -> Scope:
+        gatherer = self._gatherers.get(task or play) or self._gatherers.get(play)
+        if gatherer and self._logins:
+            if gatherer not in self._gathered:
+                self._facts = self._login_facts
+                # A `become` that cannot be read fails the tasks that it holds for.
+                with suppress(InputError, NotKnownYet):
+                    scope, login = Scope(*self._layers(play, task)), str(self._fallbacks["ansible_user"])
+                    if differing := facts_under_become(gatherer, scope, self._logins, login):
+                        self._facts = self._under_both_names({**self._facts, **differing})
+                    self._gathered[gatherer] = self._facts
+            self._facts = self._gathered.get(gatherer, self._facts)
         return Scope(*self._layers(play, task))
 
     def _fact_layers(self) -> Iterator[Mapping[str, object]]:
@@ -186,10 +210,10 @@ class Variables:
 
 def facts_as_variables(facts: Facts, greeting: Greeting) -> dict[str, object]:
     # The environment is for templates alone: it may hold secrets, so it is not among the report's facts.
-    return {
-        **{f"ansible_{name}": value for name, value in {**facts.for_templates, **facts.system}.items()},
-        "ansible_env": greeting.environment,
-    }
+    found = {**facts.for_templates, **facts.system, "env": greeting.environment}
+    if isinstance(python := found.get("python"), Mapping):
+        found["python"] = {**python, "executable": greeting.python}
+    return {f"ansible_{name}": value for name, value in found.items() if name != LOGINS}
 
 
 class _Unforeseen(Mapping[str, object]):

@@ -1,6 +1,7 @@
 """`command` and `shell`: the user's own programs. Only running them tells what they change."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
@@ -8,10 +9,12 @@ from typing import ClassVar, Generic, TypeVar
 
 from pydantic import Field, model_validator
 
+from jetprov.agent.common import OUTPUT_CUT
 from jetprov.argument_types import AnyPath, CommandLine, CommandWord
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change, Module, Situation
 from jetprov.parsing.arguments import Arguments, Word
+from jetprov.parsing.placeholders import Unavailable
 from jetprov.redaction import hide_parts, holds_secret
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Glob, Outcome
@@ -75,10 +78,17 @@ ProgramArgumentsT = TypeVar("ProgramArgumentsT", bound=ProgramArguments)
 
 
 def _registered(code: int, stdout: str, stderr: str, strip: bool = True) -> dict[str, object]:
-    if strip:
-        stdout, stderr = stdout.rstrip("\r\n"), stderr.rstrip("\r\n")
-    lines = {"stdout_lines": stdout.splitlines(), "stderr_lines": stderr.splitlines()}
-    return {"rc": code, "stdout": stdout, "stderr": stderr, **lines}
+    # A program that could not be started registers the number of the system's error.
+    not_started = code in (126, 127) and re.fullmatch(r"\[Errno (\d{1,3})\] .*", stderr)
+    result: dict[str, object] = {"rc": int(not_started[1]) if not_started else code}
+    for name, text in {"stdout": stdout, "stderr": "" if not_started else stderr}.items():
+        text = text.rstrip("\r\n") if strip else text
+        result |= {name: text, f"{name}_lines": text.splitlines()}
+        if len(text) > 1 << 20 and OUTPUT_CUT in text:
+            remedy = "Send it to a file on the board, and search that with grep."
+            too_long = Unavailable(f"the command's {name} is over 30 MiB, and was not kept whole", remedy)
+            result |= dict.fromkeys((name, f"{name}_lines"), too_long)
+    return result
 
 
 def _times(outcome: Outcome) -> dict[str, str]:
@@ -110,7 +120,8 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
     def diff(self, state: str | None, situation: Situation) -> Change:
         arguments = self.arguments
         if state:
-            return Change(message=f"not run, since {state}", result=_registered(0, "", "") | _NO_TIMES)
+            result = _registered(0, f"skipped, since {state}", "") | _NO_TIMES
+            return Change(message=f"not run, since {state}", result=result)
         run = Timed(
             arguments.argv_to_run(),
             timeout=situation.timeout or DEFAULT_TIMEOUT,
@@ -133,7 +144,7 @@ class _Program(Module[ProgramArgumentsT, str | None], Generic[ProgramArgumentsT]
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
         (outcome,) = outcomes
-        verdict = {} if outcome.ok else {"failed": True, "msg": outcome.summary("the command")}
+        verdict = {"msg": ""} if outcome.ok else {"failed": True, "msg": outcome.summary("the command")}
         wanted = self.arguments
         result = _registered(outcome.code, outcome.stdout, outcome.stderr, wanted.strip_empty_ends)
         return {

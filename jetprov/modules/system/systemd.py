@@ -65,6 +65,8 @@ class SystemdArguments(Arguments):
 @dataclass(frozen=True)
 class _Shown(Unit):
     properties: Mapping[str, str] = field(default_factory=dict)
+    # Of an indirect unit: the disabled ones among those that its `Also=` names.
+    disabled_companions: tuple[str, ...] = ()
 
 
 @dataclass
@@ -110,7 +112,16 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         file_state = found.get("UnitFileState", "")
         if script and file_state == "generated":
             file_state = script.value.stdout.strip()
-        return _Shown(found["LoadState"], found["ActiveState"], file_state, found)
+        waiting = (
+            self._disabled_companions(board) if self.arguments.enabled and file_state == "indirect" else ()
+        )
+        return _Shown(found["LoadState"], found["ActiveState"], file_state, found, waiting)
+
+    def _disabled_companions(self, board: Reader) -> tuple[str, ...]:
+        text = board.get(Query(self._on_unit("cat").argv)).answer("systemctl cat")
+        names = " ".join(re.findall(r"^\s*Also\s*=(.*)", text, re.M)).split()
+        asked = {name: board.ask(Query(self._systemctl("is-enabled", "--", name).argv)) for name in names}
+        return tuple(name for name, reply in asked.items() if reply.value.stdout.strip() == "disabled")
 
     def diff(self, state: Unit | None, situation: Situation) -> Change:
         wanted = self.arguments
@@ -131,6 +142,9 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         if wanted.enabled not in (None, enabled) and state.file_state not in _NOT_SWITCHABLE:
             verbs = ("enable", "disable") if wanted.enabled else ("disable", "enable")
             plan.add("enabled", enabled, wanted.enabled, *verbs)
+        if isinstance(state, _Shown) and state.disabled_companions:
+            plan.add("enabled", False, True, "enable", None)
+            plan.undo.insert(0, self._systemctl("disable", "--", *state.disabled_companions))
         self._add_state(plan, running)
         if wanted.masked and not masked:
             plan.add("masked", False, True, "mask", "unmask")

@@ -162,7 +162,7 @@ def described(found: FileInfo | None) -> dict[str, object]:
     if found is None:
         return {"state": "absent"}
     state = "file" if found.kind == "special" else found.kind
-    fields = {"state": state, "mode": f"{found.mode:04o}", "uid": found.uid, "gid": found.gid}
+    fields = {"state": state, "mode": f"0{found.mode:03o}", "uid": found.uid, "gid": found.gid}
     if isinstance(found, Found):
         fields |= {"owner": found.owner or str(found.uid), "group": found.group or str(found.gid)}
         fields |= {"checksum": found.sha1} if found.sha1 else {}

@@ -36,7 +36,7 @@ def test_the_login_keeps_its_own_environment_beside_tasks_that_use_sudo(work):
         - debug: var=own.stdout_lines[0]
         - debug: {msg: "{{ ansible_env.HOME }}"}
     """)
-    assert messages(work.apply(playbook).expect(0)) == ["own.stdout_lines[0]: /ssh", "/home/nvidia"]
+    assert messages(work.apply(playbook).expect(0)) == ["own.stdout_lines[0]: /ssh", "/root"]
 
 
 def test_conditions_decide_what_ran_changed_and_failed(work):
