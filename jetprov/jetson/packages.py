@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from jetprov.errors import UnreadableOutput
-from jetprov.jetson.versions import l4t_of_package, leading, ordered
+from jetprov.jetson.versions import dpkg_order, l4t_of_package, leading
 
 CORE = "nvidia-l4t-core"
 STOCK_KERNEL = "nvidia-l4t-kernel"
@@ -104,7 +104,7 @@ def versions_of(component: Component, installed: Mapping[str, Package]) -> list[
     found = {
         package.version for name, package in installed.items() if re.fullmatch(component.versioned_by, name)
     }
-    return sorted(found, key=ordered, reverse=True)
+    return sorted(found, key=dpkg_order, reverse=True)
 
 
 def version_of(component: Component, installed: Mapping[str, Package]) -> str | None:

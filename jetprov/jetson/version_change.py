@@ -9,7 +9,7 @@ from jetprov.jetson import catalogue, packages
 from jetprov.jetson.bsp import IMAGE_BUILD_FLAG, Bsp
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.pins import ESSENTIAL, Declaration, Pin
-from jetprov.jetson.versions import ordered, series_of
+from jetprov.jetson.versions import is_later, ordered, series_of
 
 # Left free beyond what the packages need: their scripts build an initrd and stage firmware.
 RESERVE_BYTES = 300 * 2**20
@@ -49,7 +49,7 @@ def wish_of(declaration: Declaration, pins: Sequence[Pin], bsp: Bsp) -> Wish | N
         stays = name in packages.FIRMWARE and ordered(own or "") > ordered(release or "")
         if own and release and own != release and name not in declaration.packages and not stays:
             ways.append((own, release))
-    down = [ordered(found.rpartition(":")[2]) > ordered(to.rpartition(":")[2]) for found, to in ways]
+    down = [is_later(found, to) for found, to in ways]
     return Wish(
         bsp.release, release, {name: pin.declared for name, pin in unmet.items()}, not all(down), any(down)
     )

@@ -10,7 +10,7 @@ from jetprov.jetson import packages, pins
 from jetprov.jetson.apt import Offers, Size, Transaction
 from jetprov.jetson.packages import COMPONENTS, Package
 from jetprov.jetson.version_change import Wish
-from jetprov.jetson.versions import l4t_of_package, leading, ordered, satisfies
+from jetprov.jetson.versions import dpkg_order, l4t_of_package, leading, ordered, satisfies
 
 # What tells one generation's name from the next: libnvinfer8, cuda-cudart-11-4, libcudnn9-cuda-12.
 _GENERATION = re.compile(r"-cuda-\d+$|(-\d+-\d+|-\d+\.\d+)$|(?<=[a-z])(?<!python)\d+(?=-|$)")
@@ -53,13 +53,13 @@ def request_for(
         offered = offers.get(subject, [])
         if not (matching := [own for own in offered if satisfies(own, version)]):
             raise _not_offered(subject, version, offered)
-        request.install[subject] = max(matching, key=ordered)
+        request.install[subject] = max(matching, key=dpkg_order)
         request.movable.append(subject)
     return request
 
 
 def _not_offered(subject: str, version: str, offered: Collection[str]) -> NotOffered:
-    others = f", only {', '.join(sorted(set(offered), key=ordered))}" if offered else ""
+    others = f", only {', '.join(sorted(set(offered), key=dpkg_order))}" if offered else ""
     return NotOffered(f"the package sources do not offer {subject} {version}{others}")
 
 
@@ -72,7 +72,7 @@ def _add_bsp(
         # One release has several stamps, so no version can be built from another.
         offered = offers.get(package.name, [])
         if matching := [version for version in offered if l4t_of_package(version) == release]:
-            request.install[package.name] = max(matching, key=ordered)
+            request.install[package.name] = max(matching, key=dpkg_order)
         elif package.name in pins.ESSENTIAL:
             raise _not_offered(
                 package.name, f"of L4T {release}", [*filter(None, map(l4t_of_package, offered))]
@@ -100,7 +100,7 @@ def _add_component(
     for member in packages.matching(installed, component.members):
         # CUDA's libraries have versions of their own, and carry the toolkit's in their name.
         counterparts = [
-            (satisfies(version, exact), ordered(version), name, version)
+            (satisfies(version, exact), dpkg_order(version), name, version)
             for name in offers
             if _GENERATION.sub("", name) == _GENERATION.sub("", member.name)
             for version in offers[name]
@@ -109,7 +109,7 @@ def _add_component(
         if counterparts:
             *_, name, version = max(counterparts)
             request.install[name] = version
-            newer = ordered(member.version) > ordered(version)
+            newer = dpkg_order(member.version) > dpkg_order(version)
             if name != member.name and newer and not component.side_by_side:
                 request.remove.append(member.name)
 
@@ -131,7 +131,7 @@ def check(
             "Declare versions of them that suit the move in jetson_packages, or remove them first.",
         )
     for name in set(packages.FIRMWARE) & planned.install.keys() & installed.keys():
-        if ordered(planned.install[name]) < ordered(installed[name].version):
+        if dpkg_order(planned.install[name]) < dpkg_order(installed[name].version):
             message = f"the move would downgrade {name}, and boot firmware cannot go back"
             raise JetprovError(message, "Reflash the board instead.")
 

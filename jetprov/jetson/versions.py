@@ -9,6 +9,8 @@ _RELEASE_FILE = re.compile(r"# R(\d+) \(release\), REVISION: (\d+)(?:\.(\d+))?\b
 _L4T_IN_PACKAGE = re.compile(r"(?:^|-tegra-)(\d\d\.\d+\.\d+)-")
 _DEEPSTREAM_FILE = re.compile(r"^Version: (\d+(?:\.\d+)+)", re.MULTILINE)
 _CUDA_TEXT = re.compile(r"(?:CUDA Version|Cuda compilation tools, release) (\d+\.\d+)")
+# A part of a package's version: each run of other characters, as weights, with the number that follows it.
+_Runs = list[tuple[list[int], int]]
 
 
 def l4t_of_release_file(text: str) -> str:
@@ -60,7 +62,36 @@ def leading(version: str, parts: int | None = None) -> str:
 
 
 def ordered(version: str) -> tuple[int, ...]:
+    """For versions that are only numbers, such as releases. A package's version needs `dpkg_order`."""
     return tuple(int(number) for number in re.findall(r"\d+", version))
+
+
+def dpkg_order(version: str) -> tuple[int, _Runs, _Runs]:
+    """A key that sorts package versions as dpkg does: by epoch, upstream version and revision."""
+    epoch, rest = _split_epoch(version)
+    upstream, revision = rest.rsplit("-", 1) if "-" in rest else (rest, "")
+    return int(epoch or 0), _runs(upstream), _runs(revision)
+
+
+def is_later(found: str, declared: str) -> bool:
+    """As in `satisfies`, a declared version without an epoch stands for any epoch."""
+    return dpkg_order(found if _split_epoch(declared)[0] else _split_epoch(found)[1]) > dpkg_order(declared)
+
+
+def _split_epoch(version: str) -> tuple[str, str]:
+    match = re.match(r"([0-9]+):", version)
+    return (match[1], version[match.end() :]) if match else ("", version)
+
+
+def _runs(part: str) -> _Runs:
+    """The last run is always empty, so that the end of one version meets a `~` in a longer one."""
+    runs = re.findall(r"([^0-9]*)([0-9]*)", part or "0")
+    return [([*map(_weight, text), 0], int(number or 0)) for text, number in runs]
+
+
+def _weight(character: str) -> int:
+    """`~` comes before the end of a run, and letters come before the other characters."""
+    return -1 if character == "~" else ord(character) + (0 if character.isalpha() else 256)
 
 
 def satisfies(found: str, declared: str) -> bool:
