@@ -57,6 +57,7 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "run": processes.run,
     "on_exit": processes.on_exit,
     "machine": system_info.describe,
+    "clock": system_info.clock,
     "user": accounts.find_user,
     "group": accounts.find_group,
     "incoming": resumable_upload.held,

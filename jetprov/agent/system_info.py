@@ -46,6 +46,11 @@ def _mounts() -> List[Dict[str, Any]]:
     return mounts
 
 
+def clock(_: Request) -> Dict[str, Any]:
+    with open("/proc/sys/kernel/random/boot_id") as file:
+        return {"boot_id": file.read().strip(), "monotonic": time.monotonic(), "wall": time.time()}
+
+
 def describe(_: Request) -> Dict[str, Any]:
     login, now = actor({"user": os.getuid() == 0 and os.environ.get("SUDO_USER")}), time.localtime()
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:

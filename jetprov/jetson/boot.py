@@ -1,11 +1,12 @@
 """What a board boots: the entry that extlinux.conf selects, and the firmware's slots."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 
 from jetprov.errors import UnreadableOutput
+from jetprov.findings import Finding
 
 EXTLINUX = "/boot/extlinux/extlinux.conf"
 
@@ -20,6 +21,13 @@ class BootEntry:
     device_tree: str | None = None
     overlays: Sequence[str] = ()
 
+    @property
+    def files(self) -> list[tuple[str, str]]:
+        """Each file that the entry names, after its key."""
+        named = [("LINUX", self.kernel), ("INITRD", self.initrd), ("FDT", self.device_tree)]
+        named += [("OVERLAYS", overlay) for overlay in self.overlays]
+        return [(key, path) for key, path in named if path]
+
 
 @dataclass(frozen=True)
 class Firmware:
@@ -32,17 +40,23 @@ class Firmware:
     active_slot: str | None = None
 
 
+def _settings(text: str) -> list[tuple[str, str]]:
+    """The launcher takes `#` for the start of a comment anywhere in a line."""
+    rows = [line.partition("#")[0].split(maxsplit=1) for line in text.splitlines()]
+    return [(row[0], "".join(row[1:]).strip()) for row in rows if row]
+
+
+def default_label(text: str) -> str:
+    return dict(_settings(text)).get("DEFAULT", "")
+
+
 def parse_extlinux(text: str) -> BootEntry:
     """The entry that DEFAULT names, or the first. Even `primary` need not boot /boot/Image."""
-    default = ""
+    default = default_label(text)
     entries: dict[str, dict[str, str]] = {}
     fields: dict[str, str] = {}
-    for line in text.splitlines():
-        key, *rest = line.split(maxsplit=1) or [""]
-        value = "".join(rest).strip()
-        if key == "DEFAULT":
-            default = value
-        elif key == "LABEL":
+    for key, value in _settings(text):
+        if key == "LABEL":
             fields = {}
             entries.setdefault(value, fields)
         else:
@@ -53,6 +67,19 @@ def parse_extlinux(text: str) -> BootEntry:
         raise UnreadableOutput(f"{EXTLINUX}, which selects no kernel", text)
     overlays = tuple(name.strip() for name in chosen.get("OVERLAYS", "").split(",") if name.strip())
     return BootEntry(label, chosen["LINUX"], chosen.get("INITRD"), chosen.get("FDT"), overlays)
+
+
+def missing_files(entry: BootEntry, absent: Collection[str]) -> list[Finding]:
+    return [
+        Finding(
+            "boot-file-missing",
+            "error",
+            f"the boot entry '{entry.label}' names {path} as {key}, and that file is missing or empty",
+            "Restore the file or correct the entry before the next reboot.",
+        )
+        for key, path in entry.files
+        if path in absent
+    ]
 
 
 def parse_slots(output: str) -> Firmware:

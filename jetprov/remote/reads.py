@@ -36,6 +36,13 @@ class Account(BaseModel, frozen=True):
     home: str
 
 
+class Moment(BaseModel, frozen=True):
+    boot_id: str
+    # Seconds on the clock that systemd uses. Unlike /proc/uptime, it stands still while the board sleeps.
+    monotonic: float
+    wall: float
+
+
 class Outcome(BaseModel, frozen=True):
     """How a program ended. A negative code is the signal that ended it."""
 
@@ -182,6 +189,15 @@ class FindGroup(Read[int | None]):
 
     def parse(self, value: Any) -> int | None:
         return _NUMBER.validate_python(value)
+
+
+@dataclass(frozen=True)
+class Clock(Read[Moment]):
+    def request(self) -> Request:
+        return {"verb": "clock", "live": True}
+
+    def parse(self, value: Any) -> Moment:
+        return Moment.model_validate(value)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What every changed board must pass, with nothing declared. Each check compares with an earlier reading."""
