@@ -7,7 +7,7 @@ from hypothesis import settings
 from jetprov.parsing.vault_passwords import use_vault_ids
 from jetprov.redaction import forget_all
 
-pytest_plugins = ["tests.lab_fixtures", "tests.workspace_fixtures"]
+pytest_plugins = ["tests.lab_fixtures", "tests.workspace_fixtures", "tests.memory.fixtures"]
 
 settings.register_profile("quick", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("quick")
