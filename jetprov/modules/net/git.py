@@ -180,9 +180,10 @@ class Git(Module[GitArguments, _State]):
             before |= {"commit": old.commit, "modified": len(old.modified), "repo": _without_login(old.url)}
             steps, undo = commands.updating(old, None if is_there else new)
         result["after"] = str(after["commit"])
+        resolved = {_without_login(self.arguments.repo): new.commit}
         # A commit that someone makes moves the branch, and the undo would drop it.
         witnesses = [f"{path}/.git/{name}" for name in ("HEAD", *([new.ref] if new.branch else ()))]
-        return Change(before, after, steps, undo, witnesses=witnesses, result=result)
+        return Change(before, after, steps, undo, witnesses=witnesses, resolved=resolved, result=result)
 
 
 @dataclass(frozen=True)

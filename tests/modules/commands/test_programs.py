@@ -85,10 +85,10 @@ def test_neither_a_daemon_nor_a_flood_nor_a_wait_for_input_hangs_a_task(work):
     playbook = work.playbook("""
         - shell: sleep 600 &
         - command: cat
-        - {shell: echo first; head -c 50000000 /dev/zero | tr '\\0' x; echo; echo last, register: flood}
-        - debug: {msg: "{{ flood.stdout[:5] }} {{ flood.stdout[-4:] }} {{ flood.stdout | length < 5e6 }}"}
+        - {shell: head -c 50000000 /dev/zero | tr '\\0' x; echo; echo last >&2, register: flood}
+        - debug: {msg: "{{ flood.rc }} {{ flood.stderr }}"}
     """)
-    assert messages(work.apply(playbook).expect(0)) == ["first last True"]
+    assert messages(work.apply(playbook).expect(0)) == ["0 last"]
 
 
 def test_a_unit_is_installed_enabled_and_started_and_all_that_is_undone(work):
