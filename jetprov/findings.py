@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from jetprov.errors import Origin
+from jetprov.redaction import redact
+
 Severity = Literal["error", "warning", "info"]
 
 
@@ -18,3 +21,19 @@ class Finding:
     evidence: str = ""
     # The reason and the expiry of the waiver that covers it. A waived finding fails nothing.
     waived: str = ""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that a user should know about a place in the input."""
+
+    rule: str
+    severity: Severity
+    message: str
+    origin: Origin | None
+    remedy: str = ""
+
+    def as_finding(self) -> Finding:
+        return Finding(
+            self.rule, self.severity, redact(self.message), redact(self.remedy), str(self.origin or "")
+        )

@@ -11,27 +11,12 @@ from jetprov.engine.preflight.offline_walk import Seen
 from jetprov.engine.project.loader import Project, load_project
 from jetprov.engine.project.options import Options
 from jetprov.engine.rollout.serial import batching_of
-from jetprov.errors import InputError, Origin, each_error
-from jetprov.findings import Finding, Severity
+from jetprov.errors import InputError, each_error
+from jetprov.findings import Problem, Severity
 from jetprov.inventory.ignored import ignored_files, ignored_variables
 from jetprov.parsing.error_collector import Mistakes
 from jetprov.playbook.model import Task
-from jetprov.redaction import redact
 from jetprov.templating.scope import NotKnownYet, Scope
-
-
-@dataclass(frozen=True)
-class Problem:
-    rule: str
-    severity: Severity
-    message: str
-    origin: Origin | None
-    remedy: str = ""
-
-    def as_finding(self) -> Finding:
-        return Finding(
-            self.rule, self.severity, redact(self.message), redact(self.remedy), str(self.origin or "")
-        )
 
 
 @dataclass
@@ -45,22 +30,12 @@ class Validation:
 
 def validate_project(inventory: Path, playbook: Path | None, options: Options) -> Validation:
     mistakes, seen, result = Mistakes(), Seen(), Validation()
-    problems = [
-        Problem(
-            one.rule,
-            "info" if one.rule == "ignored-setting" else "warning",
-            one.message,
-            one.origin,
-            one.remedy,
-        )
-        for one in options.settings.warnings
-    ]
+    problems = options.settings.warnings
     with mistakes.collect():
         project = load_project(inventory, playbook, options, mistakes)
         # Before the rehearsals add theirs, which `_unsupported` words better.
         problems += [_problem("suspect", "warning", warning) for warning in project.playbook.warnings]
-        ignored = [*ignored_variables(project.inventory.definitions()), *ignored_files(project.inventory)]
-        problems += [Problem(one.rule, "info", one.message, one.origin) for one in ignored]
+        problems += [*ignored_variables(project.inventory.definitions()), *ignored_files(project.inventory)]
         known = len(project.playbook.warnings)
         _check(project, mistakes, seen, result)
         refusals = {task.unsupported.origin for task in result.tasks if task.unsupported}

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from jetprov.cuda import archives
 from jetprov.cuda.compute_cache import INDEX, LARGEST_LIMIT, key_hash
 from jetprov.cuda.drivers import Driver
 from jetprov.errors import JetprovError
+from jetprov.files import replacing
 
 FORMAT = 1
 SUFFIX = ".zip"
@@ -38,14 +38,12 @@ class Bundle:
     def save(self, path: Path) -> None:
         sums = {name: hashlib.sha256(data).hexdigest() for name, data in self.files.items()}
         manifest = _Manifest(format=FORMAT, driver=self.driver, files=sums).model_dump_json(indent=2)
-        aside = path.with_name(f".{path.name}.{os.getpid()}.partial")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            with zipfile.ZipFile(aside, "w") as archive:
+            with replacing(path) as aside, zipfile.ZipFile(aside, "w") as archive:
                 # With no dates, the same cache gives the same file.
                 for name, data in [(_MANIFEST, manifest.encode()), *sorted(self.files.items())]:
                     archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
-            aside.replace(path)
         except OSError as error:
             raise JetprovError(f"cannot write {path}: {error.strerror}") from None
 

@@ -36,12 +36,6 @@ class Pasted:
     left_over: list[Line] = field(default_factory=list)
 
 
-def decode(data: bytes) -> str:
-    """PowerShell's > writes UTF-16."""
-    is_wide = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    return data.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
-
-
 def sort_out(text: str, kinds: Sequence[Kind]) -> Pasted:
     """Where two kinds know a line, the earlier in `kinds` has it."""
     pasted = Pasted()

@@ -11,7 +11,8 @@ from jetprov.explain.contract import Explanation, counted
 from jetprov.explain.kinds import KINDS
 from jetprov.explain.kinds.release_file import ReleaseFile
 from jetprov.explain.kinds.trtexec import Trtexec, comparisons
-from jetprov.explain.pasted import Run, decode, sort_out
+from jetprov.explain.pasted import Run, sort_out
+from jetprov.files import decode
 from jetprov.findings import Finding
 from jetprov.jetson.bsp import Bsp
 from jetprov.report.cuda_model import LocalReport
@@ -47,7 +48,8 @@ def explain(data: bytes, source: str) -> ExplainReport:
         raise InputError(
             f"this is more than {MOST_MIB} MiB of text", Origin(source), "Give the part that matters."
         )
-    text = decode(data)
+    # A log that was truncated while it was open begins with zero bytes.
+    text = decode(data.lstrip(b"\0"), "replace")
     pasted = sort_out(text, KINDS)
     if not pasted.runs:
         raise _unknown(text, source)

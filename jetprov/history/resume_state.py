@@ -1,6 +1,5 @@
 """What `--resume` and `rollback` need to know of earlier applies."""
 
-import tempfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
@@ -8,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from jetprov.errors import InputError, Origin
+from jetprov.files import replacing
 from jetprov.report.model import HostReport, Report
 
 _FILE = "applies.json"
@@ -40,9 +40,8 @@ def note_apply(state_dir: Path, playbook: str, report: Report, changed_hosts: Co
     if changed_hosts:
         applies.last_changing_run, applies.changed_hosts = report.run_id, sorted(changed_hosts)
     state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=state_dir, delete=False) as file:
-        file.write(applies.model_dump_json(indent=2))
-    Path(file.name).replace(state_dir / _FILE)
+    with replacing(state_dir / _FILE, 0o600) as aside:
+        aside.write_bytes(applies.model_dump_json(indent=2).encode())
 
 
 def _finished(host: HostReport) -> bool:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from jetprov.errors import Origin
+from jetprov.findings import Problem
 from jetprov.inventory.model import Inventory
-from jetprov.inventory.settings import Notice
 from jetprov.inventory.variable_files import entries_of, owner_of
 from jetprov.parsing.values import Map
 
@@ -16,23 +16,23 @@ _IGNORED = re.compile(
 )
 
 
-def ignored_variables(definitions: Iterable[Map]) -> list[Notice]:
+def ignored_variables(definitions: Iterable[Map]) -> list[Problem]:
     """Each once, where it is first defined."""
     places: dict[object, Origin | None] = {}
     for variables in definitions:
         places |= {name: variables.key_origin(name) for name in variables if name not in places}
     return [
-        Notice("ignored-setting", f"'{name}' is ignored", origin)
+        Problem("ignored-setting", "info", f"'{name}' is ignored", origin)
         for name, origin in places.items()
         if origin and _IGNORED.fullmatch(str(name))
     ]
 
 
-def ignored_files(inventory: Inventory) -> Iterator[Notice]:
+def ignored_files(inventory: Inventory) -> Iterator[Problem]:
     """A misspelt group_vars/cameras.yml leaves its group without variables."""
     for kind, names in (("group", set(inventory.groups)), ("host", {*inventory.hosts, "localhost"})):
         for folder in filter(os.path.isdir, (base / f"{kind}_vars" for base in inventory.folders)):
             for entry in entries_of(folder):
                 if (name := owner_of(entry, names)) not in names:
                     message = f"this is not read, since there is no {kind} '{name}'"
-                    yield Notice("ignored-setting", message, Origin(str(entry)))
+                    yield Problem("ignored-setting", "info", message, Origin(str(entry)))

@@ -11,23 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
+from jetprov.findings import Problem
 from jetprov.parsing.error_collector import Mistakes, not_supported
+from jetprov.parsing.values import parse_boolean
 from jetprov.parsing.yaml_loader import read_text
 
 _NAME = "ansible.cfg"
 _STANDARD_ROLES = ("~/.ansible/roles", "/usr/share/ansible/roles", "/etc/ansible/roles")
-_TRUE, _FALSE = ("true", "yes", "on", "1", "y", "t"), ("false", "no", "off", "0", "n", "f")
 _TRUSTING = re.compile(r"StrictHostKeyChecking[= ]+(no|off|false)|UserKnownHostsFile[= ]+/dev/null", re.I)
-
-
-@dataclass(frozen=True)
-class Notice:
-    """Something in the input that does not stop a run, and that the user should know."""
-
-    rule: str
-    message: str
-    origin: Origin
-    remedy: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,20 +42,23 @@ class Settings:
     ssh_args: str | None = None
     ssh_common_args: str | None = None
     ssh_extra_args: str | None = None
-    notices: Sequence[Notice] = ()
+    notices: Sequence[Problem] = ()
     # The settings that jetprov has no use for.
     ignored: Mapping[str, Origin] = field(default_factory=dict)
 
     @property
-    def warnings(self) -> list[Notice]:
-        ignored = (Notice("ignored-setting", f"'{name}' is ignored", at) for name, at in self.ignored.items())
+    def warnings(self) -> list[Problem]:
+        ignored = (
+            Problem("ignored-setting", "info", f"'{name}' is ignored", at)
+            for name, at in self.ignored.items()
+        )
         return [*self.notices, *ignored]
 
 
 def _boolean(text: str, _: Path) -> bool:
-    if text.lower() not in (*_TRUE, *_FALSE):
+    if (flag := parse_boolean(text, initials=True)) is None:
         raise ValueError("must be true or false")
-    return text.lower() in _TRUE
+    return flag
 
 
 def _number(text: str, _: Path) -> int:
@@ -125,7 +119,7 @@ _FIXED = {
 
 
 def load_settings() -> Settings:
-    notices: list[Notice] = []
+    notices: list[Problem] = []
     path = _find(notices)
     written: dict[str, tuple[str, Path, Origin]] = {}
     ignored: dict[str, Origin] = {}
@@ -158,36 +152,40 @@ def _setting(name: str, text: str, base: Path, origin: Origin) -> dict[str, Any]
         raise InputError(f"{name} {error}", origin, remedy) from None
 
 
-def _cautions(values: Mapping[str, Any], written: Mapping[str, tuple[str, Path, Origin]]) -> list[Notice]:
+def _cautions(values: Mapping[str, Any], written: Mapping[str, tuple[str, Path, Origin]]) -> list[Problem]:
     found = []
     if values.get("host_key_checking") is False:
         message = "HOST KEY CHECKING IS OFF: whatever answers for a new board is trusted with its passwords"
         remedy = "A key that has changed is still refused. Prefer one run with --accept-new-host-keys."
-        found.append(Notice("host-key-checking-off", message, written["host_key_checking"][2], remedy))
+        found.append(
+            Problem("host-key-checking-off", "warning", message, written["host_key_checking"][2], remedy)
+        )
     for name in ("ssh_args", "ssh_common_args", "ssh_extra_args"):
         if option := _TRUSTING.search(values.get(name, "")):
             message = f"HOST KEY CHECKING IS OFF: {name} has {option[0]}"
             remedy = "Remove that, and make one run with --accept-new-host-keys."
-            found.append(Notice("host-key-checking-off", message, written[name][2], remedy))
+            found.append(Problem("host-key-checking-off", "warning", message, written[name][2], remedy))
     if re.search(r"\{(file|uid|host)\}|%[a-zA-Z]", values.get("ansible_managed", "")):
         message = "in ansible_managed, {file}, {uid}, {host} and times stay as they are written"
         remedy = "Filled in, they would make files differ from one controller or day to the next."
-        found.append(Notice("ignored-setting", message, written["ansible_managed"][2], remedy))
+        found.append(Problem("ignored-setting", "info", message, written["ansible_managed"][2], remedy))
     return found
 
 
-def _find(notices: list[Notice]) -> Path | None:
+def _find(notices: list[Problem]) -> Path | None:
     if named := os.environ.get("ANSIBLE_CONFIG"):
         path = _path(named, Path())
         if os.path.exists(path := path / _NAME if os.path.isdir(path) else path):
             return path
-        notices.append(Notice("ignored-setting", f"{path} does not exist", Origin("ANSIBLE_CONFIG")))
+        notices.append(Problem("ignored-setting", "info", f"{path} does not exist", Origin("ANSIBLE_CONFIG")))
     if os.path.isfile(_NAME):
         if not os.stat(".").st_mode & stat.S_IWOTH:
             return Path(_NAME)
         # It can name programs to run.
         message = "this file is ignored, since anyone may write to its folder"
-        notices.append(Notice("ignored-setting", message, Origin(_NAME), "Name it in ANSIBLE_CONFIG."))
+        notices.append(
+            Problem("ignored-setting", "info", message, Origin(_NAME), "Name it in ANSIBLE_CONFIG.")
+        )
     others = (Path(os.path.expanduser(f"~/.{_NAME}")), Path("/etc/ansible", _NAME))
     return next(filter(os.path.isfile, others), None)
 

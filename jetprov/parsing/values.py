@@ -140,3 +140,12 @@ def kind_of(value: object) -> str:
     if isinstance(value, Mapping):
         return "a mapping"
     return next((name for kind, name in kinds.items() if isinstance(value, kind)), type(value).__name__)
+
+
+def parse_boolean(value: object, *, initials: bool = False) -> bool | None:
+    """With `initials` it also takes y, n, t and f, as ansible.cfg does."""
+    word = source_text(value).strip().lower()
+    for flag, words in ((True, ("true", "yes", "on", "1")), (False, ("false", "no", "off", "0"))):
+        if word in words or (initials and word in (words[0][0], words[1][0])):
+            return flag
+    return None

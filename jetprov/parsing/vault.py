@@ -34,8 +34,11 @@ class Envelope:
         cipher, signing_key = _keys(password, self.salt)
         if not hmac.compare_digest(hmac.digest(signing_key, self.ciphertext, "sha256"), self.signature):
             return None
-        padded: bytes = cipher.decryptor().update(self.ciphertext)
-        return padded[: -padded[-1]]
+        unpadder = _padding().unpadder()
+        try:
+            return bytes(unpadder.update(cipher.decryptor().update(self.ciphertext)) + unpadder.finalize())
+        except ValueError:
+            return None
 
     def open_with_any(self, passwords: Iterable[bytes], origin: Origin | None) -> tuple[bytes, bytes]:
         """The plain text, and the password that gave it."""
@@ -79,13 +82,19 @@ def parse_envelope(data: bytes, origin: Origin | None) -> Envelope:
 def encrypt(plain: bytes, password: bytes, label: str = DEFAULT_LABEL) -> bytes:
     salt = os.urandom(32)
     cipher, signing_key = _keys(password, salt)
-    padding = _BLOCK - len(plain) % _BLOCK
-    ciphertext = cipher.encryptor().update(plain + bytes([padding]) * padding)
+    padder = _padding().padder()
+    ciphertext = cipher.encryptor().update(padder.update(plain) + padder.finalize())
     fields = (salt, hmac.digest(signing_key, ciphertext, "sha256"), ciphertext)
     body = "\n".join(field.hex() for field in fields).encode().hex()
     header = "1.1;AES256" if label == DEFAULT_LABEL else f"1.2;AES256;{label}"
     lines = (body[start : start + _COLUMNS] for start in range(0, len(body), _COLUMNS))
     return MAGIC + "\n".join([header, *lines, ""]).encode()
+
+
+def _padding() -> Any:
+    from cryptography.hazmat.primitives.padding import PKCS7
+
+    return PKCS7(_BLOCK * 8)
 
 
 def _keys(password: bytes, salt: bytes) -> tuple[Any, bytes]:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from jetprov.errors import InputError, Origin
+from jetprov.files import decode
 from jetprov.parsing.values import (
     Float,
     Integer,
@@ -76,10 +77,10 @@ def read_source(path: Path) -> tuple[str, bool]:
     if was_encrypted := is_encrypted(data):
         data = decrypt(data, Origin(str(path), 1))
     try:
-        return data.decode("utf-8-sig"), was_encrypted
+        return decode(data), was_encrypted
     except UnicodeDecodeError as error:
         origin = Origin(str(path), error.object.count(b"\n", 0, error.start) + 1)
-        raise InputError("the file is not UTF-8 text", origin, "Save it as UTF-8.") from None
+        raise InputError("the file is not UTF-8 or UTF-16 text", origin, "Save it as UTF-8.") from None
 
 
 def load_yaml(path: Path) -> object:

@@ -6,8 +6,7 @@ from typing import Any
 
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.parsing.error_collector import Mistakes, expect_mapping, not_supported
-from jetprov.parsing.values import Map, Seq, Text, kind_of, merged, source_text
-from jetprov.templating.filters import parse_boolean
+from jetprov.parsing.values import Map, Seq, Text, kind_of, merged, parse_boolean, source_text
 from jetprov.templating.scope import check_condition, check_templates, is_template
 
 INHERITED = frozenset(

@@ -1,7 +1,9 @@
 """Packs the agent's modules into one program, which loads them from memory."""
 
+import ast
 import functools
-import re
+import threading
+from collections.abc import Iterator
 from importlib import resources
 
 _LOADER = """\
@@ -18,18 +20,32 @@ sys.dont_write_bytecode = True
 gc.disable()
 sys.meta_path.insert(0, Loader())
 """
-# Docstrings and lines of comment, which would cross the link at every login. A test holds that no code goes.
-_DOCSTRING = re.compile(r'(\A|:\n +)""".*?"""', re.DOTALL)
-_COMMENT = re.compile(r"^ *(#.*)?\n", re.MULTILINE)
+_packing = threading.Lock()
 
 
+@functools.cache
 def without_prose(source: str) -> str:
-    return _COMMENT.sub("", _DOCSTRING.sub(r"\1pass", source))
+    """Docstrings and comments would cross the link at every login. A test holds that no code goes."""
+    lines = source.split("\n")
+    for docstring in _docstrings(ast.parse(source)):
+        first, last = docstring.lineno, docstring.end_lineno or docstring.lineno
+        lines[first - 1 : last] = [" " * docstring.col_offset + "pass", *[""] * (last - first)]
+    return "".join(f"{line}\n" for line in lines if line.lstrip()[:1] not in ("", "#"))
+
+
+def _docstrings(node: ast.AST) -> Iterator[ast.stmt]:
+    if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
+        if ast.get_docstring(node, clean=False) is not None:
+            yield node.body[0]
+        for inner in node.body:
+            yield from _docstrings(inner)
 
 
 @functools.cache
 def agent_program(silence_limit: float) -> bytes:
-    return _program("serve", silence_limit)
+    # Boards that connect at the same time must not each parse the agent.
+    with _packing:
+        return _program("serve", silence_limit)
 
 
 def revert_program(orders: str) -> bytes:

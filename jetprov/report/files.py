@@ -1,12 +1,13 @@
 """`--report FILE`: the format follows from the extension, and a reader never sees half a file."""
 
 import os
-import secrets
+import tempfile
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.files import replacing
 from jetprov.report.model import Report
 from jetprov.report.redact import conceal
 from jetprov.report.trends import Figure
@@ -41,9 +42,7 @@ def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
             raise InputError(f"{path} is an input of this command", _FLAG, "Give the report another name.")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a plain file", _FLAG, "Give the report another name.")
-        aside = _aside(path)
-        aside.touch(exist_ok=False)
-        aside.unlink()
+        tempfile.TemporaryFile(dir=Path(os.path.realpath(path)).parent).close()
     except OSError as error:
         remedy = "Make its folder first." if isinstance(error, FileNotFoundError) else ""
         raise InputError(f"cannot write {path}: {error.strerror}", _FLAG, remedy) from None
@@ -51,20 +50,10 @@ def check_destination(path: Path, inputs: Sequence[Path] = ()) -> None:
 
 def write_whole(path: Path, text: str) -> None:
     """A new file gets the umask's mode, since a collector or a web server is to read it."""
-    aside = _aside(path)
     try:
-        with aside.open("x", encoding="utf-8", newline="\n") as file:
+        with replacing(Path(os.path.realpath(path)), 0o600 if path.exists() else 0o666) as aside:
+            aside.write_bytes(text.encode())
             if path.exists():
                 aside.chmod(path.stat().st_mode)
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(os.path.realpath(path))
     except OSError as error:
-        aside.unlink(missing_ok=True)
         raise JetprovError(f"cannot write {path}: {error.strerror}") from None
-
-
-def _aside(path: Path) -> Path:
-    # Without the extension, or the textfile collector would read it.
-    return Path(os.path.realpath(path)).with_name(f".jetprov-{secrets.token_hex(6)}")

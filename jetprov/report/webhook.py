@@ -3,7 +3,6 @@
 The address is a secret, so no message here quotes it, or an error that might.
 """
 
-import base64
 import fcntl
 import http.client
 import json
@@ -16,14 +15,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.files import decode
 from jetprov.report.checks import caveats, tally, troubles
 from jetprov.report.files import write_whole
 from jetprov.report.format_values import visible
 from jetprov.report.model import HostReport, Report
 from jetprov.report.redact import conceal
+from jetprov.urls import request_to
 
 OUTBOX = "outbox"
 _TIMEOUT_SECONDS = 20
@@ -51,8 +52,8 @@ class Webhook:
     @classmethod
     def from_file(cls, path: Path, origin: Origin) -> "Webhook":
         try:
-            with path.open(encoding="utf-8-sig", errors="replace") as file:
-                return cls.parse(file.read(_LONGEST_ADDRESS), origin)
+            with path.open("rb") as file:
+                return cls.parse(decode(file.read(_LONGEST_ADDRESS), "replace"), origin)
         except OSError as error:
             remedy = "Give the name of a file that holds the address, and not the address itself."
             raise InputError(f"cannot read the file: {error.strerror}", origin, remedy) from None
@@ -92,12 +93,7 @@ class Webhook:
 
     def _post(self, body: bytes) -> str | None:
         """Returns what went wrong."""
-        parts = urlsplit(self.url)
-        login, _, place = parts.netloc.rpartition("@")
-        headers = {"Content-Type": "application/json", "User-Agent": "jetprov"}
-        if login:
-            headers["Authorization"] = f"Basic {base64.b64encode(unquote(login).encode()).decode()}"
-        request = urllib.request.Request(parts._replace(netloc=place).geturl(), body, headers)
+        request = request_to(self.url, body, {"Content-Type": "application/json", "User-Agent": "jetprov"})
         try:
             urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
         except HTTPError as error:

@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError
+from jetprov.parsing.values import parse_boolean
 from jetprov.parsing.yaml_loader import read_text
 from jetprov.redaction import hide
 from jetprov.templating.collection_filters import flatten
-from jetprov.templating.filters import parse_boolean
 from jetprov.templating.lookup_context import Caller
 
 _STATES = {stat.S_IFDIR: "directory", stat.S_IFLNK: "link", stat.S_IFREG: "file"}

@@ -16,21 +16,16 @@ from jinja2 import Undefined
 from jinja2.exceptions import FilterArgumentError
 
 from jetprov.parsing.placeholders import defined, settled
-from jetprov.parsing.values import kind_of, plain, source_text
+from jetprov.parsing.values import kind_of, parse_boolean, plain
 from jetprov.parsing.yaml_loader import check_aliases
 from jetprov.templating import collection_filters, text_filters
 from jetprov.templating.collection_filters import flatten
 
-__all__ = ["FILTERS", "compile_regex", "flatten", "parse_boolean"]
-
-_BOOLEANS = {
-    **dict.fromkeys(("true", "yes", "on", "1"), True),
-    **dict.fromkeys(("false", "no", "off", "0"), False),
-}
+__all__ = ["FILTERS", "compile_regex", "flatten"]
 
 
-def parse_boolean(value: object) -> bool | None:
-    return _BOOLEANS.get(source_text(value).strip().lower())
+def _bool(value: object) -> bool:
+    return value == value.strip() and bool(parse_boolean(value)) if isinstance(value, str) else value == 1
 
 
 def compile_regex(pattern: object, ignorecase: bool = False, multiline: bool = False) -> re.Pattern[str]:
@@ -128,7 +123,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "b64decode": _b64decode,
     "b64encode": _b64encode,
     "basename": lambda path: posixpath.basename(str(path)),
-    "bool": lambda value: _BOOLEANS.get(value.lower(), False) if isinstance(value, str) else value == 1,
+    "bool": _bool,
     "checksum": _digest,
     "commonpath": lambda paths: posixpath.commonpath(list(map(str, paths))),
     "dirname": lambda path: posixpath.dirname(str(path)),

@@ -11,8 +11,8 @@ from typing import Any
 from jinja2.exceptions import FilterArgumentError
 
 from jetprov.parsing.placeholders import defined
-from jetprov.parsing.values import kind_of, source_text
-from jetprov.templating.filters import compile_regex, parse_boolean
+from jetprov.parsing.values import kind_of, parse_boolean, source_text
+from jetprov.templating.filters import compile_regex
 
 _COMPARISONS = {
     spelling: compare

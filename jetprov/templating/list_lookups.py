@@ -7,9 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from jetprov.errors import InputError
-from jetprov.parsing.values import kind_of, source_text
+from jetprov.parsing.values import kind_of, parse_boolean, source_text
 from jetprov.templating.collection_filters import MOST_ITEMS, flatten, product, subelements
-from jetprov.templating.filters import parse_boolean
 from jetprov.templating.lookup_context import Caller
 
 _SHORT_SEQUENCE = re.compile(r"(?:(?P<start>\w+)-)?(?P<end>\w+)(?:/(?P<stride>\w+))?(?::(?P<format>.+))?")

@@ -26,11 +26,19 @@ from jetprov.parsing.placeholders import (
     settled,
     unlocated,
 )
-from jetprov.parsing.values import Integer, Located, Sealed, Text, is_number, kind_of, origin_of
+from jetprov.parsing.values import (
+    Integer,
+    Located,
+    Sealed,
+    Text,
+    is_number,
+    kind_of,
+    origin_of,
+    parse_boolean,
+)
 from jetprov.parsing.yaml_loader import read_source
 from jetprov.redaction import hide, hide_derived
 from jetprov.templating import environment, lookups
-from jetprov.templating.filters import parse_boolean
 from jetprov.templating.lookup_context import Caller
 from jetprov.templating.template_errors import explained
 

@@ -112,7 +112,7 @@ DEEP_ALIASES = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n 
         ("```yaml\na: 1\n```", 1, "Markdown fence"),
         ("a: 1\nb: 2\na: 3", 3, "on lines 1 and 3"),
         ("a: 1\nb: caf\xe9".encode("latin-1"), 2, "not UTF-8"),
-        ("a: 1".encode("utf-16"), 1, "not UTF-8"),
+        ("a: 1".encode("utf-16")[:-1], 1, "not UTF-8"),
         ("a: 1\nb: \x00", 2, "U+0000"),
         (BOMB, 7, "aliases expand"),
         (DEEP_ALIASES, 63, "nested more than"),

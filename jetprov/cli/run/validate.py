@@ -12,9 +12,10 @@ from jetprov.cli.flags import Tasks
 from jetprov.cli.options import inputs_from
 from jetprov.cli.run.apply import new_console
 from jetprov.errors import InputError
+from jetprov.findings import Problem
 from jetprov.inventory.settings import load_settings
 from jetprov.report.model import ExitCode
-from jetprov.validate import Problem, validate_project
+from jetprov.validate import validate_project
 
 
 def run_validate(flags: Validate) -> ExitCode:

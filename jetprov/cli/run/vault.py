@@ -17,6 +17,7 @@ from jetprov.cli.ansible_cfg import vault_ids
 from jetprov.cli.commands import vault
 from jetprov.cli.flags import Vault
 from jetprov.errors import InputError, Origin, did_you_mean
+from jetprov.files import replacing
 from jetprov.inventory.settings import Settings, load_settings
 from jetprov.parsing.vault import encrypt, is_encrypted, parse_envelope
 from jetprov.parsing.vault_passwords import PROMPT, VaultId
@@ -215,15 +216,10 @@ def _write(path: Path, data: bytes) -> None:
         elif _is_stream(path):
             path.write_bytes(data)
         else:
-            with tempfile.TemporaryDirectory(prefix=".jetprov-", dir=path.resolve().parent) as folder:
-                (aside := Path(folder, "new")).touch(0o600)
-                with aside.open("wb") as file:
-                    file.write(data)
-                    file.flush()
-                    os.fsync(file.fileno())
+            with replacing(path.resolve(), 0o600) as aside:
+                aside.write_bytes(data)
                 if path.exists():
                     _inherit(path, aside, is_sealed=is_encrypted(data))
-                aside.replace(path.resolve())
 
 
 def _inherit(old: Path, new: Path, *, is_sealed: bool) -> None:

@@ -2,7 +2,6 @@
 
 import hashlib
 import posixpath
-import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from pydantic import Field
 
 from jetprov.argument_types import AnyPath
 from jetprov.errors import InputError, JetprovError
+from jetprov.files import replacing
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
 from jetprov.parsing.arguments import Arguments
@@ -105,21 +105,16 @@ class Fetch(Module[FetchArguments, Inode | None]):
 
     def procure(self, state: Inode | None, workshop: BuildContext) -> None:
         assert state
-        aside = self._path.with_name(f".jetprov-{secrets.token_hex(8)}")
         try:
-            aside.parent.mkdir(parents=True, exist_ok=True)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             # What is private on the board stays so.
-            aside.touch(0o666 if state.mode & 0o044 else 0o600, exist_ok=False)
-            try:
+            with replacing(self._path, 0o666 if state.mode & 0o044 else 0o600) as aside:
                 with aside.open("wb") as file:
                     file.writelines(self._pieces(workshop, state))
                 checksum = _sha1(aside)
                 if self.arguments.validate_checksum and checksum != state.checksum:
                     remedy = "Run again, or add 'validate_checksum: false'."
                     raise JetprovError(f"{self.arguments.src} changed while it was fetched", remedy)
-                aside.replace(self._path)
-            finally:
-                aside.unlink(missing_ok=True)
         except OSError as error:
             raise JetprovError(f"cannot write {self._path}: {error.strerror}") from None
         self._fetched = checksum

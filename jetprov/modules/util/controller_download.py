@@ -1,19 +1,19 @@
 """Files that the controller fetches once, by checksum. A URL may hold a token, so none is ever shown."""
 
-import base64
 import hashlib
 import http.client
 import re
-import tempfile
 import urllib.error
 import urllib.request
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from jetprov.cuda.archives import MOST_BYTES
 from jetprov.errors import JetprovError
+from jetprov.files import replacing
 from jetprov.redaction import hide
 from jetprov.remote.content import Content
+from jetprov.urls import request_to
 
 _SILENCE_SECONDS = 60
 _SHORTEST_TOKEN = 20
@@ -43,8 +43,7 @@ def download(url: str, sha256: str, folder: Path) -> Path:
     if kept.is_file() and Content.of_file(kept).sha256 == sha256:
         return kept
     folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        partial = Path(scratch, "partial")
+    with replacing(kept) as partial:
         try:
             found = _save(url, partial)
         except urllib.error.HTTPError as error:
@@ -58,15 +57,11 @@ def download(url: str, sha256: str, folder: Path) -> Path:
                 f"the download {shown} has the checksum sha256:{found}, not the declared one",
                 "Check the URL. Change 'checksum' only if the file was meant to change.",
             )
-        return partial.replace(kept)
+    return kept
 
 
 def _save(url: str, path: Path) -> str:
-    parts = urlsplit(url)
-    request = urllib.request.Request(parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl())
-    if parts.username:
-        login = base64.b64encode(unquote(f"{parts.username}:{parts.password or ''}").encode()).decode()
-        request.add_unredirected_header("Authorization", f"Basic {login}")
+    request = request_to(url)
     digest = hashlib.sha256()
     with urllib.request.urlopen(request, timeout=_SILENCE_SECONDS) as answer, path.open("wb") as file:
         announced = int(answer.headers.get("Content-Length", 0))

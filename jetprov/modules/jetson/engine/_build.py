@@ -2,11 +2,11 @@
 
 import base64
 import hashlib
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.files import replacing
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.jetson.engine._metadata import Recipe, Record, parse_record
 from jetprov.remote.content import Content
@@ -43,17 +43,12 @@ class EngineCache:
         try:
             for folder in reversed(self.engine.parents[:3]):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _write_whole(self.engine, chunks)
-            _write_whole(self._record, [record.model_dump_json().encode()])
+            with replacing(self.engine) as aside, aside.open("wb") as file:
+                file.writelines(chunks)
+            with replacing(self._record) as aside:
+                aside.write_bytes(record.model_dump_json().encode())
         except OSError as error:
             raise JetprovError(f"cannot keep the engine in {self.engine.parent}: {error}") from None
-
-
-def _write_whole(path: Path, chunks: Iterable[bytes]) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        with (aside := Path(scratch, path.name)).open("wb") as file:
-            file.writelines(chunks)
-        aside.replace(path)
 
 
 class Build:
