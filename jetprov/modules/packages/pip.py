@@ -7,6 +7,7 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import resources
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -20,30 +21,7 @@ from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Outcome, Query, ReadText, Resolve, Stat
 from jetprov.remote.steps import Restore, Run, Step
 
-# Only pip knows which dependencies it will bring, so the step notes that for the undo. Packages that
-# someone installs later are then no part of it. $1 names the note and $2 is pip's command.
-# The lists are local: a package of apt's, such as numpy, is only hidden by pip's, and is back once that goes.
-_NOTE = """
-note=~/.jetprov/pip-1/$1 pip=$2
-shift 2
-listing() { eval "$pip list --local --format=freeze" 2>/dev/null; }
-"""
-_STEP = f"""{_NOTE}
-mkdir -p "${{note%/*}}" && rm -f "$note.after" && listing >"$note.before" || exit
-eval "$pip" '"$@"'
-status=$?
-listing >"$note.after"
-cmp -s "$note.before" "$note.after" && rm "$note.before" "$note.after"
-exit $status
-"""
-_UNDO = f"""{_NOTE}
-[ -e "$note.before" ] || exit 0
-[ -s "$note.after" ] || listing >"$note.after"
-former=$(grep -vxFf "$note.after" "$note.before")
-new=$(cut -d= -f1 "$note.after" | grep -vixF "$(cut -d= -f1 "$note.before")")
-[ -z "$former" ] || eval "$pip" 'install --no-deps "$@" $former' || exit
-[ -z "$new" ] || eval "$pip" 'uninstall --yes $new'
-"""
+_PROGRAM = resources.files("jetprov.modules.onboard").joinpath("pip_changes.py")
 _INDEXES = {"-i": "PIP_INDEX_URL", "--index-url": "PIP_INDEX_URL", "--extra-index-url": "PIP_EXTRA_INDEX_URL"}
 _ELSEWHERE = {"-t", "--target", "--prefix", "--root"}
 _REGARDLESS = {
@@ -82,6 +60,12 @@ def _plain(spec: str) -> Requirement | None:
         return None
     is_file = spec.endswith((".whl", ".zip", ".tar.gz"))
     return None if wanted.url or wanted.extras or wanted.marker or is_file else wanted
+
+
+def _name_of(spec: str) -> str | None:
+    """Of a requirement, of a wheel's file, or of a URL that ends in `#egg=NAME`."""
+    patterns = (r"#egg=([\w.-]+)", r"(?:^|/)([\w.]+)-[^/]*\.whl\b", r"^([\w.-]+)\s*(?:$|[\[<>=!~@;(])")
+    return next((canonicalize_name(found[1]) for each in patterns if (found := re.search(each, spec))), None)
 
 
 class Pip(Module[PipArguments, _State]):
@@ -132,18 +116,27 @@ class Pip(Module[PipArguments, _State]):
         }
         if (knowable or not state.specs) and not unmet and state.installed is not None:
             return Change(result=result)
-        pip = re.sub(r"^'~/", "~/'", shlex.join(self._pip(state.virtualenv)))
+        pip = self._pip(state.virtualenv)
         note = hashlib.sha256(repr((pip, state.specs, installed)).encode()).hexdigest()[:16]
+        brings_others = wanted.state != "absent" and not flags & {"--no-deps", *_ELSEWHERE}
+        named = list(filter(None, map(_name_of, state.specs))) if brings_others else None
+        settings = json.dumps({"pip": pip, "note": note, "named": named})
         # Ubuntu 18.04's pip fails when told to remove what is not installed.
         specs = [each.name for each in unmet] if knowable and wanted.state == "absent" else None
-        argv = ["sh", "-c", _STEP, "sh", note, pip, *self._words(options, specs)]
-        seconds = situation.timeout or LONGEST_SECONDS
-        run = Run(argv, seconds, cwd=wanted.chdir, environment=environment, expand=True, label="pip")
+        run = Run(
+            ["python3", "-ISB", "-", "change", settings, *self._words(options, specs)],
+            situation.timeout or LONGEST_SECONDS,
+            _PROGRAM.read_text("utf-8"),
+            wanted.chdir,
+            environment,
+            expand=True,
+            label="pip",
+        )
         steps: list[Step] = [run] * bool(state.specs)
         finding = [option for option in options if option not in _REGARDLESS] * (wanted.state != "absent")
-        undo: list[Step] = [replace(run, argv=["sh", "-c", _UNDO, "sh", note, pip, *finding])]
+        undo: list[Step] = [replace(run, argv=["python3", "-ISB", "-", "undo", settings, *finding])]
         if state.installed is None and state.virtualenv:
-            steps.insert(0, replace(run, argv=self._making(state.virtualenv), label=None))
+            steps.insert(0, replace(run, argv=self._making(state.virtualenv), stdin="", label=None))
             undo += [Restore(state.virtualenv, with_contents=True)] * (not state.has_folder)
         certain = state.installed is None or (bool(unmet) and not flags & _ELSEWHERE)
         return Change(
@@ -156,6 +149,7 @@ class Pip(Module[PipArguments, _State]):
             None if flags & _ELSEWHERE else undo,
             if_not_undoable="What pip installs outside its own folders is in none of its lists.",
             converges=knowable,
+            if_unproven="If a package is apt's, change it with the apt module.",
             predictable=certain,
             results_from_running=not certain,
             result=result,
