@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from jetprov.errors import UnreadableOutput
+from jetprov.jetson.packages import NAME
 from jetprov.redaction import without_logins
 
 PATH = "/var/log/apt/history.log"
 
 _ACTIONS = ("Install", "Reinstall", "Upgrade", "Downgrade", "Remove", "Purge")
 _FIELD = re.compile(r"([A-Z][A-Za-z-]*): ?(.*)")
-_PACKAGE = re.compile(r"([a-z0-9][a-z0-9+.-]*)(?::[\w-]+)? \(([^()]*)\)")
+_PACKAGE = re.compile(rf"({NAME})(?::[\w-]+)? \(([^()]*)\)")
 
 
 @dataclass(frozen=True)

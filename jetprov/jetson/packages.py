@@ -60,7 +60,16 @@ COMPONENTS = {
     "deepstream": Component(("deepstream-*",), r"deepstream-[\d.]+", 3),
 }
 
-_ROW = re.compile(r"([uihrp])([ncHUFWti])([ R]?)\s+([a-z0-9][a-z0-9+.-]+)(?::\w+)?(?:\s+(\S+).*|\s*)")
+# dpkg also installs names with an underscore, which Debian's policy forbids.
+NAME = r"[a-z0-9][a-z0-9+._-]*"
+_ROW = re.compile(rf"([uihrp])([ncHUFWti])([ R]?)\s+({NAME}(?::[\w-]+)?)(?:\s+(\S+).*|\s*)")
+_QUERY = r"""
+native=$(dpkg --print-architecture) || exit
+rows=$(dpkg-query -W -f='${db:Status-Abbrev} ${Package}:${Architecture} ${Version}\n' -- "$@")
+status=$?
+printf '%s\n' "$rows" | sed -E "s/^(... [^:]*):($native|all|) /\1 /"
+exit $status
+"""
 
 
 @dataclass(frozen=True)
@@ -73,8 +82,11 @@ class Package:
 
 
 def query(patterns: Iterable[str]) -> list[str]:
-    """The command whose output `parse_installed` reads. It exits 1 when a pattern matches nothing."""
-    return ["dpkg-query", "-W", r"-f=${db:Status-Abbrev} ${Package} ${Version}\n", "--", *patterns]
+    """The command whose output `parse_installed` reads. It exits 1 when a pattern matches nothing.
+
+    As in apt, only a package of another architecture than the board's is named `NAME:ARCH`.
+    """
+    return ["sh", "-c", _QUERY, "sh", *patterns]
 
 
 def parse_installed(listing: str) -> dict[str, Package]:

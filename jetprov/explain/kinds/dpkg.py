@@ -6,7 +6,7 @@ from jetprov.explain.kinds.release_file import about_release
 from jetprov.jetson import packages
 from jetprov.rules.util import topics
 
-_NAME = r"[a-z0-9][a-z0-9+.-]{1,100}"
+_NAME = r"[a-z0-9][a-z0-9+._-]{1,100}"
 _NVIDIA = r"(?:(?:\w{1,20}-)?nvidia-|cuda-|libnv|libcu|tensorrt|deepstream-)[a-z0-9+.-]{0,100}"
 _DPKG_L = rf"[uihrp][ncHUFWti]R? +{_NAME}(?::\w+)? +(?:\d\S*|<none>)(?: .*)?"
 _DPKG_QUERY = rf"({_NAME})(?::\w+)?[ \t]+(\d[\w.+~:-]*)"
@@ -54,7 +54,7 @@ def _rows(text: str) -> Iterator[str]:
     """Each form as a row of `dpkg -l`. A name with no version is a package that is not installed."""
     for line in text.split("\n"):
         if re.fullmatch(_DPKG_L, line):
-            yield line
+            yield re.sub(r"^(\S+ +[^ :]+):\w+", r"\1", line)
         elif row := re.fullmatch(_DPKG_QUERY, line):
             yield f"ii {row[1]} {row[2]}"
         elif row := re.fullmatch(_APT_LIST, line):

@@ -9,7 +9,7 @@ from jetprov.modules.util.apt_runner import LockArguments
 from jetprov.modules.util.config_file import Line
 from jetprov.parsing.arguments import OneOrMany, Word
 
-_PACKAGE = re.compile(r"[a-z0-9*][a-z0-9+.*?-]*(?<!-)(:[a-z0-9]+)?(=[0-9*][\w.+~:*-]*)?", re.ASCII)
+_PACKAGE = re.compile(r"[a-z0-9*][a-z0-9+._*?-]*(?<!-)(:[a-z0-9]+)?(=[0-9*][\w.+~:*-]*)?", re.ASCII)
 
 
 def _upgrade(value: object) -> object:

@@ -1,5 +1,6 @@
 """`apt`: ordinary packages. It simulates first, and never moves what is pinned."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -19,6 +20,7 @@ from jetprov.modules.util.apt_runner import (
     exactly,
     patiently,
     simulation,
+    update_lists,
     with_locks,
 )
 from jetprov.modules.util.lockout_checks import ACCESS_PACKAGES
@@ -31,13 +33,6 @@ _LOG = "/var/lib/jetprov/apt.log"
 _DOWNLOADS = "/var/cache/jetprov/debs"
 _NOTHING = Transaction({}, [], {})
 _WITHOUT_PINS = ("--ignore-hold", "-o", "Dir::Etc::PreferencesParts=/nonexistent")
-# Lists from the future mean that the board's clock has been set back.
-_UPDATE = """
-age=$(($(date +%s) - $(stat -c %Y /var/lib/apt/lists)))
-if [ "$age" -lt 0 ] || [ "$age" -ge "$1" ] || ! ls /var/lib/apt/lists/*Packages* >/dev/null 2>&1; then
-    patiently apt-get update -q ${2:+"$2"} && touch /var/lib/apt/lists
-fi
-"""
 # Neither half takes along packages that have come to depend on the new ones: dpkg refuses to by itself.
 _UNDO = r"""
 former=$1 new=$2
@@ -53,6 +48,11 @@ fi
 [ -z "$former" ] || patiently apt-get install -q --yes --allow-downgrades --allow-change-held-packages \
     --no-install-recommends -oDpkg::Options::=--force-confdef -oDpkg::Options::=--force-confold \
     $former || exit
+# To dpkg, a bare name is ambiguous once the package is there for two architectures.
+native=$(dpkg --print-architecture)
+new=$(for name in $new; do
+    dpkg-query -s "$name:$native" >/dev/null 2>&1 && echo "$name:$native" || echo "$name"
+done)
 [ -z "$new" ] || patiently dpkg --remove --force-remove-reinstreq $new
 """
 
@@ -83,13 +83,8 @@ class Apt(Module[AptArguments, _State]):
         wanted = self.arguments
         steps: list[Step] = [await_dpkg(wanted.lock_timeout)]
         if wanted.update_cache or wanted.cache_valid_time:
-            retries = f"-oAcquire::Retries={wanted.update_cache_retries}" * bool(wanted.update_cache_retries)
-            words = [str(wanted.cache_valid_time), retries]
-            steps.append(
-                with_locks(
-                    _UPDATE, words, wanted.lock_timeout, "apt-get update", environment=situation.environment
-                )
-            )
+            retries, valid = wanted.update_cache_retries, wanted.cache_valid_time
+            steps.append(update_lists(wanted.lock_timeout, retries, situation.environment, valid))
         if wanted.clean or wanted.autoclean:
             steps.append(
                 patiently(["apt-get", "clean" if wanted.clean else "autoclean"], wanted.lock_timeout)
@@ -102,7 +97,9 @@ class Apt(Module[AptArguments, _State]):
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         wanted = self.arguments
-        listed = PackageSurvey(board, [packages.CORE, *map(_name_of, wanted.name)])
+        listed = PackageSurvey(board, [packages.CORE, *(re.split("[:=]", spec)[0] for spec in wanted.name)])
+        is_qualified = any(":" in _name_of(spec) for spec in wanted.name)
+        native = board.ask(Query(["dpkg", "--print-architecture"])) if is_qualified else None
         dpkg, pin_files = DpkgSurvey(board), PinSurvey(board)
         if wanted.deb and board.get(Stat(self._deb, follow=True)) is None:
             if self._deb != wanted.deb:
@@ -111,7 +108,9 @@ class Apt(Module[AptArguments, _State]):
                 )
             raise MissingPrerequisite(f"{wanted.deb} does not exist", "Put it there first, with 'copy'.")
         installed = listed.installed()
-        if not (words := self._words(installed, listed.leftovers())):
+        own = "|".join(["all", "native", *(native.value.answer("dpkg").split() if native else ())])
+        specs = [re.sub(rf"^([^=]*):(?:{own})(?==|$)", r"\1", spec) for spec in wanted.name]
+        if not (words := self._words(specs, installed, listed.leftovers())):
             return _State(words)
         outcome = board.get(simulation(words))
         # Where a pin is what leaves apt without a plan, the plan without pins names the packages.
@@ -178,7 +177,9 @@ class Apt(Module[AptArguments, _State]):
         stdout = outcomes[-1].stdout if outcomes else ""
         return {"stdout": stdout, "stdout_lines": stdout.splitlines()}
 
-    def _words(self, installed: Mapping[str, Package], leftovers: Collection[str]) -> list[str]:
+    def _words(
+        self, specs: list[str], installed: Mapping[str, Package], leftovers: Collection[str]
+    ) -> list[str]:
         """What to ask of apt-get. Nothing when dpkg's list settles it, which spares a slow simulation."""
         wanted = self.arguments
         flags = ["--auto-remove"] * wanted.autoremove + ["--purge"] * wanted.purge
@@ -192,12 +193,12 @@ class Apt(Module[AptArguments, _State]):
             return ["upgrade", "--with-new-pkgs", *flags]
         if wanted.state == "absent":
             verb = "remove"
-            names = [name for spec in wanted.name for name in _matches(spec, installed)]
+            names = [name for spec in specs for name in _matches(spec, installed)]
             if wanted.purge:
-                names += [name for name in leftovers if any(fnmatchcase(name, spec) for spec in wanted.name)]
+                names += [name for name in leftovers if any(_is_named(name, spec) for spec in specs)]
         else:
             verb = "build-dep" if wanted.state == "build-dep" else "install"
-            names = [self._deb] if wanted.deb else wanted.name
+            names = [self._deb] if wanted.deb else specs
             flags += ["--only-upgrade"] * wanted.only_upgrade + ["--no-remove"] * wanted.fail_on_autoremove
             if wanted.state == "present" and not wanted.deb:
                 names = [spec for spec in names if "*" in _name_of(spec) or not _matches(spec, installed)]
@@ -215,12 +216,17 @@ class Apt(Module[AptArguments, _State]):
 
 
 def _name_of(spec: str) -> str:
-    return spec.partition("=")[0].partition(":")[0]
+    return spec.partition("=")[0]
+
+
+def _is_named(name: str, spec: str) -> bool:
+    """A name with no architecture means the board's own, also where it holds a star."""
+    return fnmatchcase(name, _name_of(spec)) and (":" in name) == (":" in _name_of(spec))
 
 
 def _matches(spec: str, installed: Mapping[str, Package]) -> list[str]:
     version = spec.partition("=")[2] or "*"
-    found = packages.matching(installed, [_name_of(spec)])
+    found = [installed[name] for name in sorted(installed) if _is_named(name, spec)]
     return [package.name for package in found if package.sound and fnmatchcase(package.version, version)]
 
 

@@ -11,10 +11,10 @@ from pydantic import AliasChoices, Field, field_validator
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.facts.packages import PackageSurvey, PinSurvey
 from jetprov.findings import Finding
-from jetprov.jetson import apt, apt_guard, packages, pins
+from jetprov.jetson import apt, apt_guard, apt_sources, packages, pins
 from jetprov.modules.contract import Change, Module, Situation
 from jetprov.modules.packages._apt_keyrings import KeyringSurvey, offered, on_keyserver
-from jetprov.modules.util.apt_runner import LockArguments, patiently
+from jetprov.modules.util.apt_runner import LockArguments, update_lists
 from jetprov.modules.util.board_http import WebSurvey
 from jetprov.modules.util.config_file import FolderSurvey, Line, Name, SettingsFile, SettingsSurvey, together
 from jetprov.parsing.arguments import FileMode
@@ -71,6 +71,7 @@ class _State:
     # Where it goes if no list has it.
     own: SettingsFile
     lists: Sequence[SettingsFile]
+    deb822: Sequence[SettingsFile]
     release: str | None
     pinned: bool
     key: Change
@@ -85,6 +86,7 @@ class AptRepository(Module[RepositoryArguments, _State]):
     def observe(self, board: Reader, situation: Situation) -> _State:
         wanted, ppa = self.arguments, _PPA.fullmatch(self.arguments.repo)
         lists = FolderSurvey(board, "/etc/apt/sources.list", f"{_FOLDER}/*.list")
+        deb822 = FolderSurvey(board, f"{_FOLDER}/*.sources")
         core, pin_files = PackageSurvey(board, [packages.CORE]), PinSurvey(board)
         line, stem = " ".join(wanted.repo.split()), _stem(wanted.repo)
         if ppa:
@@ -95,7 +97,7 @@ class AptRepository(Module[RepositoryArguments, _State]):
             )
         own = SettingsSurvey(board, _FOLDER, f"{wanted.filename or stem}.list").file()
         release, pinned = packages.release_of(core.installed()), pins.path_of("l4t") in pin_files.files()
-        state = _State(line, own, lists.files(), release, pinned, Change())
+        state = _State(line, own, lists.files(), deb822.files(), release, pinned, Change())
         if ppa and wanted.state == "present" and self._edits(state, situation):
             return replace(state, key=self._key_of(ppa[1], ppa[2] or "ppa", board, situation))
         return state
@@ -106,11 +108,8 @@ class AptRepository(Module[RepositoryArguments, _State]):
         change = together(state.key, *edits, repo=shown, touches_inference=False)
         if not edits:
             return replace(change, result={"repo": shown, "state": wanted.state})
-        argv = ["apt-get", "update", "-q", "-oAPT::Update::Error-Mode=any"]
-        argv += [f"-oAcquire::Retries={wanted.update_cache_retries}"] * bool(wanted.update_cache_retries)
-        update = [
-            patiently(argv, wanted.lock_timeout, environment=situation.environment)
-        ] * wanted.update_cache
+        update = [update_lists(wanted.lock_timeout, wanted.update_cache_retries, situation.environment)]
+        update *= wanted.update_cache
         # The update drops a removed source's lists. An undo must not depend on getting them again.
         again = [replace(step, check=False, environment={}) for step in update if wanted.state == "absent"]
         return replace(
@@ -127,14 +126,20 @@ class AptRepository(Module[RepositoryArguments, _State]):
         source = _source_of(state.line)
         having = [(file, line) for file in state.lists for line in file.lines if _source_of(line) == source]
         in_force = {file.path: file for file, line in having if not line.lstrip().startswith("#")}
+        entry = apt_sources.Entry.of_line(source)
         if self.arguments.state == "absent":
             rests = [
                 (file, [line for line in file.lines if _source_of(line) != source])
                 for file in in_force.values()
             ]
-            return [file.with_lines(rest or None, situation) for file, rest in rests]
-        if in_force:
+            rests += [(file, apt_sources.removing(entry, file.lines)) for file in state.deb822]
+            return [file.with_lines(rest or None, situation) for file, rest in rests if rest != file.lines]
+        missing = apt_sources.missing(entry, [file.lines for file in state.deb822])
+        if in_force or missing is None:
             return []
+        for file in state.deb822:
+            if longer := apt_sources.adding(missing, file.lines):
+                return [file.with_lines(longer, situation)]
         if having:
             file, disabled = having[0]
             lines, place = file.lines, file.lines.index(disabled)

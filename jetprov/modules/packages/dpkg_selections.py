@@ -7,6 +7,7 @@ from pydantic import Field
 
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.facts.packages import PinSurvey
+from jetprov.jetson.packages import NAME
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.util.apt_runner import LockArguments, with_locks
 from jetprov.modules.util.config_file import switch, together
@@ -18,7 +19,7 @@ _SELECT = 'await_locks && echo "$1 $2" | dpkg --set-selections'
 
 
 class SelectionArguments(LockArguments):
-    name: str = Field(pattern=r"^[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?$", description="One package.")
+    name: str = Field(pattern=rf"^{NAME}(:[a-z0-9]+)?$", description="One package.")
     selection: Literal["install", "hold", "deinstall", "purge"] = Field(description="Its mark.")
 
 

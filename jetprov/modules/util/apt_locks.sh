@@ -42,3 +42,16 @@ patiently() {
     done
 }
 
+# To apt-get, a source that it cannot reach is only a warning. Its option against that is newer than JetPack 4.
+update_lists() {
+    updated=$(stat -c %Y /var/lib/apt/lists)
+    said=$(patiently apt-get update -q "$@" 2>&1)
+    status=$?
+    printf '%s\n' "$said"
+    case $said in *"W: Failed to fetch "* | *"W: Some index files failed"*) status=100 ;; esac
+    # The folder's time tells the age of the lists, also after apt has replaced some of them.
+    [ "$status" != 0 ] || updated=$(date +%s)
+    touch -d "@$updated" /var/lib/apt/lists
+    return "$status"
+}
+

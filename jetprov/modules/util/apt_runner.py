@@ -21,6 +21,13 @@ _DPKG_IS_AT_REST = """
 for entry in /var/lib/dpkg/updates/[0-9]*; do [ ! -e "$entry" ] || exit 1; done
 ! dpkg-query -W -f='${db:Status-Abbrev}\\n' | grep -q '^.[HUF]'
 """
+# Lists from the future mean that the board's clock has been set back.
+_UPDATE = """
+age=$(($(date +%s) - $(stat -c %Y /var/lib/apt/lists)))
+if [ "$age" -lt 0 ] || [ "$age" -ge "$1" ] || ! ls /var/lib/apt/lists/*Packages* >/dev/null 2>&1; then
+    update_lists ${2:+"$2"}
+fi
+"""
 
 
 class LockArguments(Arguments):
@@ -51,6 +58,12 @@ def patiently(
     argv: Sequence[str], patience: int, log: str | None = None, environment: Mapping[str, str] | None = None
 ) -> Run:
     return with_locks('patiently "$@"', argv, patience, " ".join(argv[:2]), log, environment)
+
+
+def update_lists(patience: int, retries: int, environment: Mapping[str, str], valid_seconds: int = 0) -> Run:
+    """`apt-get update`, unless the lists are younger than `valid_seconds`. Every source must answer."""
+    words = [str(valid_seconds), f"-oAcquire::Retries={retries}" * bool(retries)]
+    return with_locks(_UPDATE, words, patience, "apt-get update", environment=environment)
 
 
 def await_dpkg(patience: int, unless_exists: str = "") -> Unless:

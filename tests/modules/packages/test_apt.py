@@ -132,3 +132,63 @@ def test_an_undo_does_not_remove_what_has_come_to_need_the_new_version(work):
     work.sh("apt-get install --yes plugin")
     assert "would also replace or remove: plugin" in work.run("rollback").expect(1).stdout
     assert version(work, None, "plugin") == "1.0"
+
+
+def test_an_update_fails_while_a_source_is_out_of_reach_and_the_lists_stay_old(work):
+    dead = "deb [trusted=yes] http://127.0.0.1:9/ ./"
+    work.sh(f"echo '{dead}' >/etc/apt/sources.list.d/dead.list; touch -d @1000000000 /var/lib/apt/lists")
+    work.sh("echo 'Acquire::Retries 0;' >/etc/apt/apt.conf.d/no-retries")
+    host = work.apply(work.playbook("- apt: {cache_valid_time: 3600}")).expect(1).host
+    assert work.sh("rm /etc/apt/sources.list.d/dead.list; stat -c %Y /var/lib/apt/lists") == "1000000000"
+    assert "Failed to fetch http://127.0.0.1:9/" in said(host, "apt")
+
+    # Like apt 1.6.12, this one takes no notice of APT::Update::Error-Mode.
+    older = 'for word; do shift; case $word in *Error-Mode*) ;; *) set -- "$@" "$word" ;; esac; done'
+    work.sh(f"""printf '%s\\n' '#!/bin/sh' '{older}' 'exec /usr/bin/apt-get "$@"' >/usr/local/bin/apt-get
+        chmod +x /usr/local/bin/apt-get""")
+    work.apply(work.playbook(f"- apt_repository: {{repo: '{dead}'}}")).expect(1)
+    assert not work.sh("rm /usr/local/bin/apt-get; grep -r 127.0.0.1:9 /etc/apt", check=False)
+
+
+def test_a_package_of_another_architecture_is_one_of_its_own(work):
+    native = work.sh("dpkg --print-architecture")
+    work.sh(f"""dpkg --add-architecture armhf; mkdir -p /srv/multi/tree/DEBIAN; cd /srv/multi
+        for name in libboth libnew vendor_tool; do for arch in {native} armhf; do
+            printf '%s\\n' "Package: $name" 'Version: 1' "Architecture: $arch" 'Multi-Arch: same' \
+                'Maintainer: lab' 'Description: x' | tee tree/DEBIAN/control
+            deb=$name-$arch.deb; dpkg-deb --nocheck -Znone -b tree $deb >/dev/null 2>&1
+            printf 'Filename: ./%s\\nSize: %s\\nSHA256: %s\\n\\n' $deb $(stat -c %s $deb) \
+                $(sha256sum <$deb | cut -c-64)
+        done; done >Packages
+        echo 'deb [trusted=yes] copy:/srv/multi ./' >/etc/apt/sources.list.d/multi.list
+        dpkg -i libboth-{native}.deb vendor_tool-{native}.deb; echo vendor_tool hold | dpkg --set-selections""")
+    before = work.sh(ALL_PACKAGES)
+    play = work.playbook(f"""
+        - apt: {{name: "libboth:armhf", state: absent, update_cache: true}}
+        - apt: {{name: ["libboth:{native}", vendor_tool]}}
+        - apt: {{name: ["libboth:armhf", libnew, "libnew:armhf"]}}
+        - apt: {{name: "libboth:armhf=1"}}
+        """)
+    assert results(work.apply(play).expect(0)) == [
+        ("ok", {}),
+        ("ok", {}),
+        ("changed", {"libboth:armhf": "1", "libnew": "1", "libnew:armhf": "1"}),
+        ("ok", {}),
+    ]
+    work.run("rollback").expect(0)
+    assert work.sh(ALL_PACKAGES) == before
+
+
+def test_a_source_in_a_deb822_file_is_seen_and_removed(work):
+    stanza = "Types: deb\nURIs: copy:/srv/own copy:/srv/other\nSuites: ./\nTrusted: yes"
+    path = "/etc/apt/sources.list.d/own.sources"
+    work.sh(f"cp -r /srv/own /srv/other; rm /etc/apt/sources.list.d/own.list; echo '{stanza}' >{path}")
+    play = work.playbook("""
+        - apt_repository: {repo: "deb copy:/srv/own/ ./"}
+        - apt_repository: {repo: "deb copy:/srv/other ./", state: absent}
+        """)
+    assert [status for status, _ in results(work.apply(play).expect(0))] == ["ok", "changed"]
+    in_force = work.sh("apt-cache policy")
+    assert ("/srv/own" in in_force, "/srv/other" in in_force) == (True, False)
+    work.run("rollback").expect(0)
+    assert work.sh(f"cat {path}") == stanza
