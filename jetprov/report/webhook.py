@@ -8,6 +8,7 @@ import http.client
 import json
 import re
 import ssl
+import time
 import urllib.request
 from collections.abc import Iterator
 from contextlib import suppress
@@ -15,10 +16,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.files import decode
+from jetprov.report.chat_forms import for_receiver
 from jetprov.report.checks import caveats, tally, troubles
 from jetprov.report.files import write_whole
 from jetprov.report.format_values import visible
@@ -28,11 +30,24 @@ from jetprov.urls import request_to
 
 OUTBOX = "outbox"
 _TIMEOUT_SECONDS = 20
+# For a server that asks to wait: the longest wait, and the tries of one message.
+_LONGEST_WAIT_SECONDS, _TRIES = 60, 3
+_BUSY = (429, 503)
+# These are about the message itself, so sending it again would only fail every later run.
+_REFUSED_FOR_GOOD = (400, 413, 422)
 _MOST_LINES = 20
 _MOST_NAMES = 5
 _MOST_BOARDS = 200
 _WIDEST = 200
 _LONGEST_ADDRESS = 65536
+
+
+@dataclass(frozen=True)
+class _Problem:
+    text: str
+    # None if the server did not answer.
+    status: int | None = None
+    wait_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -70,37 +85,64 @@ class Webhook:
             problems = list(self._empty(outbox)) if outbox.exists() else []
         except (OSError, JetprovError) as error:
             # With nowhere to keep the news, sending it now is its only chance.
-            problem = message and self._post(json.dumps(message).encode())
-            outcome = f"the webhook did not get the news ({problem}), and " if problem else ""
+            problem = message and self._send(message)
+            outcome = f"the notification could not be sent ({problem.text}), and " if problem else ""
             raise JetprovError(f"{outcome}{outbox} cannot be used: {error}") from None
         if problems:
-            remedy = f"It waits in {outbox}, and the next run sends it again."
-            raise JetprovError(f"the webhook did not get the news: {problems[-1]}", remedy)
+            raise problems[-1]
 
-    def _empty(self, outbox: Path) -> Iterator[str]:
+    def _empty(self, outbox: Path) -> Iterator[JetprovError]:
         with (outbox / "lock").open("w") as lock:
             # Or two runs at once would both send it.
             fcntl.flock(lock, fcntl.LOCK_EX)
             for waiting in sorted(outbox.glob("*.json")):
-                problem = self._post(waiting.read_bytes())
+                try:
+                    problem = self._send(json.loads(waiting.read_bytes()))
+                except (ValueError, KeyError, TypeError):
+                    problem = _Problem("its file is damaged", _REFUSED_FOR_GOOD[0])
                 if not problem:
                     waiting.unlink()
                     continue
-                yield problem
-                # A server that refuses one message may take the next; one that is silent will not.
-                if not problem.startswith("HTTP"):
+                remedy = f"It waits in {outbox}, and the next run sends it again."
+                if problem.status in _REFUSED_FOR_GOOD:
+                    kept = waiting.rename(waiting.with_suffix(".refused"))
+                    remedy = f"It is kept as {kept}. To send it again, rename that to end in .json."
+                yield JetprovError(f"the notification could not be sent: {problem.text}", remedy)
+                # A server that refuses one message may take the next; one that is silent or busy will not.
+                if problem.status in (None, *_BUSY):
                     return
 
-    def _post(self, body: bytes) -> str | None:
-        """Returns what went wrong."""
+    def _send(self, message: dict[str, Any]) -> _Problem | None:
+        body = json.dumps(for_receiver(message, self.url)).encode()
+        for _ in range(_TRIES - 1):
+            problem = self._post(body)
+            if not problem or problem.wait_seconds is None or problem.wait_seconds > _LONGEST_WAIT_SECONDS:
+                return problem
+            time.sleep(problem.wait_seconds)
+        return self._post(body)
+
+    def _post(self, body: bytes) -> _Problem | None:
         request = request_to(self.url, body, {"Content-Type": "application/json", "User-Agent": "jetprov"})
         try:
             urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
         except HTTPError as error:
-            return f"HTTP {error.code}"
+            secrets = f"{self.url} {unquote(self.url)} {request.get_header('Authorization', '')}"
+            wait = re.fullmatch(r"\d+(\.\d+)?", error.headers.get("Retry-After", ""), re.ASCII)
+            seconds = float(wait[0]) if wait and error.code in _BUSY else None
+            return _Problem(f"HTTP {error.code} {_reason(error, secrets)}".strip(), error.code, seconds)
         except (OSError, ValueError, http.client.HTTPException) as error:
-            return _without_the_address(getattr(error, "reason", error))
+            return _Problem(_without_the_address(getattr(error, "reason", error)))
         return None
+
+
+def _reason(error: HTTPError, secrets: str) -> str:
+    """The start of the server's answer, without any word that is also in the address."""
+    answer = ""
+    with error, suppress(OSError, http.client.HTTPException):
+        answer = " ".join(error.read(_LONGEST_ADDRESS).decode(errors="replace").split())
+    for word in sorted(set(re.findall(r"[^\W_]{3,}", secrets)), key=len, reverse=True):
+        answer = re.sub(re.escape(word), "*", answer, flags=re.IGNORECASE)
+    return visible(answer[:_WIDEST])
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -109,7 +151,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
 
 
 def message_of(report: Report) -> dict[str, Any] | None:
-    """`text` is what Slack and its likes show. Diffs and probes' output stay out: it leaves the site."""
+    """`text` is what a chat shows. Diffs and probes' output stay out: it leaves the site."""
     news = {name: host for name, host in conceal(report).hosts.items() if host.news}
     if not news:
         return None

@@ -1,11 +1,13 @@
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from jetprov.cli.flags import Outputs
 from jetprov.cli.outputs import check_outputs, publish
 from jetprov.errors import InputError
+from jetprov.report.chat_forms import for_receiver
 from jetprov.report.model import Difference, HostReport, Report
 from jetprov.report.webhook import message_of
 from tests.report.fleets import fleet
@@ -47,7 +49,7 @@ def test_news_that_was_not_taken_fails_the_run_and_goes_with_the_next(server, tm
     for night in ("20261224-031500", "20261225-031500"):
         assert publish(fleet(2, night), Outputs(report=[tmp_path / "a.md"]), tmp_path) == 1
     complaint = capsys.readouterr().err
-    assert "did not get the news" in complaint
+    assert "could not be sent" in complaint
     assert "127.0.0.1" not in complaint
     assert all(SECRET not in path.read_text() for path in tmp_path.rglob("*.*"))
     assert (tmp_path / "a.md").exists()
@@ -56,6 +58,40 @@ def test_news_that_was_not_taken_fails_the_run_and_goes_with_the_next(server, tm
     for _ in range(2):
         assert publish(fleet(1), Outputs(), tmp_path) == 0
     assert [one["jetprov"]["run_id"] for one in server.taken] == ["20261224-031500", "20261225-031500"]
+
+
+def test_a_busy_server_is_given_the_time_that_it_asks_for(server, tmp_path, monkeypatch):
+    waits = []
+    monkeypatch.setattr("jetprov.report.webhook.time", SimpleNamespace(sleep=waits.append))
+    server.first, server.retry_after = [429, 429], "3600"
+    for night in ("1", "2"):
+        assert publish(fleet(2, night), Outputs(), tmp_path) == 1
+    assert (waits, server.taken) == ([], [])
+    server.first, server.retry_after = [200, 429], "2"
+    assert publish(fleet(1), Outputs(), tmp_path) == 0
+    assert (waits, [one["jetprov"]["run_id"] for one in server.taken]) == ([2], ["1", "2"])
+
+
+def test_a_message_that_is_refused_for_good_fails_one_run_with_the_reason(server, tmp_path, capsys):
+    server.status = 400
+    assert publish(fleet(2, "night"), Outputs(), tmp_path) == 1
+    complaint = capsys.readouterr().err
+    assert "HTTP 400 invalid_payload" in complaint
+    assert "T0KEN" not in complaint
+    assert publish(fleet(1), Outputs(), tmp_path) == 0
+    assert "cam-001" in (tmp_path / "outbox/night.refused").read_text()
+
+
+def test_discord_and_teams_get_the_forms_that_they_take():
+    message = {"text": "a &lt; b\n" + "\N{ROBOT FACE}" * 3000, "jetprov": {}}
+    assert for_receiver(message, "https://hooks.slack.com/services/x") == message
+    for end, key in (("", "content"), ("/slack", "text")):
+        text = for_receiver(message, f"https://discord.com/api/webhooks/1/x{end}")[key]
+        assert text.startswith("a < b\n")
+        assert len(text.encode("utf-16-le")) <= 2 * 2000
+    [attachment] = for_receiver(message, "https://prod-1.westus.logic.azure.com/workflows/x")["attachments"]
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert attachment["content"]["body"][0]["inlines"][0]["text"] == "a < b"
 
 
 def test_news_is_sent_even_where_it_cannot_be_kept(server, tmp_path):
