@@ -53,6 +53,8 @@ def inference(subject: Subject, pace: Pace, release: Release) -> list[str]:
         *_valued(avgRuns=1 if release < (7,) else pace.iterations),
         *_valued(duration=pace.seconds, warmUp=pace.warm_up_ms),
         *(["--dumpLayerInfo"] if release >= (8, 2) else []),
+        # TensorRT 11 turned these three around, which would make it look faster than an earlier baseline.
+        *(["--includeDataTransfers", "--noCudaGraph", "--noSpinWait"] if release >= (11,) else []),
     ]
 
 
@@ -69,10 +71,16 @@ class BuildSettings:
     extra_args: Sequence[str] = ()
 
 
+def chooses_precision(release: Release) -> bool:
+    """From TensorRT 11 on, each layer has the type that the model gives it."""
+    return release < (11,)
+
+
 def build_flags(settings: BuildSettings, release: Release) -> list[str]:
     """All but the paths of the model and the engine."""
     flags = ["--skipInference" if release >= (8, 6) else "--buildOnly"]
-    flags += {"fp32": [], "fp16": ["--fp16"], "int8": ["--int8", "--fp16"]}[settings.precision]
+    if chooses_precision(release):
+        flags += {"fp32": [], "fp16": ["--fp16"], "int8": ["--int8", "--fp16"]}[settings.precision]
     if settings.dla_core is not None:
         # Some versions tell where the layers went only when verbose.
         flags += [f"--useDLACore={settings.dla_core}", "--verbose"]

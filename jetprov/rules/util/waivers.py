@@ -25,6 +25,7 @@ REMARKS = (
     "delegated-change",
     "engine-gpu-fallback",
     "engine-not-verified",
+    "engine-precision-from-model",
     "gpu-code-for-others",
     "library-missing",
     "library-name",

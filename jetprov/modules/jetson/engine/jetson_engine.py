@@ -228,6 +228,11 @@ class JetsonEngine(Module[EngineArguments, _State]):
             remedy = "Set 'max_gpu_layers' to accept that many, and to refuse more."
             message = f"{self._dest}: {_fallen(state.record)}"
             found.append(Finding("engine-gpu-fallback", "warning", message, remedy))
+        asked = self.arguments.settings.precision
+        if state.record and asked != "fp32" and not commands.chooses_precision(state.release):
+            message = f"{self._dest} has the precision of its model: TensorRT 11 cannot convert it to {asked}"
+            remedy = f"Export the ONNX model in {asked}. Then leave 'precision' out, or waive this finding."
+            found.append(Finding("engine-precision-from-model", "warning", message, remedy))
         if is_new and self.arguments.verify and (state.dla_holders or not state.trtexec):
             why = (
                 f"its DLA is in use by {', '.join(state.dla_holders)}"
