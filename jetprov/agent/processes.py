@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import pwd
 import select
 import selectors
 import shlex
@@ -49,6 +50,13 @@ class _Output:
         return text
 
 
+def _enter(account: pwd.struct_passwd, request: Request) -> None:
+    become(account)
+    # The agent works in the login user's home, which Ubuntu closes to others from 21.04 on.
+    if not request["cwd"]:
+        os.chdir(next(each for each in (".", account.pw_dir, "/") if os.access(each, os.R_OK | os.X_OK)))
+
+
 def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
     account = actor(request)
     is_login = request.get("user") and account.pw_name == os.environ.get("SUDO_USER")
@@ -66,7 +74,7 @@ def _start(request: Request, output: int) -> "subprocess.Popen[bytes]":
         cwd=path_of(request, "cwd") if request["cwd"] else None,
         env=environment,
         start_new_session=True,
-        preexec_fn=None if account.pw_uid == os.getuid() else functools.partial(become, account),
+        preexec_fn=None if account.pw_uid == os.getuid() else functools.partial(_enter, account, request),
     )
 
 

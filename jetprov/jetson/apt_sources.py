@@ -1,7 +1,7 @@
 """apt's `.sources` files (deb822), where Ubuntu keeps its own sources from 24.04 on.
 
-A stanza stands for every combination of its types, URIs and suites. These functions find one combination, given
-as a line of a `.list` file, and edit the lines of a file so that only this combination changes.
+A stanza stands for every combination of its types, URIs and suites. These functions find one combination,
+given as a line of a `.list` file, and edit the lines of a file so that only this combination changes.
 """
 
 import itertools

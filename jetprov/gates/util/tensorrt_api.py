@@ -100,7 +100,9 @@ def _ask(
     python, *plugins = findable(bench, wanted.python, *wanted.plugins)
     argv = [python, "-B", "-", json.dumps(request | {"plugins": plugins})]
     # From the root folder, so that no folder named tensorrt in a home is taken for the bindings.
-    outcome = bench.keep(bench.board.get(bench.query(argv, stdin=source, cwd="/")), _PROBE)
+    # Python 3.6 takes the encoding of paths from the locale.
+    query = bench.query(argv, stdin=source, cwd="/", environment={"LC_ALL": "C.UTF-8"})
+    outcome = bench.keep(bench.board.get(query), _PROBE)
     answers = [line.removeprefix(MARK) for line in outcome.stdout.splitlines() if line.startswith(MARK)]
     if not outcome.ok or not answers:
         raise JetprovError(outcome.summary(_PROBE))

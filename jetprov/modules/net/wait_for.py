@@ -23,7 +23,7 @@ it = json.load(sys.stdin)
 
 def pieces():
     if it["path"]:
-        path = os.path.expanduser(it["path"])
+        path = os.path.expanduser(it["path"].encode(errors="surrogateescape"))
         os.stat(path)
         yield b""
         with open(path, "rb") as file:

@@ -161,7 +161,8 @@ def test_a_package_of_another_architecture_is_one_of_its_own(work):
                 $(sha256sum <$deb | cut -c-64)
         done; done >Packages
         echo 'deb [trusted=yes] copy:/srv/multi ./' >/etc/apt/sources.list.d/multi.list
-        dpkg -i libboth-{native}.deb vendor_tool-{native}.deb; echo vendor_tool hold | dpkg --set-selections""")
+        dpkg -i libboth-{native}.deb vendor_tool-{native}.deb
+        echo vendor_tool hold | dpkg --set-selections""")
     before = work.sh(ALL_PACKAGES)
     play = work.playbook(f"""
         - apt: {{name: "libboth:armhf", state: absent, update_cache: true}}

@@ -10,7 +10,7 @@ from tests.driving import Workspace
 
 HELPERS = Path(__file__).parents[2].joinpath("ansible", "helpers.sh").read_text()
 APTS = "/usr/lib/python3/dist-packages"
-# The system's pip gets what sets Ubuntu's apart from PyPI's: apt's packages are not local, and names have hyphens.
+# The system's pip is patched to act like Ubuntu's: apt's packages are not local, and names have hyphens.
 SETUP = rf"""
 mkdir -p /run/wheels; cp /opt/python/lib/python3.*/ensurepip/_bundled/pip-*.whl /run/wheels
 rm -rf {APTS}/pip {APTS}/pip-*; unzip -q /run/wheels/pip-*.whl -d {APTS}
