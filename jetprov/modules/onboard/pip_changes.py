@@ -150,7 +150,7 @@ def change(pip: Pip, path: str, named: Any, words: List[str]) -> int:
     before = pip.installed()
     folders = {os.path.dirname(one["path"]) for one in before.values()}
     seen = [entry for folder in folders for entry in _entries(folder) if entry.lower().endswith("-info")]
-    note = {"format": _FORMAT, "before": before, "seen": seen}
+    note: Dict[str, Any] = {"format": _FORMAT, "before": before, "seen": seen}
     _write(path, note)
     kept = {} if named is None else nvidia_builds(before, named)
     with tempfile.NamedTemporaryFile("w", suffix=".txt") as constraints:
