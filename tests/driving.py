@@ -69,6 +69,7 @@ class Workspace:
         self.lab = lab
         self.folder = folder
         self.inventory = self.write("inventory.yml", lab.inventory.read_text())
+        self.started = []
 
     def write(self, name, text):
         path = self.folder / name
@@ -103,14 +104,33 @@ class Workspace:
         """An apply that runs beside the test. Give it to `finish`."""
         command = [JETPROV, "apply", *map(str, (self.inventory, *arguments)), "--json"]
         pipe = subprocess.PIPE
-        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True)
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe, text=True)
+        self.started.append(process)
+        return process
 
     def wait_for(self, condition, host=None):
-        """Until a shell test holds on a board."""
-        deadline = time.monotonic() + 90
-        while self.lab.sh(host or self.lab.hosts[0], condition, check=False).returncode:
-            assert time.monotonic() < deadline, f"never true: {condition}"
-            time.sleep(0.1)
+        """Until a shell test holds on a board. It fails at once if an apply from `start` has exited."""
+        unfinished = [process for process in self.started if not process.stdout.closed]
+        eventually(
+            lambda: not self.lab.sh(host or self.lab.hosts[0], condition, check=False).returncode,
+            *unfinished,
+            what=condition,
+        )
+
+
+def eventually(condition, *processes, what="the condition"):
+    """Waits for a condition. If one of the processes exits first, it fails with that one's output."""
+    deadline = time.monotonic() + 120
+    while True:
+        # A negative code is the test's own kill.
+        exited = [one for one in processes if one.poll() is not None and one.returncode >= 0]
+        if condition():
+            return
+        for process in exited:
+            output = "".join(str(stream or "") for stream in process.communicate())
+            raise AssertionError(f"{process.args} exited with {process.returncode} before {what}:\n{output}")
+        assert time.monotonic() < deadline, f"never true: {what}"
+        time.sleep(0.05)
 
 
 def finish(process):

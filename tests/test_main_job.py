@@ -101,6 +101,8 @@ def test_one_apply_changes_all_five_parts_under_passing_gates(fleet):
         assert (jetson["power_mode"], jetson["clocks_locked"]) == (MODES[name][0], True)
 
 
+# testinfra reads no known_hosts file.
+@pytest.mark.filterwarnings("ignore:Unknown ssh-ed25519 host key")
 @pytest.mark.parametrize("name", MODES)
 def test_the_board_is_provisioned_and_stays_so_over_a_reboot(fleet, name):
     assert_provisioned(fleet, name)

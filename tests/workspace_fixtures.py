@@ -4,7 +4,18 @@ import pytest
 
 from tests.driving import Workspace
 
-RESET = "rm -rf /var/lib/jetprov /opt/app && mkdir /opt/app"
+# An agent whose controller has gone keeps the board's lock until its command ends. A command that waits for
+# a file in /opt/app would never end once that folder is emptied, so both are ended first.
+RESET = """
+lock=/run/jetprov.lock
+while [ -e $lock ] && ! flock --nonblock $lock true; do
+    read -r agent _ <$lock
+    for program in $(cat /proc/$agent/task/*/children); do kill -KILL -- -$program; done
+    kill -KILL $agent
+    sleep 0.02
+done 2>/dev/null
+rm -rf /var/lib/jetprov /opt/app && mkdir /opt/app
+"""
 
 
 @pytest.fixture(scope="module")
@@ -14,8 +25,23 @@ def shared_lab(request, start_module_lab):
 
 
 @pytest.fixture
-def work(shared_lab, tmp_path):
-    """Every board has an empty /opt/app and no journal."""
+def lab_work(shared_lab, tmp_path):
+    """Every board has an empty /opt/app, no journal and no run left over from an earlier test."""
     for host in shared_lab.hosts:
         shared_lab.sh(host, RESET)
-    return Workspace(shared_lab, tmp_path)
+    work = Workspace(shared_lab, tmp_path)
+    yield work
+    for process in work.started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def work(request):
+    """On lab boards, or on boards in memory if the closest of the marks `lab` and `memory` says so."""
+    return request.getfixturevalue("memory" if is_in_memory(request.node) else "lab_work")
+
+
+def is_in_memory(test):
+    marks = (mark.name for mark in test.iter_markers() if mark.name in ("lab", "memory"))
+    return next(marks, "lab") == "memory"

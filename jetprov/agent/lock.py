@@ -26,6 +26,14 @@ def _try(descriptor: int, holder: str) -> bool:
     return True
 
 
+def taken_by(holder: str) -> Refusal:
+    return Refusal(
+        f"another run is changing this board: {holder}",
+        remedy="Run again when it has ended. If that run lost its connection, it keeps the board until its "
+        "current task ends or times out.",
+    )
+
+
 def acquire(request: Request) -> None:
     descriptor = _open()
     # The agent of a run that has just ended may need a moment to go.
@@ -34,7 +42,7 @@ def acquire(request: Request) -> None:
         if time.monotonic() > deadline:
             holder = os.pread(descriptor, 1000, 0).decode("utf-8", "replace").partition(" ")[2]
             os.close(descriptor)
-            raise Refusal(f"another run is changing this board: {holder}")
+            raise taken_by(holder)
         time.sleep(0.1)
     # Runs as other users have lock files of their own, but all can open this folder.
     shared = os.open("/run", os.O_RDONLY)
@@ -43,7 +51,7 @@ def acquire(request: Request) -> None:
     except BlockingIOError:
         os.close(shared)
         os.close(descriptor)
-        raise Refusal("another run is changing this board, as another user") from None
+        raise taken_by("it runs as another user") from None
 
 
 def seize(run: str, holder: str) -> None:

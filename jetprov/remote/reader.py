@@ -23,7 +23,8 @@ def addressed(request: Request, user: str | None) -> Request:
 
 def refusal(answer: Answer) -> JetprovError:
     denied = answer.get("errno") in (errno.EACCES, errno.EPERM)
-    return Unreadable(str(answer["error"]), "If this needs root, add 'become: true'." if denied else "")
+    remedy = "If this needs root, add 'become: true'." if denied else str(answer.get("remedy", ""))
+    return Unreadable(str(answer["error"]), remedy)
 
 
 class Reply(Generic[T]):

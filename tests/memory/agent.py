@@ -1,7 +1,7 @@
 """The agent's own code, running as a thread on a board's root.
 
 It is a second copy of `jetprov.agent`. Only what belongs to a whole process is replaced: user ids, the
-environment, signals, the lock and `on_exit`. Programs are first looked up in the board's table.
+environment, signals, the clock, the lock and `on_exit`. Programs are first looked up in the board's table.
 """
 
 import collections
@@ -14,6 +14,7 @@ import re
 import socket
 import sys
 import threading
+import time
 import types
 from contextlib import suppress
 
@@ -23,6 +24,7 @@ from tests.memory.root import PATH, set_gids, set_groups, set_uids
 
 LOGIN = "nvidia"
 PYTHON = "/usr/bin/python3"
+_STARTED = time.time()
 
 
 class ControllerKilled(BaseException):
@@ -72,7 +74,7 @@ def _second_copy():
 
 
 code = _second_copy()
-Refusal, ControllerGone = code.common.Refusal, code.wire.ControllerGone
+ControllerGone = code.wire.ControllerGone
 _real_answer, _real_outcome = code.serve._answer, code.processes._outcome
 
 
@@ -97,6 +99,11 @@ def _expanded(word, environment):
     return os.path.expanduser(re.sub(r"^~(?=/|$)", environment["HOME"], word))
 
 
+def _clock(request):
+    board = _this.agent.board
+    return {**code.system_info.clock(request), "monotonic": board.uptime, "wall": _STARTED + board.clock}
+
+
 def _login_environment():
     return environment_of(LOGIN)
 
@@ -109,6 +116,7 @@ _replace(
 )
 _replace(
     code.serve._AS_THE_AGENT,
+    clock=_clock,
     lock=lambda request: _this.agent.lock(request["holder"]),
     on_exit=lambda request: setattr(_this.agent, "at_exit", request["argv"]),
 )
@@ -147,7 +155,7 @@ class Process:
 
     def lock(self, holder):
         if self.board.lock:
-            raise Refusal(f"another run is changing this board: {self.board.lock[1]}")
+            raise code.lock.taken_by(self.board.lock[1])
         self.board.lock = (self, holder)
 
     def seize(self, run, holder):
@@ -191,6 +199,8 @@ class Login(Process):
             while not self._answer_is_lost:
                 self._ours.sendall(channel.packer.frame(reply))
                 batch = channel.receive()
+                if self.board.controller.is_killed:
+                    break
                 self.board.begin_round_trip()
                 reply = code.serve._answer_batch(channel, batch)
         except (ControllerGone, BrokenPipeError):
@@ -231,8 +241,6 @@ class Login(Process):
         return data
 
     def write(self, data):
-        if self.board.controller.is_killed:
-            raise self._lost()
         try:
             self._theirs.sendall(data)
         except OSError:

@@ -183,7 +183,7 @@ def _run_command(arguments):
 
 
 class MemoryWorkspace(Workspace):
-    """In the place of `start` and `wait_for`, have a board act at a request: see `MemoryBoard.at_request`."""
+    """In the place of `start`, have a board act at a request: see `MemoryBoard.at_request`."""
 
     def __init__(self, lab, folder):
         self.lab = lab
@@ -197,3 +197,12 @@ class MemoryWorkspace(Workspace):
 
     def run(self, command, *arguments):
         return self.lab.jetprov(command, self.inventory, *arguments, "--json")
+
+    def wait_for(self, condition, host=None):
+        """Lets the board's time pass until a shell test holds."""
+        board = self.lab[host or 0]
+        for _ in range(300):
+            if not board.run(["sh", "-c", condition]).returncode:
+                return
+            board.advance(0.5)
+        raise AssertionError(f"never true: {condition}")

@@ -14,6 +14,8 @@ _ETC = "/etc/systemd/system"
 _FOLDERS = (_ETC, "/run/systemd/system", "/lib/systemd/system")
 _START_LIMIT, _START_LIMIT_SECONDS = 5, 10
 _WITH_A_VALUE = {"-p": "--property", "-t": "--type"}
+_EVENTS = ("InactiveExit", "ExecMainStart", "ActiveEnter", "ActiveExit", "ExecMainExit", "StateChange")
+_EXITED, _KILLED = 1, 2
 _numbers = itertools.count(1000)
 
 
@@ -28,7 +30,10 @@ class Unit:
 
     def reset(self):
         self.state, self.substate, self.result = "inactive", "dead", "success"
-        self.restarts = self.pid = self.started_at = self.changed_at = 0
+        self.restarts = self.pid = 0
+        # How the program last ended, as systemd's ExecMainCode and ExecMainStatus.
+        self.ending = (0, 0)
+        self.times = dict.fromkeys(_EVENTS, 0)
         self.recent_starts = []
         # The time of what happens next by itself, and the method that does it.
         self.next_event = None
@@ -77,12 +82,11 @@ class Unit:
             "NRestarts": self.restarts,
             "MainPID": self.pid if self.substate == "running" else 0,
             "ExecMainPID": self.pid,
-            "ExecMainStatus": int(self.result != "success"),
+            "ExecMainCode": self.ending[0],
+            "ExecMainStatus": self.ending[1],
             "InvocationID": f"{self.pid:032x}" if self.pid else "",
-            "ExecMainStartTimestampMonotonic": self.started_at,
-            "ActiveEnterTimestampMonotonic": self.started_at,
-            "InactiveExitTimestampMonotonic": self.started_at,
-            "StateChangeTimestampMonotonic": self.changed_at,
+            "RestartUSec": f"{self._restart_seconds:g}s",
+            **{f"{event}TimestampMonotonic": at for event, at in self.times.items()},
         }
 
     def start(self):
@@ -91,14 +95,18 @@ class Unit:
             self._launch()
 
     def stop(self):
+        if self.is_active:
+            self._note("ActiveExit", "ExecMainExit")
+            self.ending = (_KILLED, 15)
         if self.state != "failed":
             self._enter("inactive", "dead")
 
     def crash(self):
-        self.result = "exit-code"
+        self._note("ExecMainExit", *["ActiveExit"] * self.is_active)
+        self.result, self.ending = "exit-code", (_EXITED, 1)
         if self.setting("Restart", "no") in ("always", "on-failure"):
             self._enter("activating", "auto-restart")
-            self._after(float(self.setting("RestartSec", "0.1").rstrip("s")), self._restart)
+            self._after(self._restart_seconds, self._restart)
         else:
             self._enter("failed", "failed")
 
@@ -106,6 +114,16 @@ class Unit:
         """Of a timer."""
         self._enter("active", "elapsed")
         self.board.systemd.unit(self.name.removesuffix(".timer")).start()
+
+    @property
+    def _restart_seconds(self):
+        return _seconds(self.setting("RestartSec", "100ms"))
+
+    def _note(self, *events):
+        """No two events have the same time."""
+        for event in events:
+            self.board.clock += 1e-5
+            self.times[event] = int(self.board.uptime * 1e6)
 
     def _restart(self):
         self.restarts += 1
@@ -117,10 +135,11 @@ class Unit:
     def _launch(self):
         self.starts += 1
         self.recent_starts.append(self.board.clock)
-        self.pid, self.result, self.started_at = next(_numbers), "success", int(self.board.uptime * 1e6)
+        self.pid, self.result, self.ending = next(_numbers), "success", (0, 0)
+        self._note("InactiveExit", "ExecMainStart")
         if self.name.endswith(".timer"):
             self._enter("active", "waiting")
-            self._after(float(self.setting("OnActiveSec", "inf").rstrip("s")), self.fire)
+            self._after(_seconds(self.setting("OnActiveSec", "inf")), self.fire)
         elif self.setting("Type") == "oneshot":
             self._run_once()
         else:
@@ -143,7 +162,7 @@ class Unit:
 
     def _enter(self, state, substate):
         self.state, self.substate, self.next_event = state, substate, None
-        self.changed_at = int(self.board.uptime * 1e6)
+        self._note(*["ActiveEnter"] * self.is_active, "StateChange")
         link = f"/run/systemd/units/invocation:{self.name}"
         self.board.link(link, f"{self.pid:032x}") if self.is_active else self.board.remove(link)
 
@@ -190,7 +209,8 @@ class Systemd:
         units = [unit for name in names for unit in self._matching(name)]
         match verb:
             case "show":
-                return "\n".join(_shown(unit, options) for unit in units)
+                states = options.get("--state")
+                return "\n".join(_shown(one, options) for one in units if not states or one.state in states)
             case "is-active" | "is-failed":
                 code = 0 if verb[3:] in (unit.state for unit in units) else 3 if verb == "is-active" else 1
                 return code, "".join(f"{unit.state}\n" for unit in units), ""
@@ -251,6 +271,10 @@ class Systemd:
             case _:
                 raise NotImplementedError(f"the board in memory has no 'systemctl {verb}'")
         return self._change("start" if verb == "enable" else "stop", unit, {}) if "--now" in options else None
+
+
+def _seconds(span):
+    return float(span.removesuffix("ms")) / 1000 if span.endswith("ms") else float(span.removesuffix("s"))
 
 
 def _shown(unit, options):

@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from jetprov.checks import boot, services
 from jetprov.errors import JetprovError
 from jetprov.remote.connection import Connection
 from jetprov.remote.content import Content
@@ -37,14 +38,6 @@ def log_in(either):
 def install(work, name, command, more=""):
     work.sh(f"printf '{UNIT.format(command, more)}' >/etc/systemd/system/{name}.service")
     work.sh("systemctl daemon-reload")
-
-
-def eventually(work, condition):
-    for _ in range(300):
-        if work.sh(f"{condition} && echo yes", check=False) == "yes":
-            return
-        work.sh("sleep 0.1")
-    pytest.fail(f"never true: {condition}")
 
 
 def test_the_facts_name_the_same_board(either):
@@ -106,7 +99,7 @@ def test_the_lock_and_the_last_program_follow_the_agents_end(either, log_in):
     assert either.sh("ls /opt/app") == ""
     first.close()
     second.lock("run 2")
-    eventually(either, "test -e /opt/app/ended")
+    either.wait_for("test -e /opt/app/ended")
     assert either.sh("ls /opt/app") == "ended"
 
 
@@ -133,7 +126,7 @@ def test_units_fail_and_restart_in_the_same_ways(either):
     install(either, "once", "/bin/false", "Type=oneshot")
     codes = either.sh("for unit in dies loops once absent; do systemctl start $unit; echo $?; done")
     assert codes.split() == ["0", "0", "1", "5"]
-    eventually(either, "systemctl is-failed loops >/dev/null")
+    either.wait_for("systemctl is-failed loops >/dev/null")
 
     def shown(name):
         keys = "LoadState,ActiveState,Result,NRestarts,UnitFileState"
@@ -145,6 +138,39 @@ def test_units_fail_and_restart_in_the_same_ways(either):
     assert shown("absent") == ["not-found", "inactive", "success", "0", ""]
     either.sh("systemctl reset-failed dies loops once; systemctl mask absent")
     assert shown("absent") == ["masked", "inactive", "success", "0", "masked"]
+
+
+@pytest.mark.parametrize(
+    ("script", "verdict"),
+    [
+        ("systemctl stop app", "passed"),
+        ("sed -i s,sleep.*,false, $unit; systemctl daemon-reload; systemctl restart app", "has failed"),
+        (
+            "sed -i 's,sleep.*,false\\nRestart=always\\nRestartSec=3,' $unit; systemctl daemon-reload; "
+            "systemctl restart app",
+            "is restarting in a loop",
+        ),
+    ],
+)
+def test_the_services_check_comes_to_the_same_verdict(either, log_in, script, verdict):
+    install(either, "app", "/bin/sleep 1000")
+    either.sh("systemctl enable --now app")
+    reader = log_in().reader()
+    before = services.ask(reader)()
+    either.sh(f"unit=/etc/systemd/system/app.service; {script}")
+    found = services.judge(reader, before, stopped=(), sleep=lambda seconds: either.sh(f"sleep {seconds}"))
+    either.sh("systemctl disable --now app; systemctl reset-failed app", check=False)
+    assert found.status == "passed" if verdict == "passed" else f"app.service {verdict}" in found.message
+
+
+def test_the_boot_check_comes_to_the_same_verdict(either, log_in):
+    reader = log_in().reader()
+    before = boot.ask(reader)()
+    assert (before.problems, boot.judge(reader, before).status) == ([], "passed")
+    either.sh("mv /boot/Image /boot/aside")
+    found = boot.judge(reader, before)
+    either.sh("mv /boot/aside /boot/Image")
+    assert (found.status, "/boot/Image" in found.message) == ("failed", True)
 
 
 def test_a_change_is_applied_seen_to_drift_and_rolled_back(either):
@@ -173,4 +199,4 @@ def test_the_board_reverts_a_change_that_locks_the_controller_out(either):
     play = either.playbook("- {systemd: {name: ssh, state: stopped}, confirm_within: 1}")
     assert either.apply(play).host["status"] == "rolled_back"
     assert either.sh("systemctl is-active ssh") == "active"
-    eventually(either, "test ! -e /var/lib/jetprov/revert")
+    either.wait_for("test ! -e /var/lib/jetprov/revert")

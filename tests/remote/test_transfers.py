@@ -3,7 +3,7 @@
 import hashlib
 import os
 
-from tests.driving import finish
+from tests.driving import eventually, finish
 
 BOARDS = ["nano-32.7.4"]
 SIZE = 12 << 20
@@ -17,8 +17,7 @@ def test_a_cut_transfer_goes_on_where_it_stopped_and_is_not_sent_again(work):
     playbook = work.playbook("- {copy: {src: big, dest: /opt/app/big}, become_user: nvidia}")
     start = board.bytes_received()
     running = work.start(playbook, "--bwlimit", "6M")
-    while board.bytes_received(beyond=start + SIZE // 2) < start + SIZE // 2:
-        assert running.poll() is None
+    eventually(lambda: board.bytes_received(beyond=start + SIZE // 2) >= start + SIZE // 2, running)
     work.lab.fault(host, "cut-link")
     finish(running).expect(4)
     work.lab.fault(host, "clear")

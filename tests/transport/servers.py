@@ -6,9 +6,10 @@ import shutil
 import socket
 import subprocess
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
+
+from tests.driving import eventually
 
 ECHO = b"import os\nos.execvp('cat', ['cat'])"
 WHOAMI = b"import os\nos.write(1, b'%10d' % os.getuid())"
@@ -19,13 +20,6 @@ PATIENCE = 60
 def echoes(link):
     link.write(b"ping")
     return link.read(4) == b"ping"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
 
 
 def keygen(*args):

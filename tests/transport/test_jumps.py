@@ -5,7 +5,8 @@ from paramiko import Message
 from paramiko.common import cMSG_CHANNEL_DATA
 
 from jetprov.transport.link import HostKeyRefused, LinkLost, Unreachable
-from tests.transport.servers import PATIENCE, echoes, eventually, free_port, new_key, public
+from tests.driving import eventually
+from tests.transport.servers import PATIENCE, echoes, free_port, new_key, public
 
 
 def via(*hops):

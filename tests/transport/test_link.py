@@ -7,7 +7,8 @@ from concurrent.futures import wait
 import pytest
 
 from jetprov.transport.link import LinkLost
-from tests.transport.servers import DEAF, PATIENCE, echoes, eventually
+from tests.driving import eventually
+from tests.transport.servers import DEAF, PATIENCE, echoes
 
 here_and_there = pytest.mark.parametrize("local", [False, True], ids=["ssh", "local"])
 FLOOD = bytes(32 << 20)  # more than all the windows and buffers on the way

@@ -2,7 +2,6 @@
 
 import base64
 import subprocess
-import time
 
 ALL_AT_ONCE = ("--no-canary",)
 EVERY_BOARD = (*ALL_AT_ONCE, "--max-failures", "100%")
@@ -53,10 +52,3 @@ def copy_debs(work, host, flags=""):
 
 def only(*hosts):
     return ("--limit", ",".join(hosts))
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.1)

@@ -1,12 +1,11 @@
 """Moves that stop half-way, in the middle of dpkg's work on the kernel."""
 
-import subprocess
 from types import SimpleNamespace
 
 import pytest
 
-from tests.driving import JETPROV, Workspace
-from tests.modules.jetson.boards import ALL_PACKAGES, EVERY_BOARD, eventually, only, said, version
+from tests.driving import Workspace
+from tests.modules.jetson.boards import ALL_PACKAGES, EVERY_BOARD, only, said, version
 
 BSP = "jetson_bsp"
 POWER_CUT, POWER_CUT_WITH_UNDO, ORPHANED, FAILING = (f"agx-xavier-32.7.2-{number}" for number in (1, 2, 3, 4))
@@ -36,11 +35,10 @@ def runs(work):
     work.declare(VENDOR, jetson_l4t="36.4.4", jetson_bsp_vendor=True)
     for host in INTERRUPTED:
         work.sh(STOP_IN_THE_KERNEL, host)
-    command = [JETPROV, "apply", work.inventory, *only(*INTERRUPTED), *EVERY_BOARD]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as controller:
+    with work.start(*only(*INTERRUPTED), *EVERY_BOARD) as controller:
         try:
             for host in INTERRUPTED:
-                eventually(lambda host=host: work.sh("ls /var/tmp/stopped", host, check=False))
+                work.wait_for("test -e /var/tmp/stopped", host)
         finally:
             controller.kill()
     for host in (POWER_CUT, POWER_CUT_WITH_UNDO):

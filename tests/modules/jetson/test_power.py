@@ -5,12 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.driving import Workspace
+from tests.driving import Workspace, eventually
 from tests.modules.jetson.boards import (
     ALL_AT_ONCE,
     EVERY_BOARD,
     boot_id,
-    eventually,
     files,
     only,
     rules,
