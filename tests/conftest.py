@@ -6,6 +6,7 @@ from hypothesis import settings
 
 from jetprov.parsing.vault_passwords import use_vault_ids
 from jetprov.redaction import forget_all
+from tests.needs import program
 
 pytest_plugins = ["tests.lab_fixtures", "tests.workspace_fixtures", "tests.memory.fixtures"]
 
@@ -21,9 +22,22 @@ def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="Also run the tests that take minutes.")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "needs(program): it runs this program; see tests/needs.py")
+    config.addinivalue_line("markers", "memory: the `work` fixture has boards in memory")
+    config.addinivalue_line("markers", "lab: `work` has lab boards, in a file that is marked `memory`")
+
+
+def _is_on_lab_boards(item):
+    fixtures = set(item.fixturenames)
+    return {"start_lab", "start_module_lab"} & fixtures or (
+        "work" in fixtures and not item.get_closest_marker("memory")
+    )
+
+
 def pytest_collection_modifyitems(items):
     """Keeps every worker busy: files with no board run while the first build the lab, and short ones last."""
-    on_boards = {item.path for item in items if {"start_lab", "start_module_lab"} & set(item.fixturenames)}
+    on_boards = {item.path for item in items if _is_on_lab_boards(item)}
     items.sort(
         key=lambda item: (item.path.stem not in _FIRST, item.path in on_boards, item.path.stem not in _SLOW)
     )
@@ -32,6 +46,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("long") and not item.config.getoption("--long"):
         pytest.skip("takes minutes: run it with --long")
+    for mark in item.iter_markers("needs"):
+        program(*mark.args)
 
 
 @pytest.fixture(autouse=True)

@@ -1,12 +1,12 @@
 """Fixtures that start virtual boards: `lab = start_lab("agx-orin-35.4.1", "xavier-nx-35.4.1:2")`."""
 
-import os
 from contextlib import ExitStack, contextmanager
 
 import pytest
 
 from jetprov.lab.errors import LabUnavailable
 from jetprov.lab.fleet import Lab
+from tests.needs import lacking
 
 
 @contextmanager
@@ -18,9 +18,7 @@ def lab_starter(tmp_path_factory):
                 # Not detached, so a test run that is killed leaves no boards behind.
                 lab = Lab.up(directory or tmp_path_factory.mktemp("lab"), specs, detach=False)
             except LabUnavailable as reason:
-                if os.environ.get("CI"):
-                    raise
-                pytest.skip(str(reason))
+                lacking(str(reason))
             labs.callback(lab.down)
             return lab
 

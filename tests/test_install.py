@@ -17,6 +17,7 @@ from jetprov.lab.errors import LabUnavailable
 from jetprov.lab.fleet import Lab
 from jetprov.lab.pythons import PREFIX, python_layer
 from jetprov.lab.requirements import check_host
+from tests.needs import lacking
 
 ROOT = Path(__file__).parents[1]
 UV = str(Path(sys.executable).with_name("uv"))
@@ -85,7 +86,7 @@ def test_an_installed_jetprov_does_the_main_job(form, install, version, built, t
     try:
         check_host()
     except LabUnavailable as reason:
-        pytest.skip(str(reason))
+        lacking(str(reason))
     programs = install(python_of(version), f"jetprov[lab] @ {built[form]}", tmp_path / "tools")
     project = shutil.copytree(ROOT / "inventory/lab", tmp_path / "project")
     run(programs / "python", "-c", IMPORT_EVERYTHING, cwd=project)

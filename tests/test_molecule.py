@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.needs import lacking
+
 ROOT = Path(__file__).parents[1]
 SCENARIOS = sorted(file.parent.name for file in ROOT.glob("molecule/*/molecule.yml"))
 
@@ -16,7 +18,7 @@ SCENARIOS = sorted(file.parent.name for file in ROOT.glob("molecule/*/molecule.y
 def test_the_scenario_converges_once_and_is_verified(scenario, tmp_path):
     programs = Path(sys.executable).parent
     if not (programs / "molecule").exists():
-        pytest.skip("Molecule needs Python 3.11")
+        lacking("Molecule needs Python 3.11")
     places = {"PATH": f"{programs}:{os.environ['PATH']}", "MOLECULE_EPHEMERAL_DIRECTORY": str(tmp_path)}
     command = [programs / "molecule", "test", "--scenario-name", scenario]
     environment = {**os.environ, **places, "NO_COLOR": "1"}

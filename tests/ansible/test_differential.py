@@ -56,7 +56,7 @@ def collections(request):
     return folder
 
 
-@pytest.mark.skipif(sys.version_info < (3, 11), reason="ansible-core 2.19 needs Python 3.11")
+@pytest.mark.needs("ansible-playbook")
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=() if name == SHORT else pytest.mark.long) for name in names()]
 )

@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-import shutil
 import subprocess
 import zipfile
 
@@ -173,7 +172,7 @@ def test_bad_files_are_named(tmp_path):
     assert "cut short" in jetprov("inspect", tmp_path / "cut.so", "--target", "sm_87").expect(2).stderr
 
 
-@pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not installed")
+@pytest.mark.needs("nvcc")
 def test_a_program_with_a_link_stub_for_another_gpu_is_native(tmp_path):
     (tmp_path / "a.cu").write_text("__global__ void k(int *p) { *p = 1; }\nint main() { k<<<1, 1>>>(0); }")
     for step in (["-c", "-gencode=arch=compute_87,code=sm_87", "a.cu"], ["a.o", "-o", "a"]):

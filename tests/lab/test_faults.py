@@ -9,7 +9,8 @@ import pytest
 from jetprov.errors import InputError
 from jetprov.lab.errors import LabError, LabUnavailable
 from jetprov.lab.host import lab_home
-from tests.driving import jetprov
+from tests.driving import eventually, jetprov
+from tests.needs import lacking
 
 HOST = "agx-xavier-32.7.2-1"
 INSTALL = "apt-get install -y nvidia-l4t-jetson-multimedia-api"
@@ -41,13 +42,6 @@ def greeted(lab):
     connection = socket.create_connection(("127.0.0.1", lab.board(HOST).port), timeout=60)
     assert connection.recv(256).startswith(b"SSH-")
     return connection
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def sshd_connections(lab):
@@ -176,7 +170,7 @@ def test_a_wrong_clock_fools_logins_sudo_and_apt_but_not_the_host(lab):
     try:
         lab.fault(HOST, "wrong-clock")
     except LabUnavailable as reason:
-        pytest.skip(str(reason))
+        lacking(str(reason))
     assert over_ssh(lab, "date +%Y") == "1970"
     for python in ("python3", "python3.11"):
         assert as_root(f"{python} -ISc 'import time; time.sleep(0.01); print(time.gmtime()[0])'") == "1970"

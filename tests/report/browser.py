@@ -3,12 +3,11 @@
 import base64
 import json
 import os
-import shutil
 import subprocess
 
-PROGRAM = next(
-    filter(None, map(shutil.which, ("chromium-headless-shell", "chromium", "google-chrome"))), None
-)
+from tests.needs import program
+
+_BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")
 _FLAGS = (
     "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
     "--disable-component-update --disable-sync --remote-debugging-pipe"
@@ -19,7 +18,7 @@ class Browser:
     def __init__(self, profile):
         flags = [*_FLAGS.split(), f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)]
         # The protocol is on descriptors 3 and 4.
-        command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", PROGRAM, *flags]
+        command = ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null 2>&1', "sh", program(*_BROWSERS), *flags]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._unread, self._sent, self._session, self.events = b"", 0, {}, []
         target = self.call("Target.createTarget", url="about:blank")

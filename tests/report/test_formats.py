@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
@@ -116,7 +115,7 @@ def test_prometheus_has_the_figures():
     assert ("jetprov_board_differences", "cam-003", None, "new", None) not in values
 
 
-@pytest.mark.skipif(not shutil.which("promtool"), reason="promtool is not installed")
+@pytest.mark.needs("promtool")
 @pytest.mark.parametrize("report", [fleet(20), fleet(0), saying("".join(MARKUP))])
 def test_promtool_takes_the_metrics(report):
     subprocess.run(["promtool", "check", "metrics"], input=render(report, "prometheus").encode(), check=True)

@@ -24,10 +24,6 @@ NIGHTLY, SHARDED = ROOT / "examples/nightly", ROOT / "examples/sharded"
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
 
 
-def needs(tool):
-    return pytest.mark.skipif(not shutil.which(tool), reason=f"{tool} is not installed")
-
-
 def service_line():
     unit = (NIGHTLY / "jetprov-drift.service").read_text().replace("\\\n", "")
     settings = dict(re.findall(r"(?m)^(\w+)=(.*)", unit))
@@ -140,7 +136,7 @@ def test_the_indexed_job_checks_each_board_once(work):
     assert "1 board: 1 ok" in shell(merge, work).expect(0).stdout
 
 
-@needs("systemd-analyze")
+@pytest.mark.needs("systemd-analyze")
 def test_systemd_takes_the_units(tmp_path):
     for unit in NIGHTLY.glob("jetprov-drift.[st]*"):
         (tmp_path / unit.name).write_text(unit.read_text().replace("/usr/local/bin/jetprov", JETPROV))
@@ -149,14 +145,14 @@ def test_systemd_takes_the_units(tmp_path):
     assert "jetprov-drift" not in done.stderr
 
 
-@needs("actionlint")
+@pytest.mark.needs("actionlint")
 def test_actionlint_takes_the_workflows():
     subprocess.run(
         ["actionlint", NIGHTLY / "github-workflow.yml", SHARDED / "github-workflow.yml"], check=True
     )
 
 
-@needs("promtool")
+@pytest.mark.needs("promtool")
 def test_the_alerts_fire_on_the_right_boards(tmp_path):
     report = fleet(25)
     report.missing_shards = [7]

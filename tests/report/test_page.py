@@ -3,10 +3,8 @@
 import pytest
 
 from jetprov.report.formats.html import render
-from tests.report.browser import PROGRAM, Browser
+from tests.report.browser import Browser
 from tests.report.fleets import fleet, nights_before, saying
-
-pytestmark = pytest.mark.skipif(not PROGRAM, reason="no Chromium is installed")
 
 NAMES = "#matrix tbody th"
 
