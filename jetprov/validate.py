@@ -44,6 +44,7 @@ def validate_project(inventory: Path, playbook: Path | None, options: Options) -
         problems += _unread(seen)
     errors = _errors_in(mistakes)
     problems += _unsupported(result.tasks, errors)
+    problems += _bridged(result.tasks)
     refused = [task.unsupported for task in result.tasks]
     problems += [_problem("mistake", "error", error) for error in errors if error not in refused]
     result.problems = sorted({(_place(one), one.message): one for one in problems}.values(), key=_place)
@@ -80,6 +81,17 @@ def _unsupported(tasks: list[Task], errors: list[InputError]) -> Iterator[Proble
         elif refusal:
             message = f"{refusal.message}, so a host that reaches this task fails"
             yield Problem("unsupported-module", "warning", message, refusal.origin, refusal.remedy)
+
+
+def _bridged(tasks: list[Task]) -> Iterator[Problem]:
+    for task in tasks:
+        if task.bridged:
+            unseen = (
+                "" if task.bridged.has_check_mode else ". It has no check mode, so a plan cannot check it"
+            )
+            yield Problem(
+                "bridged", "info", f"Ansible runs this task, with {task.module}{unseen}", task.origin
+            )
 
 
 def _unread(seen: Seen) -> Iterator[Problem]:

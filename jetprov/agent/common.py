@@ -6,6 +6,8 @@ from typing import Any, Dict
 Request = Dict[str, Any]
 # Stands where the middle of a very long output was.
 OUTPUT_CUT = "\n[output cut]\n"
+# Stands for the path of the Python that runs the agent, in a command of Ansible's.
+THE_AGENTS_PYTHON = "/jetprov-agent/python"
 
 
 class Refusal(Exception):

@@ -13,6 +13,7 @@ import subprocess
 import time
 from typing import Any, Dict, List, Tuple
 
+from . import module_code
 from .accounts import actor, become, login_environment, path_of
 from .common import OUTPUT_CUT, Refusal, Request, native
 
@@ -196,6 +197,8 @@ def _outcome(request: Request) -> Dict[str, Any]:
 
 
 def run(request: Request) -> Dict[str, Any]:
+    if "ansible" in request:
+        module_code.complete(request)
     began, clock = time.time() + time.localtime().tm_gmtoff, time.monotonic()
     outcome = _outcome(request)
     if request.get("timed"):

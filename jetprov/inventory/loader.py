@@ -23,9 +23,10 @@ def load_inventory(path: Path, playbook_dir: Path | None = None, more: Sequence[
     """The sources in `more` add to the first, and override it."""
     mistakes = Mistakes()
     tree = Tree(mistakes)
-    for file in (file for source in (path, *more) for file in files_of(source)):
+    files = [file for source in (path, *more) for file in files_of(source)]
+    for index, file in enumerate(files):
         with mistakes.collect():
-            read_hosts(file, tree)
+            read_hosts(file, tree, files[:index])
     tree.check_mentions()
     # A playbook may be for `localhost` alone.
     if not (playbook_dir or tree.hosts or mistakes or len(tree.groups) > 2 or tree.groups["all"].variables):

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,10 @@ _SECTIONS = ("hosts", "children", "vars")
 
 
 def read_program(path: Path, tree: Tree) -> None:
-    origin = Origin(str(path))
-    groups = _ask(path, "--list")
+    add_listing(_ask(path, "--list"), tree, Origin(str(path)), lambda host: _ask(path, "--host", host))
+
+
+def add_listing(groups: Map, tree: Tree, origin: Origin, variables_of: Callable[[str], object]) -> None:
     meta = expect_mapping(groups.pop("_meta", None), "`_meta`", origin)
     hosts: dict[str, None] = {}
     for name, body in groups.items():
@@ -32,7 +35,7 @@ def read_program(path: Path, tree: Tree) -> None:
             tree.declare(child).parents[name] = origin
     listed = expect_mapping(meta.get("hostvars"), "`hostvars`", origin)
     for host in hosts:
-        variables = listed.get(host) if "hostvars" in meta else _ask(path, "--host", host)
+        variables = listed.get(host) if "hostvars" in meta else variables_of(host)
         tree.add_hosts("all", [host], expect_mapping(variables, f"the variables of '{host}'", origin), origin)
 
 
@@ -44,9 +47,15 @@ def _names(sections: Map, section: str, group: str, origin: Origin) -> list[str]
 
 
 def _ask(path: Path, *arguments: str) -> Map:
-    origin, call = Origin(str(path)), f"the inventory program, given {' '.join(arguments)},"
+    call = f"the inventory program, given {' '.join(arguments)},"
+    return printed_by([str(path.absolute()), *arguments], call, Origin(str(path)))
+
+
+def printed_by(
+    command: list[str], call: str, origin: Origin, environment: dict[str, str] | None = None
+) -> Map:
     try:
-        done = subprocess.run([path.absolute(), *arguments], capture_output=True, check=False)
+        done = subprocess.run(command, capture_output=True, check=False, env=environment)
     except OSError as error:
         remedy = "Check its #! line, and that its lines do not end in CRLF."
         raise InputError(f"cannot run the inventory program: {error.strerror}", origin, remedy) from None

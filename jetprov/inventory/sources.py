@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from jetprov.errors import InputError, Origin
 from jetprov.inventory.ini_format import read_ini
+from jetprov.inventory.plugin_format import read_with_ansible
 from jetprov.inventory.program_format import read_program
 from jetprov.inventory.tree import Tree
 from jetprov.inventory.variable_files import entries_of
@@ -19,6 +21,7 @@ _YAML_SUFFIXES = (".yml", ".yaml", ".json")
 _FIRST_LINE = re.compile(r"^[ \t]*(?!---[ \t]*(?:#|$)|%YAML )([^#;\s].*)", re.MULTILINE)
 _YAML_LINE = re.compile(r"""[-{%"'`]|\[\s*(\{|$)|[^=#]*:(\s|$)""")
 _INI_LINE = re.compile(r"\[[^\s{]+\]|\S*[^\s:]\s+\w+=")
+_PLUGIN = re.compile(r"""^plugin: +(["']?\w.*)""", re.MULTILINE)
 _PLAYS = re.compile(r"-(\s|$)|\[\s*(\{|$)")
 
 
@@ -41,7 +44,7 @@ def files_of(source: Path) -> list[Path]:
     return [file for entry in entries if entry.suffix not in _IGNORED_SUFFIXES for file in files_of(entry)]
 
 
-def read_hosts(path: Path, tree: Tree) -> None:
+def read_hosts(path: Path, tree: Tree, earlier: Sequence[Path] = ()) -> None:
     if is_host_list(path):
         tree.file = None
         for entry in filter(None, map(str.strip, str(path).split(","))):
@@ -58,6 +61,11 @@ def read_hosts(path: Path, tree: Tree) -> None:
         raise InputError(
             "this is a program, and is not executable", Origin(str(path), 1), "Run chmod +x on it."
         )
+    plugin = _PLUGIN.search(text)
+    if plugin or path.suffix == ".toml":
+        origin = Origin(str(path), text.count("\n", 0, plugin.start()) + 1 if plugin else 0)
+        read_with_ansible(path, tree, origin, earlier if plugin and "constructed" in plugin[1] else ())
+        return
     is_ini = _INI_LINE.match(line) or not (path.suffix in _YAML_SUFFIXES or _YAML_LINE.match(line))
     (read_ini if is_ini else read_yaml)(text, str(path), tree, is_secret=is_secret)
 

@@ -21,8 +21,10 @@ def read_yaml(text: str, source: str, tree: Tree, *, is_secret: bool) -> None:
     if document is not None and not isinstance(document, Map):
         raise InputError("this is no inventory", origin, _SHAPE)
     if document and isinstance(document.get("plugin"), str):
-        remedy = "Use a program that prints JSON, such as one that runs `ansible-inventory --list`."
-        raise not_supported("an inventory plugin", document.key_origin("plugin"), remedy)
+        remedy = "Start a line of the file with `plugin: NAME`."
+        raise not_supported(
+            "an inventory plugin that is written this way", document.key_origin("plugin"), remedy
+        )
     _add_groups(tree, document or Map(), "all")
 
 

@@ -14,8 +14,8 @@ INCLUDES = ("import_tasks", "include_tasks", "import_role", "include_role", "inc
 _PREFIX = re.compile(r"^(ansible\.(builtin|legacy|posix)|community\.general|jetprov)\.")
 # Modules of Ansible's whose names are so near to one of ours that they would pass for typing mistakes.
 _NO_TYPOS = frozenset(
-    "apk apt_rpm archive at deb822_repository dnf group_by locale_gen package_facts patch ping pipx "  # noqa: SIM905
-    "rpm_key runit script service_facts snap sysvinit tempfile yum yum_repository zypper_repository".split()
+    "apk apt_rpm archive at deb822_repository dnf group_by ini_file mount_facts patch pipx pip_package_info "  # noqa: SIM905
+    "rpm_key runit snap sysvinit yum yum_repository zypper_repository".split()
 )
 
 

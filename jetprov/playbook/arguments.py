@@ -50,14 +50,20 @@ def _expression(value: object) -> object:
     return Expression(value)
 
 
+def unknown_arguments(layers: tuple[object, ...], model: type[Arguments]) -> list[str]:
+    if model.model_config.get("extra") != "forbid":
+        return []
+    accepted = spellings(model)
+    return [key for key in merged(*(one for one in layers if isinstance(one, Map))) if key not in accepted]
+
+
 def check_argument_names(
     layers: tuple[object, ...], module: str, model: type[Arguments], origin: Origin, mistakes: Mistakes
 ) -> None:
     accepted = spellings(model)
     given = merged(*(layer for layer in layers if isinstance(layer, Map)))
     covered = {accepted[key] for key in given if key in accepted}
-    unknown = [key for key in given if key not in accepted and model.model_config.get("extra") == "forbid"]
-    for key in unknown:
+    for key in unknown_arguments(layers, model):
         remedy = did_you_mean(source_text(key), accepted)
         covered |= {name for spelling, name in accepted.items() if remedy.endswith(f"'{spelling}'?")}
         if key in keywords.TASK | keywords.LOOPS:

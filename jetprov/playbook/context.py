@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from jetprov.bridge import installations
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.error_collector import suggest
 from jetprov.parsing.values import Located, Map, Text, merged, origin_of
@@ -59,6 +60,10 @@ class Context:
     in_handlers: bool = False
     # The names of the includes around a handler, which it answers to as well.
     listen: tuple[str, ...] = ()
+    # Where short names of modules and roles are looked for.
+    collections: tuple[str, ...] = ()
+    # The roles around it, outermost first, each under its full name.
+    role_names: tuple[str, ...] = ()
     module_defaults: Map = field(default_factory=Map)
     play_variables: Map = field(default_factory=Map)
     extra_vars: Mapping[str, object] = field(default_factory=dict)
@@ -108,6 +113,7 @@ class Context:
             tags=self.tags | keywords.get("tags", frozenset()),
             environment=self.environment + ((keywords["environment"],) if "environment" in keywords else ()),
             settings={**self.settings, **{key: keywords[key] for key in _INNERMOST_WINS if key in keywords}},
+            collections=(*keywords.get("collections", ()), *self.collections),
             variables=merged(self.variables, keywords.get("vars", {})),
             module_defaults=merged(self.module_defaults, keywords.get("module_defaults", {})),
         )
@@ -133,6 +139,10 @@ class Context:
         }
         if self.role_path:
             magic |= {"role_path": str(self.role_path.absolute()), "role_name": self.role_path.name}
+            magic["ansible_role_name"], *parents = reversed(self.role_names)
+            magic |= {"ansible_parent_role_names": parents} if parents else {}
+            if collection := collection_of(self.role_path):
+                magic["ansible_collection_name"] = collection
         return magic
 
     @property
@@ -172,6 +182,22 @@ class Context:
         neighbours = [str(relative.parent / entry) for one in candidates for entry in names_in(one.parent)]
         remedy = suggest(str(relative), neighbours, f"Tried {', '.join(map(str, candidates))}.")
         raise NotFound(f"cannot find the file '{relative}'", origin_of(name), remedy)
+
+
+def collection_of(role: Path) -> str | None:
+    match role.absolute().parts[-5:]:
+        case ("ansible_collections", namespace, name, "roles", _):
+            return f"{namespace}.{name}"
+    return None
+
+
+def in_collection(name: str, subfolder: str) -> Path | None:
+    """Where `ns.collection.name` would be, if that collection is installed."""
+    namespace, collection, *rest = *name.split("."), ""
+    if len(rest) < 2 or not (namespace + collection).isidentifier() or "/" in name:
+        return None
+    folder = installations.find_collection(f"{namespace}.{collection}")
+    return folder.joinpath(subfolder, *rest) if folder else None
 
 
 def names_in(folder: Path) -> list[str]:

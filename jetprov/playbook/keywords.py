@@ -15,7 +15,8 @@ INHERITED = frozenset(
     "any_errors_fatal ignore_unreachable diff module_defaults collections".split()
 )
 TASK = INHERITED | frozenset(
-    "name args register changed_when failed_when loop_control undo until retries delay async poll".split()  # noqa: SIM905
+    "name args register changed_when failed_when loop_control undo until retries delay async poll "  # noqa: SIM905
+    "undo_files".split()
 )
 # Any other `with_NAME` loops over what the lookup NAME gives.
 LOOPS = frozenset({"loop", "with_items", "with_list"})

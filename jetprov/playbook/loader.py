@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from jetprov.bridge import installations
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.parsing.arguments import Arguments
 from jetprov.parsing.error_collector import Mistakes
 from jetprov.parsing.values import Map, Seq, Text, kind_of, merged, origin_of
 from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook import keywords
-from jetprov.playbook.context import Context
+from jetprov.playbook.context import Context, in_collection
 from jetprov.playbook.keywords import read_keywords, read_text
 from jetprov.playbook.model import FlushHandlers, Play, Playbook, Step, Task, reads_late, tasks_in
 from jetprov.playbook.play_variables import read_variables
@@ -51,6 +52,12 @@ class _PlayReader:
     warnings: list[InputError] = field(default_factory=list)
 
     def plays(self, context: Context) -> list[Play]:
+        installations.add_folder(context.playbook_dir)
+        # A play's variables, or an earlier role, may use the filters of a role that is read later.
+        # Modules wait for their role, since they would take the place of jetprov's own.
+        for plugins in sorted(context.playbook_dir.glob("roles/*/*_plugins")):
+            if not (plugins.parent / "library").exists():
+                installations.add_folder(plugins.parent)
         entries = _read_document(context.files[-1])
         plays = []
         for index, entry in enumerate(entries):
@@ -78,7 +85,8 @@ class _PlayReader:
                 InputError("Ansible has dropped `include`", origin, "Write import_playbook.")
             )
         context = context.within(own, origin)
-        path = context.find_file(read_text(entry[key], "`import_playbook`", entry.value_origin(key)), ".")
+        name = read_text(entry[key], "`import_playbook`", entry.value_origin(key))
+        path = playbook_in_collection(name) or context.find_file(name, ".")
         return self.plays(replace(context.reading(path, origin), playbook_dir=path.parent))
 
     def _play(self, entry: Map, origin: Origin, context: Context) -> Play:
@@ -151,6 +159,12 @@ class _PlayReader:
             if name not in names and name not in broken_names and not is_template(name):
                 remedy = did_you_mean(name, names) or "Add it under the play's `handlers:`."
                 self.mistakes.add(InputError(f"no handler is called '{name}'", origin_of(name), remedy))
+
+
+def playbook_in_collection(name: str) -> Path | None:
+    """The playbook that `ns.collection.name` stands for."""
+    stem = None if name.endswith((".yml", ".yaml")) else in_collection(name, "playbooks")
+    return next(filter(Path.is_file, map(stem.with_suffix, (".yml", ".yaml"))), None) if stem else None
 
 
 def _read_document(path: Path) -> Seq:

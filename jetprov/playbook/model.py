@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from jetprov.bridge.installations import ModuleInfo
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.error_collector import expect_mapping
 from jetprov.parsing.values import Map, Text, kind_of, merged, origin_of, source_text
@@ -70,6 +71,8 @@ class Task(_Becoming):
     # Of a task whose module jetprov lacks: what it fails with, and whether a host can avoid it.
     unsupported: InputError | None = None
     is_conditional: bool = False
+    # Of a task that goes to Ansible: its module there.
+    bridged: ModuleInfo | None = None
     label: object | None = None
     register: str | None = None
     notify: tuple[str, ...] = ()
@@ -143,7 +146,7 @@ class Task(_Becoming):
         if self.module == "set_fact":
             written = all(isinstance(layer, Map) for layer in self.argument_layers)
             return None if written and all(map(str.isidentifier, self.set_names)) else ""
-        return _FACT_PREFIXES.get(self.module)
+        return "" if self.bridged and self.bridged.sets_facts else _FACT_PREFIXES.get(self.module)
 
     @property
     def ends_play(self) -> bool:

@@ -109,11 +109,7 @@ class StepReader:
             return [self._flush(entry, key, origin, context)]
         if action in actions.INCLUDES:
             return self._include(entry, key, origin, context)
-        if action in self._modules:
-            return [self._reader.task(entry, key, origin, context)]
-        task = self._reader.unsupported(entry, key, origin, context)
-        actions.refuse_typo(action, entry.key_origin(key), self._modules)
-        return [task]
+        return [self._reader.task(entry, key, origin, context)]
 
     def _block(self, entry: Map, origin: Origin, context: Context) -> list[Step]:
         own = self._keywords(entry, keywords.BLOCK, "a block")
@@ -247,6 +243,8 @@ class StepReader:
         context = replace(
             context,
             role_path=role.path,
+            role_names=(*context.role_names, role.name),
+            collections=role.collections,
             role_defaults=merged(context.role_defaults, role.defaults),
             role_variables=merged(context.role_variables, role.variables),
         )

@@ -5,13 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from jetprov.bridge.installations import ModuleInfo, how_to_get
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.arguments import Arguments
 from jetprov.parsing.error_collector import Mistakes
 from jetprov.parsing.values import Map, Text, merged
-from jetprov.playbook import keywords
-from jetprov.playbook.actions import without_prefix
-from jetprov.playbook.arguments import check_argument_names, read_arguments, with_expressions
+from jetprov.playbook import bridging, keywords
+from jetprov.playbook.actions import refuse_typo, without_prefix
+from jetprov.playbook.arguments import (
+    check_argument_names,
+    read_arguments,
+    unknown_arguments,
+    with_expressions,
+)
 from jetprov.playbook.context import Context
 from jetprov.playbook.keywords import read_keywords
 from jetprov.playbook.model import Task
@@ -35,23 +41,24 @@ class TaskReader:
         return read_keywords(entry, allowed, "a task", self.mistakes, [key], self.warnings)
 
     def task(self, entry: Map, key: str, origin: Origin, context: Context) -> Task:
-        module = without_prefix(key)
-        model = self.modules[module]
-        own = self.keywords(entry, key, context)
-        arguments = read_arguments(entry[key], module, model.free_form, entry.value_origin(key))
+        module, own = without_prefix(key), self.keywords(entry, key, context)
         context = context.within(own, origin)
-        defaults = [
-            value for name, value in context.module_defaults.items() if without_prefix(name) == module
-        ]
-        given = (*defaults, *([own["args"]] if "args" in own else []), arguments)
-        layers = tuple(
-            as_templates(with_expressions(self._without_warn(layer, module), model), module)
-            for layer in given
-        )
+        if module not in self.modules or bridging.is_overridden(key):
+            if info := bridging.find(key, context.collections):
+                return self._bridged(info, entry, key, own, origin, context)
+            return self._unsupported(entry, key, own, origin, context)
+        model = self.modules[module]
+        layers = self._layers(entry, key, own, context, model.free_form)
+        if info := bridging.for_arguments(key, unknown_arguments(layers, model)):
+            return self._bridged(info, entry, key, own, origin, context)
+        if bridging.UNDO_FILES in own:
+            message = f"`undo_files` is for Ansible's modules, and jetprov runs {module} itself"
+            raise InputError(message, entry.key_origin(bridging.UNDO_FILES), "Remove it, or write `undo:`.")
+        layers = tuple(as_templates(with_expressions(layer, model), module) for layer in layers)
         check_argument_names(layers, module, model, entry.key_origin(key) or origin, self.mistakes)
         if "delegate_to" not in own:
             self._warn_of_connection(own.get("vars"))
-            self._warn_of_connection(arguments if module == "set_fact" else None)
+            self._warn_of_connection(layers[-1] if module == "set_fact" else None)
         task = self.bare(module, entry, own, origin, context)
         task = replace(task, argument_layers=layers, free_form=model.free_form)
         asks = module == "pause" and not task.says("seconds") and not task.says("minutes")
@@ -62,20 +69,53 @@ class TaskReader:
             else task
         )
 
-    def unsupported(self, entry: Map, key: str, origin: Origin, context: Context) -> Task:
+    def _layers(
+        self, entry: Map, key: str, own: Mapping[str, Any], context: Context, free_form: str | None
+    ) -> tuple[object, ...]:
+        module = without_prefix(key)
+        short = module.rpartition(".")[2]
+        defaults = [
+            value
+            for name, value in context.module_defaults.items()
+            if without_prefix(name) in (module, short)
+        ]
+        arguments = read_arguments(entry[key], module, free_form, entry.value_origin(key))
+        given = (*defaults, *([own["args"]] if "args" in own else []), arguments)
+        return tuple(self._without_warn(layer, module) for layer in given)
+
+    def _bridged(
+        self, info: ModuleInfo, entry: Map, key: str, own: Mapping[str, Any], origin: Origin, context: Context
+    ) -> Task:
+        free_form = "_raw_params" if "free_form" in info.options else None
+        layers = self._layers(entry, key, own, context, free_form)
+        bridging.check_names(merged(*(layer for layer in layers if isinstance(layer, Map))), info)
+        about = Map({bridging.OWN_VERDICT: True} if "failed_when" in own else {})
+        if (files := bridging.UNDO_FILES) in own:
+            about.put(files, own[files], entry.key_origin(files), entry.value_origin(files))
+        return replace(
+            self.bare(info.name, entry, own, origin, context),
+            name=own.get("name") or without_prefix(key),
+            argument_layers=(about, *layers),
+            free_form=free_form,
+            bridged=info,
+        )
+
+    def _unsupported(
+        self, entry: Map, key: str, own: Mapping[str, Any], origin: Origin, context: Context
+    ) -> Task:
         """It fails where it is reached."""
-        module, own = without_prefix(key), self.keywords(entry, key, context)
-        context = context.within(own, origin)
+        module, place = without_prefix(key), entry.key_origin(key)
+        refuse_typo(module, place, self.modules)
+        remedy = "Do its work with `command`, or leave it out with `when` or --skip-tags."
         refusal = InputError(
             f"the module '{module}' is not supported",
-            entry.key_origin(key),
-            "Do its work with `command`, or leave it out with `when` or --skip-tags.",
+            place,
+            how_to_get(key) if bridging.may_be_bridged(key) else remedy,
         )
         return replace(
             self.bare("fail", entry, own, origin, context),
             name=own.get("name") or module,
             unsupported=refusal,
-            is_conditional=context.is_conditional,
         )
 
     def bare(self, module: str, entry: Map, own: Mapping[str, Any], origin: Origin, context: Context) -> Task:
@@ -88,6 +128,7 @@ class TaskReader:
             module=module,
             origin=origin,
             when=context.when,
+            is_conditional=context.is_conditional,
             listen=own.get("listen", ()) + qualified_name + context.listen,
             tags=context.tags,
             async_seconds=own.get("async"),

@@ -1,9 +1,11 @@
 """What a change is made of, and its undo too: the agent's generic verbs, as values."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 
 from jetprov.remote.content import Content, OnBoard
-from jetprov.remote.reads import QUICK_SECONDS, SLOW_SECONDS, Program, Query
+from jetprov.remote.reader import Reader
+from jetprov.remote.reads import QUICK_SECONDS, SLOW_SECONDS, Outcome, Program, Query
 from jetprov.remote.session import Request
 
 # Below this rate a transfer counts as hung.
@@ -147,6 +149,19 @@ class Run(Program, Step):
 class Timed(Run):
     def request(self) -> Request:
         return {**super().request(), "timed": True}
+
+
+@dataclass(frozen=True)
+class Conversation(Step):
+    """The only step of its change: programs that the controller chooses one by one, from their answers."""
+
+    label: str
+    hold: Callable[[Reader], Outcome] = field(repr=False, compare=False)
+
+    def request(self) -> Request:
+        """What a journal keeps of it. A board cannot repeat it alone, and must say so."""
+        script = 'echo "it cannot be repeated without its playbook; run it by hand" >&2; exit 1'
+        return Run(["sh", "-c", script], label=self.label).request()
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from jetprov.remote.reader import addressed, refusal
 from jetprov.remote.reads import Outcome, Query
 from jetprov.remote.resumable_upload import resume_points, sent_contents
 from jetprov.remote.session import Answer, Request
-from jetprov.remote.steps import Reconnect, Run, Step, Write
+from jetprov.remote.steps import Conversation, Reconnect, Run, Step, Write
 
 _PLAIN_REBOOT = Run(["systemctl", "reboot"])
 # More than this is not sent on the chance that its record can be written.
@@ -69,6 +69,9 @@ class Writer:
         if steps and isinstance(steps[0], Reconnect):
             self._connection.log_in_again(steps[0].delay, steps[0].timeout)
             steps = steps[1:]
+        if steps and isinstance(steps[0], Conversation):
+            self.perform((), first=first)
+            return Performed([steps[0].hold(self._connection.reader(user))])
         outcomes: list[Outcome] = []
         withheld = False
         if first and (not steps or sum(one.size for one in sent_contents(steps)) > _MOST_BYTES_WITH_A_RECORD):

@@ -14,12 +14,14 @@ from jinja2.nativetypes import NativeCodeGenerator
 from jinja2.parser import Parser
 from jinja2.sandbox import SandboxedEnvironment
 
+from jetprov.bridge.installations import how_to_get
 from jetprov.errors import InputError, did_you_mean
 from jetprov.parsing.error_collector import suggest
 from jetprov.parsing.placeholders import OMIT, Missing, known, settled
 from jetprov.parsing.values import Located, Map
 from jetprov.parsing.yaml_loader import read_text
 from jetprov.redaction import hide_derived, hide_joined
+from jetprov.templating.bridged import WithAnsibles
 from jetprov.templating.filters import FILTERS
 from jetprov.templating.jinja_tests import PREDICATES
 from jetprov.templating.lookups import find_lookup
@@ -101,9 +103,9 @@ class _Generator(NativeCodeGenerator):
 
     def _check_name(self, use: nodes.Node) -> None:
         match use:
-            case nodes.Filter(name=name) if name not in self.environment.filters:
+            case nodes.Filter(name=name) if not self.environment.filters.get(name):
                 raise InputError(f"unknown filter '{name}'", None, _remedy(name, self.environment.filters))
-            case nodes.Test(name=name) if name not in self.environment.tests:
+            case nodes.Test(name=name) if not self.environment.tests.get(name):
                 raise InputError(f"unknown test '{name}'", None, _remedy(name, self.environment.tests))
             case nodes.Call(
                 node=nodes.Name(name="lookup" | "query" | "q"), args=[nodes.Const(value=name), *_]
@@ -134,7 +136,7 @@ class _Generator(NativeCodeGenerator):
 
 
 def _remedy(name: str, choices: Iterable[str]) -> str:
-    return suggest(name, choices, "The manual's page on templates lists the filters and tests.")
+    return how_to_get(name) if "." in name else suggest(name, choices, how_to_get(name))
 
 
 class _Sandbox(SandboxedEnvironment):
@@ -154,6 +156,7 @@ class _Sandbox(SandboxedEnvironment):
         for prefix in ("", "ansible.builtin."):
             self.filters.update({prefix + name: function for name, function in filters.items()})
             self.tests.update({prefix + name: function for name, function in tests.items()})
+        self.filters, self.tests = WithAnsibles("filter", self.filters), WithAnsibles("test", self.tests)
         self.globals |= {"omit": OMIT, "now": now, "undef": lambda hint="this must be defined": Missing(hint)}
 
     @staticmethod

@@ -5,13 +5,15 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from jetprov.bridge import installations
 from jetprov.errors import InputError, excerpt
 from jetprov.parsing.error_collector import not_supported, suggest
 from jetprov.parsing.placeholders import Missing, NotKnownYet, rebuilt, settled
-from jetprov.templating import file_lookups, list_lookups
+from jetprov.templating import bridged, file_lookups, list_lookups
 from jetprov.templating.lookup_context import ONLY_GUESSING, Caller
 
 _PREFIX = re.compile(r"ansible\.(builtin|legacy)\.|community\.general\.")
@@ -64,11 +66,12 @@ LOOKUPS: dict[str, Callable[..., list[Any]]] = {
 
 
 def find_lookup(name: str) -> Callable[..., list[Any]]:
-    try:
-        return LOOKUPS[_PREFIX.sub("", str(name))]
-    except KeyError:
-        remedy = suggest(str(name), LOOKUPS, f"There are: {', '.join(sorted(LOOKUPS))}.")
-        raise not_supported(f"the lookup '{name}'", None, remedy) from None
+    name = str(name)
+    if own := LOOKUPS.get(_PREFIX.sub("", name)):
+        return own
+    if installations.with_plugin("lookup", name):
+        return partial(bridged.lookup, name)
+    raise not_supported(f"the lookup '{name}'", None, suggest(name, LOOKUPS, installations.how_to_get(name)))
 
 
 def query(

@@ -81,7 +81,7 @@ def test_every_module_that_ansible_has_too_has_a_case():
 
 def test_every_keyword_that_ansible_has_too_has_a_case():
     used = set().union(*(Case.named(name).words() for name in names()))
-    own = {"confirm_within", "gates", "one_change", "undo"}
+    own = {"confirm_within", "gates", "one_change", "undo", "undo_files"}
     assert (keywords.PLAY | keywords.BLOCK | keywords.TASK | keywords.LOOPS) - own - used == set()
 
 

@@ -22,6 +22,11 @@ PLAYBOOK = """\
 """
 
 
+@pytest.fixture(autouse=True)
+def without_ansible(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
 @pytest.fixture
 def write(tmp_path):
     def write(playbook, **files):

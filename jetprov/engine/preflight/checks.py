@@ -84,6 +84,8 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
     if not any(templates_in(numbers)):
         keywords_of(Task(name=task.name, module=task.module, origin=task.origin, **numbers), Scope())
         seconds_of(task.pause, Scope())
+    if task.bridged:
+        return
     layers = [layer for layer in task.argument_layers if isinstance(layer, Map)]
     written = merged(*layers, origin=task.origin)
     complete = len(layers) == len(task.argument_layers) and not any(templates_in(written))

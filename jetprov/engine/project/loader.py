@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import ClassVar
 
 import jetprov
+from jetprov.bridge import installations
+from jetprov.engine.project.module_table import ModuleTable
 from jetprov.engine.project.options import Options
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate, Gate
@@ -36,7 +38,7 @@ from jetprov.playbook.model import (
 from jetprov.registry import Lazy, on_demand
 from jetprov.remote.content import LocalFiles
 from jetprov.report.model import ShardReport
-from jetprov.templating.scope import NotKnownYet, Scope
+from jetprov.templating.scope import NotKnownYet, Scope, is_template
 
 _PACKAGE = Path(jetprov.__file__).parent
 # A wheel carries the playbooks and roles inside the package; a checkout has them beside it.
@@ -190,13 +192,19 @@ def load_project(
     inventory_path: Path, playbook_path: Path | None, options: Options, mistakes: Mistakes | None = None
 ) -> Project:
     """Given `mistakes`, it leaves the playbook's there, and loads the parts that have none."""
-    modules = on_demand("jetprov.modules", Module)
     use_vault_ids(options.vault_ids)
     playbook_dir = playbook_path.parent if playbook_path else None
     inventory = load_inventory(inventory_path, playbook_dir, options.more_inventories)
     inventory = replace(inventory, defaults=options.default_variables)
     hide_declared_passwords(inventory.definitions(), options.user)
     extra_vars = parse_extra_vars(options.extra_vars)
+    modules = ModuleTable(on_demand("jetprov.modules", Module), inventory.path.parent)
+    named = (variables.get("jetson_ansible") for variables in (extra_vars, *inventory.definitions()))
+    installations.begin_project(
+        installations.program_of(str(one), inventory.path.parent)
+        for one in named
+        if one and not is_template(one)
+    )
     if options.command == "facts":
         playbook = Playbook(SITE_PLAYBOOK, [])
     else:

@@ -79,6 +79,7 @@ KNOWN_VARIABLES = (
     *_AUDIT_VARIABLES,
     *Settings.model_fields,
     *DriftSettings.model_fields,
+    "jetson_ansible",
     "jetson_gates",
     "jetson_extra_gates",
 )

@@ -85,6 +85,8 @@ class Variables:
 
     def _under_both_names(self, facts: Mapping[str, object]) -> dict[str, object]:
         short = {name.removeprefix("ansible_"): one for name, one in facts.items() if name != "ansible_facts"}
+        if "local" in short:
+            short["ansible_local"] = short.pop("local")
         return {**facts, "ansible_facts": {**short, "jetson": self._fallbacks["jetson"]}}
 
     def set(self, layer: Layer, values: Mapping[str, object], by: "Variables | None" = None) -> None:

@@ -1,6 +1,7 @@
 """`template`: a Jinja2 file, rendered for each board."""
 
 import stat
+from collections.abc import Mapping
 from dataclasses import replace
 
 from pydantic import Field, field_validator
@@ -57,11 +58,24 @@ class Template(Describing[TemplateArguments, Destination]):
         super().__init__(arguments, sources)
         self._source = sources.find("src", arguments.src, "templates")
         text = sources.render_file(self._source, **arguments.syntax())
+        self._text = text
         try:
             self._content = Content.of(text.encode(arguments.output_encoding))
         except (LookupError, UnicodeError):
             message = f"the result cannot be written in the encoding '{arguments.output_encoding}'"
             raise InputError(message, sources.origin_of("output_encoding")) from None
+
+    def as_copy(self, given: Mapping[str, object]) -> dict[str, object]:
+        """The arguments with which Ansible's `copy` would write the same file."""
+        if self.arguments.output_encoding.lower() not in ("utf-8", "utf8"):
+            raise InputError("with these arguments, a template can only be written in UTF-8")
+        own = {"src", "output_encoding", *self.arguments.syntax()}
+        arguments = {name: value for name, value in given.items() if name not in own}
+        if self.arguments.dest.endswith("/"):
+            arguments["dest"] = self.arguments.dest + self._source.name
+        if self.arguments.mode == PRESERVE:
+            arguments["mode"] = f"{stat.S_IMODE(self._source.stat().st_mode):04o}"
+        return {**arguments, "content": self._text}
 
     def observe(self, board: Reader, situation: Situation) -> Destination:
         to = observe_destination(board, self.arguments, self._source.name, situation)

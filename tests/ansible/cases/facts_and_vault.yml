@@ -41,7 +41,7 @@ files:
       distribution_version distribution_major_version lsb pkg_mgr service_mgr kernel_version
       user_id user_uid user_gid user_gecos user_dir user_shell memtotal_mb swaptotal_mb processor_nproc
       processor_count processor_cores processor_threads_per_core userspace_bits apparmor fips cmdline
-      proc_cmdline dns local all_ipv6_addresses default_ipv6 real_user_id effective_group_id
+      proc_cmdline dns ansible_local all_ipv6_addresses default_ipv6 real_user_id effective_group_id
     inline: !vault |
       $ANSIBLE_VAULT;1.1;AES256
       30646266333961656139363933303238623765356535383664386137633635343337383364313164

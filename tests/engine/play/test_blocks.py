@@ -143,7 +143,7 @@ def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
     playbook = work.playbook(
         f"""
         - {{pause: {{seconds: 0.5}}, when: inventory_hostname == '{SECOND}'}}
-        - {{name: lacking, yum: name=x, when: inventory_hostname == '{SECOND}'}}
+        - {{name: lacking, add_host: name=x, when: inventory_hostname == '{SECOND}'}}
         - {{copy: {{content: x, dest: /opt/app/new}}}}
         """,
         head="any_errors_fatal: '{{ strict }}'",
@@ -151,7 +151,7 @@ def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
     work.declare(strict=True)
     result = work.apply(playbook).expect(1)
     assert result.statuses == {FIRST: "not_attempted", SECOND: "failed"}
-    assert "'yum' is not supported" in result.hosts[SECOND]["message"]
+    assert "'add_host' is not supported" in result.hosts[SECOND]["message"]
     assert "a host that reaches this task fails" in result.stderr
     assert work.sh("ls /opt/app") == ""
 
