@@ -1,10 +1,12 @@
 """What a board says it is: enough files and programs for the facts. Their state never changes."""
 
 import os
+import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
 from jetprov.facts.power import _QUERY_MODE
+from jetprov.jetson.packages import _QUERY
 from jetprov.remote.connection import _AWAIT_BOOT
 from tests.memory.agent import LOGIN
 
@@ -50,6 +52,7 @@ GPU MinFreq=306000000 MaxFreq=612000000 CurrentFreq=306000000
 EMC MinFreq=204000000 MaxFreq=1600000000 CurrentFreq=1600000000 FreqOverride=0
 """
 _CORE = "NVPM VERB: PARAM CPU_ONLINE: ARG CORE_0: PATH /sys/cpu0/online: REAL_VAL: 1 CONF_VAL: 1"
+_ROWS = "-f=${db:Status-Abbrev} ${Package} ${Version}\n"
 _SSH_UNIT = "[Service]\nExecStart=/usr/bin/true\n[Install]\nWantedBy=multi-user.target\n"
 _FILES = {
     "/boot/Image": "kernel\n",
@@ -97,16 +100,18 @@ def install(board):
     }
     mode = f"NV Power Mode: {kind.power_mode}\n0\n{_CORE}\n"
     board.program("uname", _uname)
+    board.program("dpkg", lambda board, *words: _only(words, "--print-architecture", "arm64\n"))
     board.program("dpkg-query", _dpkg_query)
     board.program("jetson_clocks", lambda board, *words: _only(words, "--show", _CLOCKS))
     board.program("/usr/sbin/nvpmodel", lambda board, *words: _only(words, "-q", mode))
     # A shell would answer these the same, but slowly.
     board.shell_line(_QUERY_MODE, lambda board: mode)
+    board.shell_line(_QUERY, lambda board, *patterns: _dpkg_query(board, _ROWS, *patterns))
     board.shell_line(_AWAIT_BOOT, lambda board: None)
 
 
 def _only(words, option, output):
-    assert words[0] == option, "the power mode and the clocks can be changed only on a lab board"
+    assert words[0] == option, f"{words} needs a lab board"
     return output
 
 
@@ -118,4 +123,11 @@ def _uname(board, options="-s"):
 def _dpkg_query(board, *words):
     patterns = [word for word in words if not word.startswith("-")] or ["*"]
     names = [name for name in sorted(board.packages) if any(fnmatch(name, one) for one in patterns)]
-    return "".join(f"ii  {name} {board.packages[name]}\n" for name in names)
+    (layout,) = (word[3:].replace("\\n", "\n") for word in words if word.startswith("-f="))
+
+    def row(name):
+        fields = {"db:Status-Abbrev": "ii ", "Version": board.packages[name], "Architecture": "arm64"}
+        fields |= dict.fromkeys(("Package", "binary:Package"), name)
+        return re.sub(r"\$\{(.*?)\}", lambda field: fields[field[1]], layout)
+
+    return "".join(map(row, names))

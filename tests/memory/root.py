@@ -35,8 +35,8 @@ _LINKS = {
     **{f"usr/lib/{name}": f"/.host/usr/lib/{name}" for name in _LIBRARIES},
     **{f"usr/bin/{name}": f"/.host{path}" for name, path in _PROGRAMS.items()},
 }
-# This process may import from it at any moment, on any thread.
-_STANDARD_LIBRARY = sysconfig.get_paths()["stdlib"]
+# Folders of this machine that a board can read. This process may import from the first on any thread.
+SHARED = [sysconfig.get_paths()["stdlib"]]
 
 _NEW_MOUNTS = 0x20000
 _READ_ONLY, _REMOUNT, _BIND, _RECURSIVE, _PRIVATE = 1, 0x20, 0x1000, 0x4000, 0x40000
@@ -134,8 +134,9 @@ class Root:
         for name, minor in {"null": 3, "zero": 5, "urandom": 9}.items():
             os.mknod(f"dev/{name}", 0o20000, os.makedev(1, minor))
             os.chmod(f"dev/{name}", 0o666)
-        os.makedirs(f".{_STANDARD_LIBRARY}")
-        _bind(_STANDARD_LIBRARY, f".{_STANDARD_LIBRARY}")
+        for folder in SHARED:
+            os.makedirs(f".{folder}", exist_ok=True)
+            _bind(folder, f".{folder}")
         _bind("/usr", ".host/usr")
         _bind("/proc", ".host/proc")
         os.chroot(".")

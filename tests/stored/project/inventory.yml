@@ -1,0 +1,3 @@
+all:
+  hosts:
+    agx-orin-35.4.1-1:
