@@ -145,6 +145,7 @@ def load(
     accept_new_host_keys: bool = False,
     vault_password_file: AnyPath | None = None,
     state_dir: AnyPath | None = None,
+    state: str | None = None,
     progress: Progress | None = None,
 ) -> Boards:
     """Raises InputError for a mistake in the files. It touches no board, and reads no ansible.cfg."""
@@ -161,6 +162,7 @@ def load(
         accept_new_host_keys=accept_new_host_keys,
         vault_ids=[VaultId(os.fspath(vault_password_file))] if vault_password_file else (),
         state_dir=Path(state_dir) if state_dir else None,
+        state_url=state,
     )
     return Boards(Path(inventory), Path(playbook) if playbook else None, options, progress)
 

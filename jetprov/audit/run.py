@@ -59,7 +59,7 @@ class Audit:
     def __init__(self, project: Project, fail_on: str = "warning") -> None:
         """Raises InputError for a mistake in any board's waivers."""
         self._standard = Standard(fail_on, datetime.now(timezone.utc).date())
-        self._state_dir = project.state_dir
+        self._state = project.state
         self._auditors = {host: _Auditor(project, host) for host in project.plays_by_host}
         check_policies(project)
 
@@ -73,6 +73,6 @@ class Audit:
         earlier = {}
         # With a history that cannot be opened all is news, and storing this run tells why.
         with suppress(JetprovError):
-            earlier = last_audits(self._state_dir)
+            earlier = last_audits(self._state)
         for name, host in report.hosts.items():
             host.news = is_news(host, earlier.get(name))

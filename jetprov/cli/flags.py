@@ -3,7 +3,7 @@
 A command is a dataclass that inherits its groups. Typer reads its fields, and its docstring is the help.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -26,6 +26,10 @@ LimitFlag = Annotated[
     str | None, in_section(_SELECTION, "Only these hosts: a pattern, or @FILE.", "-l", "--limit")
 ]
 BecomeFlag = Annotated[bool, in_section(_CONNECTION, "Run tasks through sudo by default.", "-b", "--become")]
+StateUrl = Annotated[
+    str | None,
+    Option(metavar="URL", help="Share the history in this PostgreSQL database. By default, $JETPROV_STATE."),
+]
 SshArgs = Annotated[str | None, in_section(_CONNECTION, "Options as ssh takes them.")]
 
 
@@ -108,6 +112,7 @@ class State:
         Path | None,
         Option(help="Where jetprov keeps its records. By default, .jetprov/ beside the inventory."),
     ] = None
+    state: StateUrl = field(default=None, repr=False)
 
 
 @dataclass(kw_only=True)

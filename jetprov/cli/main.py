@@ -18,6 +18,7 @@ from jetprov.cli.commands import (
     report,
     schema,
     selftest,
+    state,
     validate,
     vault,
 )
@@ -31,12 +32,16 @@ cache = App("Capture and read ComputeCaches.")
 cache.add(cuda.Capture)
 cache.add(cuda.InspectCache, name="inspect")
 
+shared = App("Move to a history that a team shares in PostgreSQL.")
+shared.add(state.Copy)
+
 app = App()
 app.add(apply.Apply, apply.Plan, apply.Facts, apply.Rollback, validate.Validate, audit.Audit, audit.rules)
 app.add(drift.Drift, drift.Diff, drift.Adopt, drift.History, cuda.Inspect, cuda.Jit)
 app.add(report.Report, explain.explain, selftest.Selftest, init.Init, schema.schema)
 app.add_typer(lab.app, name="lab")
 app.add_typer(cache, name="cache")
+app.add_typer(shared, name="state")
 app.add_typer(vault.app, name="vault")
 
 

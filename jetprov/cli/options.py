@@ -70,6 +70,7 @@ def inputs_from(command: Command, flags: groups.Boards, first: Path | None, sett
         accept_new_host_keys=flags.accept_new_host_keys or not settings.host_key_checking,
         bandwidth=None if flags.bwlimit is None else parse_bandwidth(flags.bwlimit),
         state_dir=flags.state_dir,
+        state_url=flags.state,
     )
     options = _with_connection(options, flags if isinstance(flags, groups.Run) else groups.Run(), settings)
     options = _with_changes(_with_selection(options, flags), flags)

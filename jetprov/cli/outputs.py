@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from jetprov.cli.flags import Outputs
 from jetprov.errors import JetprovError, Origin
+from jetprov.history.database import Location
 from jetprov.report.model import ExitCode, Report
 
 if TYPE_CHECKING:
@@ -27,9 +28,9 @@ def check_outputs(flags: Outputs, inputs: Sequence[Path]) -> None:
         check_destination(path, inputs)
 
 
-def publish(report: Report, flags: Outputs, state_dir: Path) -> ExitCode:
+def publish(report: Report, flags: Outputs, state_dir: Path, state: Location | None = None) -> ExitCode:
     """Returns the command's exit code. One output that fails keeps no other from its place."""
-    problems = write_reports(report, flags.report or (), [state_dir])
+    problems = write_reports(report, flags.report or (), [state or state_dir])
     try:
         if webhook := _webhook(flags):
             webhook.tell(report, state_dir)
@@ -38,7 +39,7 @@ def publish(report: Report, flags: Outputs, state_dir: Path) -> ExitCode:
     return exit_code(report, problems)
 
 
-def write_reports(report: Report, paths: Sequence[Path], histories: Sequence[Path]) -> list[JetprovError]:
+def write_reports(report: Report, paths: Sequence[Path], histories: Sequence[Location]) -> list[JetprovError]:
     problems: list[JetprovError] = []
     for path in paths:
         from jetprov.report.files import format_of, write_whole
@@ -50,13 +51,13 @@ def write_reports(report: Report, paths: Sequence[Path], histories: Sequence[Pat
     return problems
 
 
-def rendered(report: Report, form: str, histories: Sequence[Path], problems: list[JetprovError]) -> str:
+def rendered(report: Report, form: str, histories: Sequence[Location], problems: list[JetprovError]) -> str:
     from jetprov.report.files import render
 
     earlier: list[Figure] = []
-    for state_dir in histories if form == "html" else ():
+    for state in histories if form == "html" else ():
         try:
-            earlier += _earlier_figures(report, state_dir)
+            earlier += _earlier_figures(report, state)
         except JetprovError as error:
             problems.append(JetprovError(f"the page plots no earlier figures: {error.message}", error.remedy))
     return render(report, form, earlier)
@@ -70,13 +71,13 @@ def exit_code(report: Report, problems: Sequence[JetprovError]) -> ExitCode:
     return ExitCode.FAILED if problems else report.exit_code
 
 
-def _earlier_figures(report: Report, state_dir: Path) -> Iterator["Figure"]:
+def _earlier_figures(report: Report, state: Location) -> Iterator["Figure"]:
     from jetprov.history.runs import gate_figures
     from jetprov.report.checks import started
     from jetprov.report.trends import Figure
 
     own, start = {report.run_id, *report.merged_runs}, started(report)
-    for host, gates in gate_figures(state_dir).items():
+    for host, gates in gate_figures(state).items():
         for gate, figures in gates.items():
             times = [(datetime.fromisoformat(one.at), one) for one in figures if one.run_id not in own]
             for time, one in [pair for pair in times if pair[0] <= start][-_MOST_POINTS:]:

@@ -69,7 +69,7 @@ def adopt(project: Project, host: str) -> Adoption:
         remedy = did_you_mean(host, project.inventory.hosts)
         raise InputError(f"the inventory has no host '{host}'", remedy=remedy)
     project = replace(project, options=replace(project.options, command="facts", only={host}))
-    memory = load_memories(project.state_dir, [host]).get(host, Memory())
+    memory = load_memories(project.state, [host]).get(host, Memory())
     recorder, adopter = Recorder(project), _Adopter(project, Setting(memory, "", True, ()))
     recorder.watches[host] = adopter
     report = Fleet(project).run(hooks=recorder.hooks).model_copy(update={"command": "adopt"})

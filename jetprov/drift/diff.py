@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 from jetprov.drift.exit_policy import parse_duration
 from jetprov.drift.states import shifts
 from jetprov.drift.summarize import told
 from jetprov.errors import InputError, did_you_mean
 from jetprov.history.boards import load_memories
+from jetprov.history.database import Location
 from jetprov.history.states import State
 from jetprov.history.timeline import visits_of
 from jetprov.inventory.model import Inventory
@@ -26,7 +26,7 @@ class Side:
     state: State | None = None
 
 
-def side_of(written: str, inventory: Inventory, state_dir: Path) -> Side:
+def side_of(written: str, inventory: Inventory, state: Location) -> Side:
     """One of the present has no state yet."""
     if written in inventory.hosts:
         return Side(written, "", HostReport())
@@ -35,19 +35,19 @@ def side_of(written: str, inventory: Inventory, state_dir: Path) -> Side:
         remedy = did_you_mean(written, inventory.hosts) if len(inventory.hosts) < 1000 else ""
         raise InputError(f"the inventory has no host '{written}'", remedy=remedy)
     if when.lower() == "good":
-        memory = load_memories(state_dir, [host]).get(host)
+        memory = load_memories(state, [host]).get(host)
         if not memory or not memory.good or not memory.notes.good:
             remedy = "An apply takes one, and so does 'jetprov drift --accept'."
-            raise InputError(f"'{host}' has no last good state in {state_dir}", remedy=remedy)
+            raise InputError(f"'{host}' has no last good state in {state}", remedy=remedy)
         return Side(host, memory.notes.good.at, HostReport(status="ok"), memory.good)
-    visits = [visit for visit in visits_of(state_dir, host) if visit.state]
+    visits = [visit for visit in visits_of(state, host) if visit.state]
     chosen = [visit for visit in visits if visit.run_id == when]
     if not chosen:
         limit = _time(when)
         chosen = [visit for visit in visits if datetime.fromisoformat(visit.at) <= limit]
     if not chosen:
         remedy = f"The oldest is of {visits[0].at}." if visits else "apply, drift and diff store states."
-        raise InputError(f"{state_dir} has no state of '{host}' from {when} or before", remedy=remedy)
+        raise InputError(f"{state} has no state of '{host}' from {when} or before", remedy=remedy)
     return Side(host, chosen[-1].at, HostReport(status="ok", facts=chosen[-1].report.facts), chosen[-1].state)
 
 

@@ -1,6 +1,7 @@
 """`drift --fix`: an ordinary apply on the boards that it can mend, and a second look to prove it."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from jetprov.drift.exit_policy import Policy
@@ -9,6 +10,7 @@ from jetprov.drift.unreported import Untold
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.options import Command
 from jetprov.errors import InputError
+from jetprov.history.postgresql import Unavailable
 from jetprov.report.model import HostReport, Report
 
 # Runs a project, and stores its report.
@@ -36,7 +38,9 @@ def fix(project: Project, found: Report, policy: Policy, perform: Perform, untol
     again: dict[str, HostReport] = {}
     if not applied.interrupted and (hosts := {name for name in hosts if applied.hosts[name].tasks}):
         looking = _narrowed(project, "drift", hosts)
-        again = perform(looking, Recorder(looking, policy, untold=untold)).hosts
+        # With no second look, the drift still counts.
+        with suppress(Unavailable):
+            again = perform(looking, Recorder(looking, policy, untold=untold)).hosts
     joined = {
         name: _joined(host, applied.hosts[name], again.get(name), policy) if name in applied.hosts else host
         for name, host in found.hosts.items()

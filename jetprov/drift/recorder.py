@@ -10,6 +10,7 @@ from jetprov.engine.project.variables import Variables
 from jetprov.errors import JetprovError
 from jetprov.history import database
 from jetprov.history.boards import Memory, Update, load_memories
+from jetprov.history.postgresql import Unavailable
 from jetprov.history.runs import now, save_run
 from jetprov.report.model import Report
 
@@ -39,7 +40,9 @@ class Recorder:
         command = project.options.command
         if looks or command in ("apply", "rollback", "drift"):
             try:
-                self._memories = load_memories(project.state_dir, project.plays_by_host)
+                self._memories = load_memories(project.state, project.plays_by_host)
+            except Unavailable:
+                raise
             except JetprovError:
                 # A damaged history must not keep a board from being mended. `save` tells of it.
                 if command in ("apply", "rollback"):
@@ -67,7 +70,7 @@ class Recorder:
 
     def save(self, report: Report) -> None:
         """A plan starts no history, so that trying jetprov out leaves nothing behind."""
-        if not report.hosts or (report.command == "plan" and database.is_absent(self._project.state_dir)):
+        if not report.hosts or (report.command == "plan" and database.is_absent(self._project.state)):
             return
         updates = {}
         for name, notes in self._notes.items():
@@ -77,7 +80,7 @@ class Recorder:
                 self._untold.take(name, update.notes, has_news=report.hosts[name].news)
             if update.notes:
                 updates[name] = update
-        save_run(self._project.state_dir, report, updates)
+        save_run(self._project.state, report, updates)
         self.is_saved = True
 
     def _watch(self, host: str) -> Watch:

@@ -1,11 +1,11 @@
 """What is new, and when it stops being so: not before someone has been told."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from jetprov.drift.summarize import digest
 from jetprov.history.boards import Known, save_notes
+from jetprov.history.database import Location
 from jetprov.report.model import Difference
 
 # Ends the key under which it is known that something could not be read.
@@ -27,9 +27,9 @@ class Untold:
             if has_news:
                 own[name] = notes.pop(name)
 
-    def told(self, state_dir: Path) -> None:
+    def told(self, state: Location) -> None:
         if waiting := {host: notes for host, notes in self._notes.items() if notes}:
-            save_notes(state_dir, waiting)
+            save_notes(state, waiting)
 
 
 def recognise(

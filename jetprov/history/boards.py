@@ -1,17 +1,19 @@
 """What is remembered of each board for as long as the history exists: above all, its last good state."""
 
 import json
-import sqlite3
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from jetprov.history import database
 from jetprov.history.blobs import Blobs
-from jetprov.history.states import State, get_state, put_state
+from jetprov.history.database import Connection, Location
+from jetprov.history.states import State, get_states, put_state
+
+PUT_BOARD = """INSERT INTO boards VALUES (?, ?, ?, ?)
+    ON CONFLICT (host) DO UPDATE SET notes = excluded.notes, seen = excluded.seen, good = excluded.good"""
 
 
 class Known(BaseModel, frozen=True):
@@ -50,6 +52,10 @@ class Notes(BaseModel):
     known_declared: dict[str, dict[str, Known]] = {}
     met: dict[str, dict[str, str]] = {}
 
+    @classmethod
+    def parse(cls, text: str) -> "Notes":
+        return cls.model_validate(json.loads(text))
+
 
 @dataclass(frozen=True)
 class Memory:
@@ -70,49 +76,59 @@ class Update:
     amends: Taken | None = None
 
 
-def load_memories(state_dir: Path, hosts: Collection[str]) -> dict[str, Memory]:
-    if database.is_absent(state_dir):
+def load_memories(state: Location, hosts: Collection[str]) -> dict[str, Memory]:
+    if database.is_absent(state):
         return {}
-    with database.transaction(state_dir) as store:
-        blobs = Blobs(store)
-        rows = {host: _row(store, host) for host in hosts}
+    with database.transaction(state, writes=False) as store:
+        rows = _rows(store, hosts)
+        states = get_states(Blobs(store), (one for _, seen, good in rows.values() for one in (seen, good)))
         return {
-            host: Memory(notes, *(None if state is None else get_state(blobs, state) for state in states))
-            for host, (notes, *states) in rows.items()
+            host: Memory(notes, states.get(seen), states.get(good))
+            for host, (notes, seen, good) in rows.items()
         }
 
 
-def update_board(store: sqlite3.Connection, blobs: Blobs, run: int, host: str, update: Update) -> int | None:
-    """Returns the id of the state that the run saw."""
-    notes, seen, good = _row(store, host)
-    changes = dict(update.notes)
-    is_late = notes.good and "good" in changes and changes["good"].first_sight
-    if is_late or (update.amends and update.amends != notes.good):
-        changes.pop("good", None)
-    elif update.good:
-        good = put_state(blobs, update.good, run)
-    seen_now = put_state(blobs, update.seen, run) if update.seen else None
-    text = json.dumps(notes.model_copy(update=changes).model_dump(), separators=(",", ":"))
-    row = (database.text(host), text, seen if seen_now is None else seen_now, good)
-    store.execute("INSERT OR REPLACE INTO boards VALUES (?, ?, ?, ?)", row)
-    return seen_now
+def update_boards(
+    store: Connection, blobs: Blobs, updates: Mapping[str, Update], as_of: str | None = None
+) -> dict[str, int]:
+    """Returns the ids of the states that the run saw. A board that was seen after `as_of` stays as it is."""
+    saw = {host: put_state(blobs, update.seen) for host, update in updates.items() if update.seen}
+    rows = []
+    for host, (notes, seen, good) in _rows(store, updates).items():
+        if as_of and (notes.last_seen or "") > as_of:
+            continue
+        update = updates[host]
+        new = Notes.model_validate(vars(notes) | update.notes)
+        is_late = notes.good and "good" in update.notes and new.good and new.good.first_sight
+        if is_late or (update.amends and update.amends != notes.good):
+            new.good = notes.good
+        elif update.good:
+            good = put_state(blobs, update.good)
+        text = json.dumps(new.model_dump(), separators=(",", ":"))
+        rows.append((database.text(host), text, saw.get(host, seen), good))
+    store.executemany(PUT_BOARD, rows)
+    return saw
 
 
-def save_notes(state_dir: Path, notes: Mapping[str, dict[str, Any]]) -> None:
+def save_notes(state: Location, notes: Mapping[str, dict[str, Any]]) -> None:
     """By host."""
-    with database.transaction(state_dir) as store:
-        for host, own in notes.items():
-            update_board(store, Blobs(store), 0, host, Update(own))
+    with database.transaction(state) as store:
+        update_boards(store, Blobs(store), {host: Update(own) for host, own in notes.items()})
 
 
-def blobs_in_use(store: sqlite3.Connection) -> set[int]:
+def blobs_in_use(store: Connection) -> set[int]:
     blobs = Blobs(store)
     states = {state for row in store.execute("SELECT seen, good FROM boards") for state in row} - {None}
+    blobs.fetch(states)
     listed: list[Mapping[str, int]] = [blobs.get(state).value()["parts"] for state in states]
     return states.union(*(parts.values() for parts in listed))
 
 
-def _row(store: sqlite3.Connection, host: str) -> tuple[Notes, int | None, int | None]:
-    query = "SELECT notes, seen, good FROM boards WHERE host = ?"
-    notes, seen, good = store.execute(query, (database.text(host),)).fetchone() or ("{}", None, None)
-    return Notes.model_validate(json.loads(notes)), seen, good
+def _rows(store: Connection, hosts: Collection[str]) -> dict[str, tuple[Notes, int | None, int | None]]:
+    names = {host: database.text(host) for host in hosts}
+    query = "SELECT host, notes, seen, good FROM boards WHERE host IN"
+    found = {
+        host: (Notes.parse(notes), seen, good)
+        for host, notes, seen, good in database.select_in(store, query, names.values())
+    }
+    return {host: found.get(name) or (Notes(), None, None) for host, name in names.items()}

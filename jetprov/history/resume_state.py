@@ -1,16 +1,17 @@
 """What `--resume` and `rollback` need to know of earlier applies."""
 
 from collections.abc import Collection
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
-from jetprov.errors import InputError, Origin
-from jetprov.files import replacing
+from jetprov.history import documents, outbox
+from jetprov.history.database import Location
 from jetprov.report.model import HostReport, Report
 
 _FILE = "applies.json"
+_REMEDY = "Remove it."
 
 
 class Applies(BaseModel):
@@ -21,27 +22,46 @@ class Applies(BaseModel):
     changed_hosts: list[str] = []
 
 
-def load_applies(state_dir: Path) -> Applies:
-    path = state_dir / _FILE
-    try:
-        return Applies.model_validate_json(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return Applies()
-    except (OSError, ValueError):
-        raise InputError("this version of jetprov cannot read it", Origin(str(path)), "Remove it.") from None
+@dataclass(frozen=True)
+class ApplyNote:
+    kind: ClassVar = "apply"
+
+    playbook: str
+    run_id: str | None
+    finished: list[str]
+    unfinished: list[str]
+    changed_hosts: list[str]
+
+    def store(self, state: Location, *, is_late: bool) -> None:
+        def change(found: Applies | None) -> Applies:
+            applies = found or Applies()
+            is_overtaken = is_late and (applies.last_changing_run or "") > (self.run_id or "")
+            # A later run may have left a board unfinished that this one had finished.
+            noted = {*self.unfinished, *(() if is_overtaken else self.finished)}
+            others = [name for name in applies.unfinished.get(self.playbook, []) if name not in noted]
+            applies.unfinished[self.playbook] = others + self.unfinished
+            if self.changed_hosts and not is_overtaken:
+                applies.last_changing_run, applies.changed_hosts = self.run_id, self.changed_hosts
+            return applies
+
+        documents.update(state, _FILE, Applies, _REMEDY, change)
 
 
-def note_apply(state_dir: Path, playbook: str, report: Report, changed_hosts: Collection[str]) -> None:
-    applies = load_applies(state_dir)
-    untouched = [name for name in applies.unfinished.get(playbook, []) if name not in report.hosts]
-    applies.unfinished[playbook] = untouched + [
-        name for name, host in report.hosts.items() if not _finished(host)
-    ]
-    if changed_hosts:
-        applies.last_changing_run, applies.changed_hosts = report.run_id, sorted(changed_hosts)
-    state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with replacing(state_dir / _FILE, 0o600) as aside:
-        aside.write_bytes(applies.model_dump_json(indent=2).encode())
+def load_applies(state: Location) -> Applies:
+    return next(iter(documents.load(state, _FILE, Applies, _REMEDY)), Applies())
+
+
+def note_apply(state: Location, playbook: str, report: Report, changed_hosts: Collection[str]) -> None:
+    finished = [name for name, host in report.hosts.items() if _finished(host)]
+    unfinished = [name for name, host in report.hosts.items() if not _finished(host)]
+    outbox.send(state, ApplyNote(playbook, report.run_id, finished, unfinished, sorted(changed_hosts)))
+
+
+def copy_applies(applies: Applies, state: Location) -> None:
+    for playbook, hosts in applies.unfinished.items():
+        ApplyNote(playbook, applies.last_changing_run, [], hosts, applies.changed_hosts).store(
+            state, is_late=True
+        )
 
 
 def _finished(host: HostReport) -> bool:

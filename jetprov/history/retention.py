@@ -1,32 +1,33 @@
 """Old runs go. Baselines, last good states and what is known of each board stay."""
 
-import sqlite3
 from datetime import datetime, timedelta
-from pathlib import Path
 
 from jetprov.history import database
 from jetprov.history.boards import blobs_in_use
+from jetprov.history.database import Connection, Location
 
 USUAL_DAYS = 90
 
 
-def days_kept(state_dir: Path) -> int:
-    if database.is_absent(state_dir):
+def days_kept(state: Location) -> int:
+    if database.is_absent(state):
         return USUAL_DAYS
-    with database.transaction(state_dir) as store:
-        return _days(store)
+    with database.transaction(state, writes=False) as store:
+        return days_in(store)
 
 
-def keep_days(state_dir: Path, days: int, now: str) -> None:
-    with database.transaction(state_dir) as store:
-        store.execute("INSERT OR REPLACE INTO settings VALUES ('days', ?)", (days,))
+def keep_days(state: Location, days: int, now: str) -> None:
+    with database.transaction(state) as store:
+        database.put_setting(store, "days", str(days))
         prune(store, now)
 
 
-def prune(store: sqlite3.Connection, now: str) -> None:
+def prune(store: Connection, now: str) -> None:
     """The latest run always stays."""
-    limit = (datetime.fromisoformat(now) - timedelta(days=_days(store))).isoformat(timespec="seconds")
-    query = "SELECT coalesce((SELECT min(number) FROM runs WHERE at >= ?), max(number)) FROM runs"
+    limit = (datetime.fromisoformat(now) - timedelta(days=days_in(store))).isoformat(timespec="seconds")
+    query = """SELECT coalesce(
+        (SELECT min(number) FROM runs WHERE at >= ?),
+        (SELECT number FROM runs ORDER BY at DESC, number DESC LIMIT 1))"""
     (oldest,) = store.execute(query, (limit,)).fetchone()
     if not store.execute("DELETE FROM runs WHERE number < ?", (oldest,)).rowcount:
         return
@@ -36,6 +37,6 @@ def prune(store: sqlite3.Connection, now: str) -> None:
     store.executemany("DELETE FROM blobs WHERE id = ?", zip(old - blobs_in_use(store)))
 
 
-def _days(store: sqlite3.Connection) -> int:
+def days_in(store: Connection) -> int:
     row = store.execute("SELECT value FROM settings WHERE name = 'days'").fetchone()
     return int(row[0]) if row else USUAL_DAYS

@@ -1,18 +1,20 @@
 """Every run's report and gate figures. A run is stored whole or not at all."""
 
 import json
-import sqlite3
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from pathlib import Path
+from typing import Any, ClassVar
 
 from jetprov.errors import InputError
-from jetprov.history import database, retention
+from jetprov.history import database, outbox, retention
 from jetprov.history.blobs import Blob, Blobs
-from jetprov.history.boards import Update, update_board
+from jetprov.history.boards import Update, update_boards
+from jetprov.history.database import Connection, Location
 from jetprov.report.model import HostReport, Report
+
+_ALL = 1 << 62
 
 
 @dataclass(frozen=True)
@@ -40,67 +42,107 @@ def now() -> str:
     return datetime.now(timezone.utc).isoformat(timespec="seconds")
 
 
+@dataclass(frozen=True)
+class PackedRun:
+    kind: ClassVar = "run"
+
+    # A row of `runs`, without its number.
+    row: tuple[str, str, str, int, str, int, str]
+    # Each board's name, report and facts.
+    visits: list[tuple[str, Blob, Blob]]
+    figures: list[tuple[str, str, str, float | None, float | None]]
+    updates: dict[str, Update]
+
+    def store(self, state: Location, *, is_late: bool) -> None:
+        at = self.row[2]
+        with database.transaction(state) as store:
+            if is_late and has_run(store, self.row):
+                return
+            run, blobs = add_run(store, self.row), Blobs(store)
+            saw = update_boards(store, blobs, self.updates, at if is_late else None)
+            visits = [
+                (run, place, host, blobs.put(body), blobs.put(facts), saw.get(host))
+                for place, (host, body, facts) in enumerate(self.visits)
+            ]
+            blobs.write(run)
+            store.executemany("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?)", visits)
+            store.executemany(
+                "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?)", [(run, *one) for one in self.figures]
+            )
+            retention.prune(store, at)
+
+
 def save_run(
-    state_dir: Path, report: Report, updates: Mapping[str, Update] | None = None, at: str | None = None
+    state: Location, report: Report, updates: Mapping[str, Update] | None = None, at: str | None = None
 ) -> None:
-    at = at or now()
-    statuses = Counter(host.status for host in report.hosts.values())
+    statuses = json.dumps(Counter(host.status for host in report.hosts.values()))
     news = sum(host.news for host in report.hosts.values())
     head = json.dumps(report.model_dump(exclude={"hosts"}))
-    row = (report.run_id, report.command, at, int(report.exit_code), json.dumps(statuses), news, head)
-    # Facts hold values that are never the same twice, and must not keep the rest from being shared.
-    hosts = [
-        (name, host, Blob.of(host.model_dump(exclude={"facts"})), Blob.of(host.facts))
-        for name, host in report.hosts.items()
-    ]
-    with database.transaction(state_dir) as store:
-        run = store.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
-        blobs = Blobs(store)
-        for place, (name, host, body, facts) in enumerate(hosts):
-            update = (updates or {}).get(name)
-            state = update_board(store, blobs, run, name, update) if update else None
-            stored = database.text(name)
-            visit = (run, place, stored, blobs.put(body, run), blobs.put(facts, run), state)
-            store.execute("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?)", visit)
-            for gate in host.gates:
-                figure = (run, stored, database.text(gate.name), gate.status, gate.measured, gate.limit)
-                store.execute("INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?)", figure)
-        retention.prune(store, at)
+    text = database.text
+    packed = PackedRun(
+        (report.run_id, report.command, at or now(), int(report.exit_code), statuses, news, head),
+        # Facts hold values that are never the same twice, and must not keep the rest from being shared.
+        [
+            (text(name), Blob.of(host.model_dump(exclude={"facts"})), Blob.of(host.facts))
+            for name, host in report.hosts.items()
+        ],
+        [
+            (text(name), text(gate.name), gate.status, gate.measured, gate.limit)
+            for name, host in report.hosts.items()
+            for gate in host.gates
+        ],
+        {text(name): update for name, update in (updates or {}).items() if name in report.hosts},
+    )
+    outbox.send(state, packed)
 
 
-def list_runs(state_dir: Path, most: int | None = None) -> list[Run]:
+def has_run(store: Connection, row: Sequence[Any]) -> bool:
+    query = "SELECT 1 FROM runs WHERE run_id = ? AND command = ? AND at = ?"
+    return bool(store.execute(query, row[:3]).fetchone())
+
+
+def add_run(store: Connection, row: Sequence[Any]) -> int:
+    """Returns its number. A copied or late run may have a higher one than a newer run."""
+    (number,) = store.execute("SELECT coalesce(max(number), 0) + 1 FROM runs").fetchone()
+    store.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (number, *row))
+    return int(number)
+
+
+def list_runs(state: Location, most: int | None = None) -> list[Run]:
     """The newest first."""
-    if database.is_absent(state_dir):
+    if database.is_absent(state):
         return []
-    query = "SELECT run_id, command, at, exit_code, statuses, news FROM runs ORDER BY number DESC LIMIT ?"
-    with database.transaction(state_dir) as store:
+    query = """SELECT run_id, command, at, exit_code, statuses, news FROM runs
+        ORDER BY at DESC, number DESC LIMIT ?"""
+    with database.transaction(state, writes=False) as store:
         return [
             Run(run_id, command, at, code, json.loads(statuses), news)
-            for run_id, command, at, code, statuses, news in store.execute(query, (most or -1,))
+            for run_id, command, at, code, statuses, news in store.execute(query, (min(most or _ALL, _ALL),))
         ]
 
 
-def load_report(state_dir: Path, run_id: str | None = None, command: str | None = None) -> Report:
+def load_report(state: Location, run_id: str | None = None, command: str | None = None) -> Report:
     """By default the latest, or the latest of a command. Raises InputError if there is none."""
-    if not database.is_absent(state_dir):
+    if not database.is_absent(state):
         query = """SELECT number, head FROM runs
-            WHERE run_id = coalesce(?, run_id) AND command = coalesce(?, command) ORDER BY number DESC"""
-        with database.transaction(state_dir) as store:
+            WHERE run_id = coalesce(?, run_id) AND command = coalesce(?, command)
+            ORDER BY at DESC, number DESC LIMIT 1"""
+        with database.transaction(state, writes=False) as store:
             if row := store.execute(query, (run_id and database.text(run_id), command)).fetchone():
                 return Report.model_validate({**json.loads(row[1]), "hosts": _hosts(store, row[0])})
     what = f"run '{run_id}'" if run_id else f"run of {command}" if command else "run"
-    raise InputError(f"there is no {what} in {state_dir}", remedy="'jetprov history' lists the runs.")
+    raise InputError(f"there is no {what} in {state}", remedy="'jetprov history' lists the runs.")
 
 
-def gate_figures(state_dir: Path, until_run: str | None = None) -> dict[str, dict[str, list[Figure]]]:
+def gate_figures(state: Location) -> dict[str, dict[str, list[Figure]]]:
     """By host and gate, the oldest first: each run's deciding measurement."""
     figures: dict[str, dict[str, list[Figure]]] = {}
-    if database.is_absent(state_dir):
+    if database.is_absent(state):
         return figures
     query = """SELECT host, gate, run_id, at, status, measured, bound FROM figures JOIN runs ON run = number
-        WHERE number <= coalesce((SELECT max(number) FROM runs WHERE run_id = ?), number) ORDER BY number"""
-    with database.transaction(state_dir) as store:
-        for host, gate, *figure in store.execute(query, (until_run and database.text(until_run),)):
+        ORDER BY at, number"""
+    with database.transaction(state, writes=False) as store:
+        for host, gate, *figure in store.execute(query):
             figures.setdefault(host, {}).setdefault(gate, []).append(Figure(*figure))
     return figures
 
@@ -109,7 +151,9 @@ def host_report(blobs: Blobs, body: int, facts: int) -> HostReport:
     return HostReport.model_validate({**blobs.get(body).value(), "facts": blobs.get(facts).value()})
 
 
-def _hosts(store: sqlite3.Connection, run: int) -> dict[str, HostReport]:
+def _hosts(store: Connection, run: int) -> dict[str, HostReport]:
     blobs = Blobs(store)
-    rows = store.execute("SELECT host, report, facts FROM visits WHERE run = ? ORDER BY place", (run,))
-    return {host: host_report(blobs, body, facts) for host, body, facts in rows.fetchall()}
+    query = "SELECT host, report, facts FROM visits WHERE run = ? ORDER BY place"
+    rows = store.execute(query, (run,)).fetchall()
+    blobs.fetch(blob for row in rows for blob in row[1:])
+    return {host: host_report(blobs, body, facts) for host, body, facts in rows}

@@ -1,6 +1,6 @@
 """What a board was like at one time, as named values."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from jetprov.history.blobs import Blob, Blobs
@@ -24,11 +24,17 @@ def packed(values: Mapping[str, str]) -> Blob:
     return Blob.of(dict(sorted(values.items())))
 
 
-def put_state(blobs: Blobs, state: State, run: int) -> int:
-    parts = {name: blobs.put(part, run) for name, part in sorted(state.parts.items())}
-    return blobs.put(Blob.of({"parts": parts, "unknown": dict(state.unknown)}), run)
+def put_state(blobs: Blobs, state: State) -> int:
+    parts = {name: blobs.put(part) for name, part in sorted(state.parts.items())}
+    return blobs.put(Blob.of({"parts": parts, "unknown": dict(state.unknown)}))
 
 
-def get_state(blobs: Blobs, state_id: int) -> State:
-    listed = blobs.get(state_id).value()
-    return State({name: blobs.get(part) for name, part in listed["parts"].items()}, listed["unknown"])
+def get_states(blobs: Blobs, ids: Iterable[int | None]) -> dict[int | None, State]:
+    wanted = {one for one in ids if one is not None}
+    blobs.fetch(wanted)
+    listed = {one: blobs.get(one).value() for one in wanted}
+    blobs.fetch(part for state in listed.values() for part in state["parts"].values())
+    return {
+        one: State({name: blobs.get(part) for name, part in state["parts"].items()}, state["unknown"])
+        for one, state in listed.items()
+    }

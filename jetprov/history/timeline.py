@@ -1,12 +1,12 @@
 """One board's visits, and its state at an earlier time."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from jetprov.history import database
 from jetprov.history.blobs import Blobs
+from jetprov.history.database import Location
 from jetprov.history.runs import host_report
-from jetprov.history.states import State, get_state
+from jetprov.history.states import State, get_states
 from jetprov.report.model import HostReport
 
 
@@ -20,23 +20,25 @@ class Visit:
     state: State | None
 
 
-def visits_of(state_dir: Path, host: str) -> list[Visit]:
+def visits_of(state: Location, host: str) -> list[Visit]:
     """The oldest first."""
-    if database.is_absent(state_dir):
+    if database.is_absent(state):
         return []
     query = """SELECT run_id, command, at, report, facts, state FROM visits JOIN runs ON run = number
-        WHERE host = ? ORDER BY number"""
-    with database.transaction(state_dir) as store:
+        WHERE host = ? ORDER BY at, number"""
+    with database.transaction(state, writes=False) as store:
         blobs = Blobs(store)
         rows = store.execute(query, (database.text(host),)).fetchall()
+        blobs.fetch(blob for row in rows for blob in row[3:5])
+        states = get_states(blobs, (row[5] for row in rows))
         return [
-            Visit(run_id, command, at, host_report(blobs, body, facts), state and get_state(blobs, state))
-            for run_id, command, at, body, facts, state in rows
+            Visit(run_id, command, at, host_report(blobs, body, facts), states.get(seen))
+            for run_id, command, at, body, facts, seen in rows
         ]
 
 
-def known_hosts(state_dir: Path) -> list[str]:
-    if database.is_absent(state_dir):
+def known_hosts(state: Location) -> list[str]:
+    if database.is_absent(state):
         return []
-    with database.transaction(state_dir) as store:
+    with database.transaction(state, writes=False) as store:
         return [host for (host,) in store.execute("SELECT DISTINCT host FROM visits")]

@@ -39,6 +39,7 @@ def test_only_the_modules_that_a_playbook_names_are_imported(tmp_path):
     assert "jetprov.modules.commands.command" in imported
     assert not imported & {
         "rich",
+        "psycopg",
         "jetprov.modules.packages.apt",
         "jetprov.modules.jetson.library.jetson_library",
         "jetprov.gates.latency",

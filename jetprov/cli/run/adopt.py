@@ -26,7 +26,7 @@ def run_adopt(flags: Adopt) -> ExitCode:
     adoption = adopt(project, host)
     adopted = adoption.report.hosts[host].status == "ok"
     notes = _write(path, adoption.text()) if adopted and path else []
-    code = publish(adoption.report, flags, project.state_dir)
+    code = publish(adoption.report, flags, project.state_dir, project.state)
     if flags.json:
         more = {"variables": adoption.variables, "file": str(path) if adopted and path else None}
         print(json.dumps(adoption.report.model_dump() | more, indent=2))

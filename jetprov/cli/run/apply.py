@@ -54,7 +54,7 @@ def _run(command: Command, flags: groups.Run) -> ExitCode:
     if list_only(project, flags):
         return ExitCode.OK
     report = perform(project, Recorder(project), flags=flags)
-    code = publish(report, flags, project.state_dir)
+    code = publish(report, flags, project.state_dir, project.state)
     if flags.json:
         print(report.to_json())
     else:

@@ -36,7 +36,7 @@ def run_drift(flags: Drift) -> ExitCode:
     report = run(project, recorder)
     if flags.fix:
         report = fix(project, report, policy, run, untold)
-    code = publish(report, flags, project.state_dir)
+    code = publish(report, flags, project.state_dir, project.state)
     if flags.json:
         print(report.to_json(), flush=True)
     elif not flags.quiet or report.interrupted or any(map(is_worth_a_mail, report.hosts.values())):
@@ -47,7 +47,7 @@ def run_drift(flags: Drift) -> ExitCode:
     try:
         # The console falls quiet when its reader has gone.
         if not console.quiet:
-            untold.told(project.state_dir)
+            untold.told(project.state)
     except JetprovError as error:
         return exit_code(report, [error])
     return code
@@ -60,13 +60,13 @@ def run_diff(flags: Diff) -> ExitCode:
         raise InputError(
             "both sides are the same", remedy=f"For an earlier state, write '{written[0]}@good'."
         )
-    first, second = sides = [side_of(one, project.inventory, project.state_dir) for one in written]
+    first, second = sides = [side_of(one, project.inventory, project.state) for one in written]
     project = replace(
         project, options=replace(project.options, only={one.host for one in sides if not one.when})
     )
     recorder = _Comparing(project, dict(zip(written, sides, strict=True)))
     report = perform(project, recorder, console=console, flags=Run(json=True), command="diff")
-    code = publish(report, flags, project.state_dir)
+    code = publish(report, flags, project.state_dir, project.state)
     if flags.json:
         print(report.to_json())
     else:

@@ -1,6 +1,7 @@
 """From the flags of `history` to the list of runs, or to one board's timeline."""
 
 import json
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import groupby
@@ -14,7 +15,9 @@ from jetprov.drift.timeline import Event, events_of
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.history import retention
 from jetprov.history.boards import Notes, load_memories
+from jetprov.history.postgresql import VARIABLE
 from jetprov.history.runs import Run, list_runs, now
+from jetprov.history.sharing import open_state
 from jetprov.history.timeline import known_hosts, visits_of
 from jetprov.inventory.loader import folder_of
 from jetprov.inventory.settings import load_settings
@@ -23,24 +26,25 @@ from jetprov.report.terminal.text import indented, one_line, plain, status_word
 
 
 def run_history(flags: History) -> None:
-    state_dir, host = _subject(flags)
+    folder, host = _subject(flags)
+    state = open_state(folder, flags.state)
     if flags.keep_days:
-        retention.keep_days(state_dir, flags.keep_days, now())
-    days = retention.days_kept(state_dir)
+        retention.keep_days(state, flags.keep_days, now())
+    days = retention.days_kept(state)
     result: dict[str, object] = {"format": 1, "command": "history", "findings": [], "keep_days": days}
     if host is None:
-        runs = list_runs(state_dir, flags.last)[::-1]
+        runs = list_runs(state, flags.last)[::-1]
         result["runs"] = list(map(asdict, runs))
         lines = [
             *_runs(runs),
             plain(f"{'Runs are' if runs else 'No runs yet. They are'} kept for {days} days."),
         ]
     else:
-        events = events_of(visits_of(state_dir, host))
+        events = events_of(visits_of(state, host))
         if not events:
-            remedy = did_you_mean(host, known_hosts(state_dir))
-            raise InputError(f"{state_dir} has no run on '{host}'", remedy=remedy)
-        notes = load_memories(state_dir, [host])[host].notes
+            remedy = did_you_mean(host, known_hosts(state))
+            raise InputError(f"{state} has no run on '{host}'", remedy=remedy)
+        notes = load_memories(state, [host])[host].notes
         result |= {
             "host": host,
             "last_seen": notes.last_seen,
@@ -55,11 +59,12 @@ def run_history(flags: History) -> None:
 
 
 def _subject(flags: History) -> tuple[Path, str | None]:
-    """With -i, or with --state-dir and no inventory, the host has been taken for the inventory."""
+    """With -i, or with the state's place and no inventory, the host has been taken for the inventory."""
     words = [str(word) for word in (flags.inventory_flag, flags.inventory, flags.host) if word is not None]
     given = flags.state_dir
-    if given and len(words) == 1 and not flags.inventory_flag and not Path(words[0]).exists():
-        return given, words[0]
+    is_located = given or flags.state or os.environ.get(VARIABLE)
+    if is_located and len(words) == 1 and not flags.inventory_flag and not Path(words[0]).exists():
+        return given or Path(".jetprov"), words[0]
     if len(words) > 2:
         raise InputError("too many arguments", remedy="Write: jetprov history INVENTORY [HOST]")
     if words and not Path(words[0]).exists():

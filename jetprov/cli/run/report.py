@@ -12,6 +12,8 @@ from jetprov.cli import outputs
 from jetprov.cli.commands.report import Report as Flags
 from jetprov.errors import InputError, JetprovError, Origin, did_you_mean
 from jetprov.history import runs
+from jetprov.history.database import Location, locate
+from jetprov.history.sharing import open_state
 from jetprov.inventory.loader import folder_of
 from jetprov.inventory.settings import load_settings
 from jetprov.report import merging
@@ -48,8 +50,9 @@ def show(sources: Sequence[Path], flags: Flags) -> ExitCode:
         raise InputError("a saved report is one run", remedy="Leave out --run and --command.")
     state_dir = Path(flags.state_dir or _beside(inventory) / ".jetprov")
     _check(flags, [Path(one) for one in (saved, inventory) if one])
-    report = load_report(saved) if saved else runs.load_report(state_dir, run, flags.command)
-    problems = _put_out(report, flags, [state_dir])
+    state = (locate if saved else open_state)(state_dir, flags.state)
+    report = load_report(saved) if saved else runs.load_report(state, run, flags.command)
+    problems = _put_out(report, flags, [state])
     return outputs.exit_code(report, problems) if problems else ExitCode.OK
 
 
@@ -63,7 +66,10 @@ def merge(paths: Sequence[Path], flags: Flags) -> ExitCode:
             raise InputError(f"{folder} is not a folder", Origin("--history"))
     parts = [(path, load_report(path)) for path in paths]
     report = merging.merge(parts, timedelta(hours=flags.within), flags.allow_missing)
-    return outputs.exit_code(report, _put_out(report, flags, histories))
+    shared = locate(Path(), flags.state)
+    return outputs.exit_code(
+        report, _put_out(report, flags, histories if isinstance(shared, Path) else [shared])
+    )
 
 
 def _beside(inventory: str | Path | None) -> Path:
@@ -82,7 +88,7 @@ def _check(flags: Flags, inputs: Sequence[Path]) -> None:
         check_destination(Path(path), inputs)
 
 
-def _put_out(report: Report, flags: Flags, histories: Sequence[Path]) -> list[JetprovError]:
+def _put_out(report: Report, flags: Flags, histories: Sequence[Location]) -> list[JetprovError]:
     problems = outputs.write_reports(report, flags.report or (), histories)
     if form := "json" if flags.json else flags.form:
         sys.stdout.buffer.write(outputs.rendered(report, form, histories, problems).encode())

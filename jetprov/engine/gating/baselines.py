@@ -28,7 +28,7 @@ class Baselines:
 
     def __init__(self, board: Board, project: Project) -> None:
         self._board = board
-        self._state_dir = project.state_dir
+        self._state = project.state
         self._command = project.options.command
         self._accepting = project.options.accept_regression
         self._changed = False
@@ -49,7 +49,7 @@ class Baselines:
             self._on_board = self._read()
         if known := self._provisional.get(key) or self._on_board.get(_name(key)):
             return known
-        if known := load_baseline(self._state_dir, key):
+        if known := load_baseline(self._state, key):
             self._store_on_board({key: known})
         return known
 
@@ -92,7 +92,7 @@ class Baselines:
     def _store(self, baselines: dict[Key, Baseline]) -> None:
         self._store_on_board(baselines)
         for key, baseline in baselines.items():
-            save_baseline(self._state_dir, key, baseline, replace=self._accepting)
+            save_baseline(self._state, key, baseline, replace=self._accepting)
 
     def _store_on_board(self, baselines: dict[Key, Baseline]) -> None:
         if self._command != "apply":

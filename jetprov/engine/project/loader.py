@@ -13,7 +13,9 @@ from jetprov.engine.project.module_table import ModuleTable
 from jetprov.engine.project.options import Options
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate, Gate
+from jetprov.history.database import Location
 from jetprov.history.resume_state import load_applies
+from jetprov.history.sharing import open_state
 from jetprov.inventory.extra_vars import parse_extra_vars
 from jetprov.inventory.loader import load_inventory
 from jetprov.inventory.model import Inventory
@@ -65,6 +67,11 @@ class Project:
     @cached_property
     def state_dir(self) -> Path:
         return self.options.state_dir or self.inventory.path.parent / ".jetprov"
+
+    @cached_property
+    def state(self) -> Location:
+        """Where the history and the verdicts are. Raises if that is a server which cannot be used."""
+        return open_state(self.state_dir, self.options.state_url)
 
     @property
     def playbook_key(self) -> str:
@@ -118,9 +125,9 @@ class Project:
             )
             raise InputError("no host matched", Origin(str(self.inventory.path)), remedy)
         if self.options.resume:
-            unfinished = load_applies(self.state_dir).unfinished.get(self.playbook_key)
+            unfinished = load_applies(self.state).unfinished.get(self.playbook_key)
             if unfinished is None:
-                problem = f"there is no apply to resume of this playbook in {self.state_dir}"
+                problem = f"there is no apply to resume of this playbook in {self.state}"
                 raise InputError(problem, Origin("--resume"), "Run without it.")
             wanted = set(unfinished)
             return {host: own for host, own in selected.items() if host in wanted}

@@ -53,6 +53,8 @@ class Options:
     # Figures that break `max_regression` become the new baselines.
     accept_regression: bool = False
     state_dir: Path | None = None
+    # Of a PostgreSQL database. With None, the environment may name one.
+    state_url: str | None = field(default=None, repr=False)
     # Canaries first, then a growing number of boards at a time.
     gradual: bool = True
     canary: str | None = None
