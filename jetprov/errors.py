@@ -54,6 +54,10 @@ class InputErrors(InputError):
         return "\n".join(map(str, self.errors))
 
 
+class NotInstalled(JetprovError):
+    """What a gate measures is not on the board, or not yet."""
+
+
 class Unreadable(JetprovError):
     """A board did not give what was asked of it, so nothing is known about that."""
 

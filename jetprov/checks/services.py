@@ -86,10 +86,7 @@ def state_of(reading: Reading) -> State:
             if one.phase in ("running", "starting")
         },
         broken=[one.name for one in (*down, *stuck)],
-        # Containers that ended badly long ago lie about on many boards.
-        problems=[
-            one.describe() for one in down if one.enabled or one.phase == "restarting" or not one.is_container
-        ],
+        problems=[one.describe() for one in down if one.is_problem],
         is_complete=reading.reaches_docker and not reading.unreadable,
     )
 
@@ -219,8 +216,11 @@ class _Comparison:
             return False
         if one.started == earlier.started:
             return True
+        first = self._at_first(one) or one
+        # The count begins anew when the run restarts it.
+        counts_on = first.started == earlier.started or first.restarts > earlier.restarts
         crashes = one.restarts - earlier.restarts
-        return crashes > 0 and self.elapsed >= (crashes - 1) * earlier.age / 2
+        return counts_on and self.elapsed >= (crashes - 1) * earlier.age / 2
 
 
 def _failure(harmed: Sequence[Status]) -> Verdict:

@@ -14,10 +14,13 @@ from jetprov.engine.stop import BoardStops
 from jetprov.errors import Unreadable
 from jetprov.facts.apt_history import last_transactions
 from jetprov.facts.drift_state import NEEDS_ROOT
+from jetprov.facts.running import ProblemSurvey
 from jetprov.findings import Finding
 from jetprov.history.boards import Known
 from jetprov.history.states import State
 from jetprov.jetson import apt_log
+from jetprov.remote.reader import Reader
+from jetprov.remote.session import Greeting
 from jetprov.report.model import Difference, HostReport
 
 _NO_GOOD_STATE = Finding(
@@ -35,10 +38,24 @@ class DriftWatch(Watch):
         super().__init__(setting)
         self._accept = accept
 
+    def ask(self, reader: Reader, greeting: Greeting) -> None:
+        super().ask(reader, greeting)
+        self._services = ProblemSurvey(reader)
+
+    def connected(self, board: Board) -> None:
+        super().connected(board)
+        # Before any gate pauses a service.
+        try:
+            self._problems = self._services.problems()
+        except Unreadable as error:
+            self._problems = []
+            board.report.note(Finding("services-unreadable", "warning", error.message))
+
     def finish(self, board: Board, ending: BoardStops) -> None:
         assert self.state
         host, state, playbook = board.report, self.state, self._setting.playbook
         undeclared = [*self._against_good(board, state), *self._unread(host, state)]
+        crashing = self._name_problems(host, undeclared)
         own = [*declared.of_tasks(host, self._notes.met.get(playbook)), *declared.of_gates(host)]
         declared.pass_over(own, self._setting.ignored)
         known = recognise(undeclared, self._notes.known, [one.key for one in undeclared], self._setting.at)
@@ -49,7 +66,7 @@ class DriftWatch(Watch):
         if self._accept:
             self._take(board, filled(state, self._good))
             for difference in undeclared:
-                if difference.status == "drifted":
+                if difference.status == "drifted" and difference not in crashing:
                     difference.outcome, difference.remedy = "accepted", ""
                     del known[difference.key]
         elif self._good is None:
@@ -71,6 +88,25 @@ class DriftWatch(Watch):
         for difference in differences:
             difference.moved, difference.remedy = "board", _UNDECLARED
         return differences
+
+    def _name_problems(self, host: HostReport, undeclared: list[Difference]) -> list[Difference]:
+        """Returns the crash loops, which are always drift and cannot be accepted."""
+        by_key, crashing = {one.key: one for one in undeclared}, []
+        for status in self._problems:
+            key, remedy = f"running:{status.name}", f"See '{status.log_command}' on the board."
+            if is_ignored(key, self._setting.ignored):
+                continue
+            if status.phase == "restarting":
+                if key not in by_key:
+                    by_key[key] = Difference(key=key, against="last_good", moved="board")
+                    undeclared.append(by_key[key])
+                by_key[key].expected, by_key[key].found = "running", "restarting in a loop"
+                crashing.append(by_key[key])
+            if key in by_key:
+                by_key[key].message, by_key[key].remedy = status.describe(), remedy
+            else:
+                host.note(Finding("service-failed", "warning", status.describe(), remedy, status.name))
+        return crashing
 
     def _unread(self, host: HostReport, state: State) -> list[Difference]:
         reasons = {key: why for key, why in state.unknown.items() if why}

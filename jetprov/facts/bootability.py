@@ -68,7 +68,7 @@ fi
 echo end
 """
 _ROW = re.compile(r"(absent|kernel|installed|enabled) ?(.*)")
-_BEFORE_A_REBOOT = "Correct it before the next reboot."
+_BEFORE_A_REBOOT = "Correct extlinux.conf before the next reboot."
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,8 @@ def judge(release: str | None, extlinux: str | None, fstab_text: str, listing: s
     confirms = not enabled.isdisjoint((unit, "own"))
     if unit in installed and not confirms:
         message = f"{unit} is not enabled, so nothing tells the firmware that a boot has succeeded"
-        findings.append(Finding("boot-not-confirmed", "error", message, f"Unmask and enable {unit}."))
+        remedy, evidence = f"Unmask and enable {unit}.", "no enabled unit runs nvbootctrl to confirm a boot"
+        findings.append(Finding("boot-not-confirmed", "error", message, remedy, unit, evidence))
     return Bootability(findings, label, " ".join(stamps), confirms)
 
 
@@ -129,16 +130,22 @@ def _of_fstab(text: str, absent: Collection[str]) -> Iterator[Finding]:
             message = (
                 f"/etc/fstab mounts {mount.source} on {mount.path}, and a boot would stop since it is absent"
             )
-            yield Finding("fstab-stops-boot", "error", message, "Correct the line, or add the option nofail.")
+            remedy, evidence = "Correct the line, or add the option nofail.", "the line has no nofail"
+            yield Finding("fstab-stops-boot", "error", message, remedy, mount.path, evidence)
 
 
 def _of_entry(text: str, absent: Collection[str]) -> tuple[str | None, list[Finding]]:
     try:
         entry = boot.parse_extlinux(text)
     except UnreadableOutput as error:
-        return None, [Finding("boot-entry-invalid", "error", error.message, _BEFORE_A_REBOOT)]
+        return None, [
+            Finding(
+                "boot-entry-invalid", "error", error.message, _BEFORE_A_REBOOT, evidence="it has no LINUX"
+            )
+        ]
     findings = boot.missing_files(entry, absent)
     if (wanted := boot.default_label(text)) not in ("", entry.label):
         message = f"DEFAULT in extlinux.conf names '{wanted}', but there is no such entry"
-        findings.append(Finding("boot-entry-invalid", "error", message, _BEFORE_A_REBOOT))
+        evidence = f"the first entry, '{entry.label}', boots in its place"
+        findings.append(Finding("boot-entry-invalid", "error", message, _BEFORE_A_REBOOT, evidence=evidence))
     return entry.label, findings

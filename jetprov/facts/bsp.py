@@ -15,9 +15,9 @@ T = TypeVar("T")
 
 _HASH_BOOT_FILES = rf"""
 [ -r {boot.EXTLINUX} ] || exit 0
-awk '$1 ~ /^(LINUX|INITRD|FDT)$/ {{ print $2 }}' {boot.EXTLINUX} | tr -d '\r' | sort -u |
+sed -nE 's/#.*//; s/^\s*(LINUX|INITRD|FDT|OVERLAYS)\s//p' {boot.EXTLINUX} | tr -s ', \t\r' '\n' | sort -u |
 while read -r path; do
-    [ ! -f "$path" ] || md5sum "$path" || exit
+    [ ! -f "$path" ] || [ ! -s "$path" ] || md5sum "$path" || exit
 done
 """
 _PACKAGED_BOOT_FILES = "grep -hs '  boot/' /var/lib/dpkg/info/*nvidia-l4t-*.md5sums; exit 0"

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import resources
-from typing import Any
+from typing import Any, ClassVar
 
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.remote.reader import Reader
@@ -21,6 +21,7 @@ _MODULES = {
     "census": (*_FILES, f"{_PACKAGE}.services", f"{_PACKAGE}.census"),
     "driver": (*_FILES, f"{_PACKAGE}.driver"),
     "workload": (f"{_PACKAGE}.workload",),
+    "web": (f"{_PACKAGE}.web",),
 }
 # The answer is the last line, since a driver may print lines of its own.
 _LOADER = """\
@@ -57,11 +58,14 @@ class Call(Read[Any]):
     user: str | None = None
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     timeout: float = QUICK_SECONDS
+    # Where a FILE is that is not among the facts' own.
+    package: ClassVar[str] = _PACKAGE
 
     @property
     def stdin(self) -> str:
         file, function = self.function.split(".")
-        sources = [(module, _source(module)) for module in _MODULES[file]]
+        modules = _MODULES.get(file) or [f"{self.package}.{file}"]
+        sources = [(module, _source(module)) for module in modules]
         return json.dumps({"sources": sources, "function": function, "arguments": self.arguments})
 
     def request(self) -> Request:

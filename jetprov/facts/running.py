@@ -1,8 +1,9 @@
 """How systemd's services and Docker's containers are doing, in terms that fit both."""
 
 import re
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timezone
 from typing import Literal
 
@@ -82,9 +83,11 @@ class Status:
         return f"docker logs {self.name}" if self.is_container else f"journalctl -u {self.name}"
 
     @property
-    def may_be_looping(self) -> bool:
-        """One look cannot tell a service between two crashes from one that has just been repaired."""
-        return self.phase in ("running", "starting") and self.restarts > 0 and self.age < SETTLED_SECONDS
+    def is_problem(self) -> bool:
+        """Not a container or a job that ended badly long ago: those lie about on many boards."""
+        if self.phase == "failed":
+            return self.enabled or (self.kind != "job" and not self.is_container)
+        return self.phase == "restarting" and self.kind != "job"
 
     def describe(self) -> str:
         count = f"{self.restarts} restart{'s' * (self.restarts != 1)}" if self.restarts else ""
@@ -109,7 +112,7 @@ def parse_units(text: str, now: Moment) -> list[Status]:
     units = [dict(line.partition("=")[::2] for line in block) for block in blocks]
     try:
         return [
-            _unit(shown, now)
+            unit_status(shown, now)
             for shown in units
             if shown["LoadState"] != "not-found" or shown["ActiveState"] not in ("inactive", "failed")
         ]
@@ -121,7 +124,7 @@ def _time(shown: Mapping[str, str], event: str) -> int:
     return int(shown.get(f"{event}TimestampMonotonic", 0))
 
 
-def _unit(shown: Mapping[str, str], now: Moment) -> Status:
+def unit_status(shown: Mapping[str, str], now: Moment) -> Status:
     started = max(_time(shown, event) for event in ("InactiveExit", "ExecMainStart", "ActiveEnter"))
     phase, result = _phase(shown), shown.get("Result", "success")
     ending = "" if result == "success" else result
@@ -232,6 +235,10 @@ class ContainersSurvey:
         self._listed = reader.ask(Query(["sh", "-c", _INSPECT, "sh", _FORMAT, *names], timeout=60, live=True))
         self.clock = reader.ask(Clock())
 
+    @property
+    def is_forbidden(self) -> bool:
+        return "permission denied" in self._listed.value.stderr.lower()
+
     def containers(self) -> list[Status] | None:
         """None if Docker is stopped, or closed to this user."""
         outcome = self._listed.value
@@ -241,3 +248,56 @@ class ContainersSurvey:
             if outcome.timed_out or "no such" not in outcome.stderr.lower():
                 raise Unreadable(outcome.summary("docker"))
         return parse_containers(outcome.stdout, self.clock.value)
+
+
+def look_at(reader: Reader, statuses: Sequence[Status]) -> list[Status]:
+    """The same units and containers, as they are now."""
+    names = [[one.name for one in statuses if one.is_container == kind] for kind in (False, True)]
+    units = UnitsSurvey(reader, names[0]) if names[0] else None
+    containers = ContainersSurvey(reader, names[1]) if names[1] else None
+    return [*((units and units.units()) or ()), *((containers and containers.containers()) or ())]
+
+
+def settled(reader: Reader, statuses: Sequence[Status], *, suspect: bool = False) -> list[Status]:
+    """One look cannot tell a service between two crashes from one that has just been repaired.
+
+    So it is watched, and comes back as `restarting` if it crashes again. A `suspect` is watched after a start
+    by hand too.
+    """
+
+    def is_doubtful(one: Status) -> bool:
+        return (
+            one.phase in ("running", "starting")
+            and one.age < SETTLED_SECONDS
+            and (suspect or one.restarts > 0)
+        )
+
+    known = {one.name: one for one in statuses}
+    doubtful = list(filter(is_doubtful, statuses))
+    for _ in range(int(SETTLED_SECONDS)):
+        if not doubtful:
+            break
+        time.sleep(1)
+        latest, doubtful = look_at(reader, doubtful), []
+        for one in latest:
+            earlier = known.get(one.name, one)
+            if one.restarts > earlier.restarts and one.phase in ("running", "starting"):
+                one = replace(one, phase="restarting")
+            known[one.name] = one
+            doubtful += [one] * is_doubtful(one)
+    return list(known.values())
+
+
+class ProblemSurvey:
+    """It takes further round trips only for a service that was restarted automatically a moment ago."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._units, self._containers = UnitsSurvey(reader), ContainersSurvey(reader)
+
+    def problems(self) -> list[Status]:
+        statuses = [*(self._units.units() or ()), *(self._containers.containers() or ())]
+        watched = [one for one in statuses if one.kind != "job" or one.is_problem]
+        return sorted(
+            (one for one in settled(self._reader, watched) if one.is_problem), key=lambda one: one.name
+        )

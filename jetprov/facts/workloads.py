@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from jetprov.cuda.bundles import Bundle, is_cache_file
 from jetprov.cuda.compute_cache import LARGEST_LIMIT
 from jetprov.cuda.drivers import Driver
-from jetprov.errors import JetprovError, excerpt
+from jetprov.errors import JetprovError, NotInstalled, excerpt
 from jetprov.facts.gpu_driver import ask_driver, search_path
 from jetprov.facts.onboard_calls import PROGRAM, Call, fetch
 from jetprov.facts.services import ServiceSurvey
@@ -77,7 +77,7 @@ class Workload:
     def as_service(self, board: Reader, name: str) -> "Workload":
         service = ServiceSurvey(board, name).service()
         if service is None:
-            raise JetprovError(f"the board has no unit {name}", "Check its name, or install it first.")
+            raise NotInstalled(f"the board has no unit {name}", "Check its name, or install it first.")
         account = board.get(FindUser(service.user)) if service.user else None
         own = {"HOME": account.home, "USER": account.name, "LOGNAME": account.name} if account else {}
         return replace(

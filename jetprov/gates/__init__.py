@@ -7,9 +7,11 @@ FILES = {
     "dla_contexts": "dla_contexts",
     "engine_loads": "engine_loads",
     "gpu_contexts": "gpu_contexts",
+    "http": "http",
     "latency": "latency",
     "no_jit": "no_jit",
     "profile_switch": "profile_switch",
     "resources": "resources",
+    "service": "service",
     "startup_time": "startup_time",
 }

@@ -3,34 +3,24 @@
 import hashlib
 import math
 import re
-from collections.abc import Mapping
 
-from pydantic import Field, FiniteFloat, field_validator, model_validator
+from pydantic import Field, field_validator
 
 from jetprov.argument_types import AnyPath, CommandLine
-from jetprov.errors import JetprovError, excerpt
-from jetprov.facts.measurement_conditions import ThermalSurvey
+from jetprov.errors import JetprovError, NotInstalled, excerpt
 from jetprov.gates._probe_context import ProbeContext
-from jetprov.gates.contract import GateArguments, Measurement
-from jetprov.gates.util.thermal_check import under_conditions
-from jetprov.gates.util.thresholds import Bound, FigureGate, Figures, Percent, at_least, at_most
-from jetprov.remote.reads import Outcome
+from jetprov.gates.contract import Measurement
+from jetprov.gates.util.own_figure import OwnFigureArguments, OwnFigureGate
+from jetprov.remote.reads import NOT_FOUND, Outcome
 
 
-class CommandGateArguments(GateArguments):
+class CommandGateArguments(OwnFigureArguments):
     cmd: CommandLine = Field(description="A shell command that exits 0 when all is well.")
     chdir: AnyPath | None = Field(None, description="The folder to run in.")
     figure: str | None = Field(
         None,
         description="A regular expression whose one group is a number. Its last match in the output counts.",
     )
-    max: FiniteFloat | None = Field(None, description="The highest that `figure` may be.")
-    min: FiniteFloat | None = Field(None, description="The lowest that `figure` may be.")
-    max_regression: Percent | None = Field(
-        None, description="How much worse than the board's baseline `figure` may be, such as `10%`."
-    )
-    higher_is_better: bool | None = Field(None, description="Which way is worse. `max_regression` needs it.")
-    repeats: int = Field(1, ge=1, le=25, description="The most runs, for a baseline or a figure in doubt.")
 
     @field_validator("figure")
     @classmethod
@@ -42,31 +32,12 @@ class CommandGateArguments(GateArguments):
             raise ValueError(f"this is not a regular expression: {error}") from None
         return pattern
 
-    @model_validator(mode="after")
-    def _is_whole(self) -> "CommandGateArguments":
-        has_limit = any(limit is not None for limit in (self.max, self.min, self.max_regression))
-        if has_limit != (self.figure is not None):
-            raise ValueError("'figure' and a limit (max, min or max_regression) need each other")
-        if self.min is not None and self.max is not None and self.min > self.max:
-            raise ValueError("'min' is above 'max', so no figure could pass")
-        if self.max_regression and self.higher_is_better is None:
-            raise ValueError("with 'max_regression', set 'higher_is_better' to true or false")
-        return self
 
-
-class CommandGate(FigureGate[CommandGateArguments]):
+class CommandGate(OwnFigureGate[CommandGateArguments]):
     """Passes when a command exits 0. Its figure is the exit code, or a number that the command prints."""
 
     name = "command"
     Arguments = CommandGateArguments
-
-    @property
-    def bounds(self) -> list[Bound]:
-        return at_most(figure=self.arguments.max) + at_least(figure=self.arguments.min)
-
-    @property
-    def compared(self) -> Mapping[str, bool]:
-        return {"figure": bool(self.arguments.higher_is_better)} if self.arguments.max_regression else {}
 
     @property
     def limit(self) -> float | None:
@@ -84,18 +55,18 @@ class CommandGate(FigureGate[CommandGateArguments]):
             outcome = self._run(bench)
             if outcome.ok:
                 return Measurement("passed", 0)
-            return Measurement("failed", outcome.code, outcome.summary("the command"))
-        pattern, spans = wanted.figure, []
+            message = outcome.summary("the command")
+            return Measurement("failed", outcome.code, message, missing=outcome.code == NOT_FOUND)
+        pattern = wanted.figure
 
-        def take(number: int) -> Figures:
-            cool = ThermalSurvey(bench.board)
+        def take() -> float:
             outcome = self._run(bench)
+            if outcome.code == NOT_FOUND:
+                raise NotInstalled(outcome.summary("the command"))
             outcome.answer("the command")
-            spans.append((cool.thermal(), ThermalSurvey(bench.board).thermal()))
-            return {"figure": _number(pattern, outcome.output)}
+            return _number(pattern, outcome.output)
 
-        taken = self.judge(bench, take, wanted.max_regression, wanted.repeats)
-        return under_conditions(taken, bench, spans, is_baseline=bool(self.compared) and not bench.baseline)
+        return self.judge_figure(bench, take)
 
     def _run(self, bench: ProbeContext) -> Outcome:
         query = bench.query(["/bin/sh", "-c", self.arguments.cmd], cwd=self.arguments.chdir, environment={})

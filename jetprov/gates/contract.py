@@ -8,7 +8,8 @@ from typing import Any, ClassVar, Generic, TypeVar
 from pydantic import Field
 
 from jetprov.argument_types import UnitName
-from jetprov.gates._probe_context import ProbeContext
+from jetprov.errors import JetprovError, NotInstalled
+from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.parsing.arguments import Arguments, OneOrMany, Word
 from jetprov.remote.reader import Reader
@@ -40,6 +41,14 @@ class Measurement:
     output: str = ""
     # Where the limit is not the gate's own, as when it follows from a baseline.
     limit: float | None = None
+    # It failed only because what it measures is not installed, which a later task may change.
+    missing: bool = False
+
+    @classmethod
+    def of_error(cls, error: JetprovError) -> "Measurement":
+        """For a probe that raised."""
+        status: GateStatus = "not_measured" if isinstance(error, Skipped) else "failed"
+        return cls(status, None, error.message, error.remedy, missing=isinstance(error, NotInstalled))
 
 
 class Gate(ABC, Generic[ArgumentsT]):
@@ -47,6 +56,8 @@ class Gate(ABC, Generic[ArgumentsT]):
     Arguments: ClassVar[type[GateArguments]]
     # Another gate's run of the same engine will do for it, so it is measured after the others.
     borrows: ClassVar[bool] = False
+    # It measures the running workload, so the services that other gates pause are started for it.
+    needs_workload: ClassVar[bool] = False
 
     def __init__(self, arguments: ArgumentsT) -> None:
         self.arguments = arguments

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from jetprov.findings import Finding
 from jetprov.jetson import packages, pins
 from jetprov.jetson.apt import Source
-from jetprov.jetson.boot import BootEntry, Firmware
+from jetprov.jetson.boot import BootEntry, Firmware, missing_files
 from jetprov.jetson.packages import Package
 from jetprov.jetson.versions import ordered, suite_of
 
@@ -71,7 +71,12 @@ class Bsp:
         if self.entry and self.entry.kernel not in _STOCK_KERNELS:
             signs.append(f"it boots {self.entry.kernel}")
         tree = self.entry.device_tree if self.entry else None
-        if tree and not tree.startswith("/boot/dtb/kernel_") and tree not in self.packaged_files:
+        if (
+            tree
+            and tree in self.boot_files
+            and not tree.startswith("/boot/dtb/kernel_")
+            and tree not in self.packaged_files
+        ):
             signs.append(f"its device tree is {tree}")
         signs += [f"{path} is not the file that its package shipped" for path in self.replaced_boot_files]
         notes = [line for line in self.release_file.splitlines() if line.startswith("#")]
@@ -114,9 +119,8 @@ def _of_packages(bsp: Bsp, release: str, exceptions: Collection[str]) -> Iterato
 
 
 def _of_kernel(bsp: Bsp) -> Iterator[Finding]:
-    if bsp.entry and bsp.entry.kernel not in bsp.boot_files:
-        message = f"the boot entry '{bsp.entry.label}' names {bsp.entry.kernel}, which does not exist"
-        yield Finding("boot-file-missing", "error", message, "Put it right before the next reboot.")
+    if bsp.entry:
+        yield from missing_files(bsp.entry, {path for _, path in bsp.entry.files} - bsp.boot_files.keys())
     for path in bsp.replaced_boot_files:
         message = f"{path} is not the file that its package shipped"
         yield Finding(

@@ -34,6 +34,14 @@ class Arguments(BaseModel):
 
     # The field that takes a task's free text, as in `command: ls -l`.
     free_form: ClassVar[str | None] = None
+    # Fields that a released module has gained. At their defaults, they leave a task's fingerprint as it was.
+    added_later: ClassVar[tuple[str, ...]] = ()
+
+    def fingerprinted(self) -> dict[str, Any]:
+        unused = [
+            name for name in self.added_later if getattr(self, name) == type(self).model_fields[name].default
+        ]
+        return {name: value for name, value in vars(self).items() if name not in ("relative_to", *unused)}
 
 
 def _as_written(value: object) -> object:

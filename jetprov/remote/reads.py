@@ -194,7 +194,7 @@ class FindGroup(Read[int | None]):
 @dataclass(frozen=True)
 class Clock(Read[Moment]):
     def request(self) -> Request:
-        return {"verb": "clock", "live": True}
+        return {"verb": "clock"}
 
     def parse(self, value: Any) -> Moment:
         return Moment.model_validate(value)

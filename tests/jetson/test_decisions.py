@@ -94,6 +94,7 @@ SOUND = Bsp(
     packaged_files={"/boot/Image": "a", "/boot/initrd": "b"},
     firmware=Firmware("36.4.7", 1, "B", "B"),
 )
+OWN_TREE = BootEntry("primary", "/boot/Image", device_tree="/boot/own.dtb")
 
 
 @pytest.mark.parametrize(
@@ -103,12 +104,17 @@ SOUND = Bsp(
         ({"installed": installed("36.4.3", "nvidia-l4t-camera=36.4.0-1")}, ["mixed-bsp"], False),
         ({"has_kernel_modules": False}, ["kernel-not-installed"], False),
         ({"kernel_built": date(2024, 9, 12)}, ["kernel-older"], False),
-        ({"boot_files": {}}, ["boot-file-missing"], True),
+        ({"boot_files": {"/boot/initrd": "a"}}, ["boot-file-missing"], True),
         ({"firmware": Firmware("36.4.0", 2, "A", "A")}, ["firmware-behind", "firmware-update-failed"], False),
         ({"firmware": Firmware("36.4.0", 0, "A", "A"), "capsule_staged": True}, ["firmware-staged"], False),
         ({"firmware": Firmware(None, None, "A", "B")}, ["firmware-slot-switch"], False),
-        ({"boot_files": {"/boot/Image": "copied"}}, ["boot-file-replaced", "vendor-bsp"], True),
-        ({"entry": BootEntry("primary", "/boot/Image", device_tree="/boot/own.dtb")}, ["vendor-bsp"], True),
+        (
+            {"boot_files": {"/boot/Image": "copied", "/boot/initrd": "a"}},
+            ["boot-file-replaced", "vendor-bsp"],
+            True,
+        ),
+        ({"entry": OWN_TREE, "boot_files": {"/boot/Image": "a", "/boot/own.dtb": "c"}}, ["vendor-bsp"], True),
+        ({"entry": OWN_TREE}, ["boot-file-missing"], False),
         (
             {"installed": installed("36.4.3", f"nvidia-l4t-kernel=5.15.148-tegra-36.4.3{STAMP}+ark1")},
             ["vendor-bsp"],

@@ -94,6 +94,8 @@ HEALTHY = {
     topics.bsp: BSP,
     topics.firmware: Firmware("35.4.1", 1, "B", "B"),
     topics.broken_packages: [],
+    topics.boot_problems: [],
+    topics.service_problems: [],
     topics.upgrade: Transaction({"curl": "2"}, [], {"curl": "1"}),
     topics.reboot_request: None,
     topics.mode: ModeState(SavedMode(2, "MAXN_SUPER"), []),

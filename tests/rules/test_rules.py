@@ -14,9 +14,11 @@ from hypothesis import strategies as st
 from jetprov.cuda.compute_cache import UnknownFormat, entry_files, parse_entry, ptx_maker
 from jetprov.cuda.targets import Target
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts import bootability
 from jetprov.facts.gpu_discovery import TensorrtView, TensorrtViewSurvey
 from jetprov.facts.maintenance import Disk, parse_disks, parse_fingerprints
 from jetprov.facts.power import ModeState
+from jetprov.facts.running import Status
 from jetprov.findings import Finding
 from jetprov.jetson import clocks
 from jetprov.jetson.apt import Source, Transaction
@@ -84,13 +86,29 @@ def thermal(degrees=50, throttles=(), **events):
     return {topics.thermal: Thermal({"gpu": degrees}, throttles, events)}
 
 
+def booting(extlinux="LABEL a\nLINUX /boot/Image", fstab="", listing=""):
+    found = bootability.judge("# R35 (release)", extlinux, fstab, f"{listing}end")
+    return {topics.boot_problems: found.findings}
+
+
+def unit(phase):
+    return {topics.service_problems: [Status("app.service", phase, restarts=28, ending="signal 6")]}
+
+
+CONFIRMER = "nv-l4t-bootloader-config.service\n"
 # By rule: what makes it fire, words of its finding, and what comes near without firing it.
 CASES = {
     "apt-source-off": (bsp(sources=[]), "commented out", SOUND),
     "apt-source-other-release": (source(suite="r35.5"), "names r35.5", source(suite="stable")),
     "apt-source-unfilled": (source("https://me:secret@example.com/<SOC>"), "<SOC>", SOUND),
+    "boot-entry-invalid": (booting("DEFAULT b\nLABEL a\nLINUX /boot/Image"), "'b'", booting()),
     "boot-file-missing": (bsp(boot_files={}), "/boot/Image", SOUND),
     "boot-file-replaced": (bsp(boot_files={"/boot/Image": "b" * 32}), "b" * 32, SOUND),
+    "boot-not-confirmed": (
+        booting(listing=f"installed {CONFIRMER}enabled nv_update_verifier.service\n"),
+        "nv-l4t-bootloader-config",
+        booting(listing=f"installed {CONFIRMER}enabled {CONFIRMER}"),
+    ),
     "bootloader-ahead": (packages("bootloader", version=NEW), "35.5.0", packages("bootloader", version=OLD)),
     "bsp-partly-held": (packages("kernel", held=False), "not held: nvidia-l4t-kernel", SOUND),
     "bsp-unpinned": (packages("core", "cuda", "bootloader", "kernel", held=False), "4 packages", SOUND),
@@ -118,6 +136,11 @@ CASES = {
     "firmware-slot-switch": ({topics.firmware: Firmware(None, 0, "A", "B")}, "A to B", SOUND),
     "firmware-staged": (bsp(capsule_staged=True), "UpdateCapsule", SOUND),
     "firmware-update-failed": ({topics.firmware: Firmware(None, 3)}, "capsule status 3", SOUND),
+    "fstab-stops-boot": (
+        booting(fstab="LABEL=d /data ext4 ro", listing="absent LABEL=d\n"),
+        "/data",
+        booting(fstab="LABEL=d /data ext4 ro,nofail", listing="absent LABEL=d\n"),
+    ),
     "gate-failed": (gate("gate-failed", "failed"), "measured 4, with a limit of 8", SOUND),
     "gate-not-measured": (gate("gate-not-measured", "not_measured"), "dla", gate("gate-failed", "failed")),
     "gpu-code-cannot-run": (library(cubins=[80, 86]), "loaded by app.service", SLOW),
@@ -157,6 +180,8 @@ CASES = {
     "release-file-stale": (bsp(release_file="# R35 (release), REVISION: 3.1"), "says 35.3.1", SOUND),
     "release-outlier": (jetson(l4t="35.5.0"), "2 of 3 run 35.4.1", jetson(l4t="35.5.0", module="Xavier NX")),
     "running-hot": (thermal(90), "gpu 90 C", SOUND),
+    "service-crash-loop": (unit("restarting"), "signal 6, 28 restarts", unit("failed")),
+    "service-failed": (unit("failed"), "app.service has failed", unit("restarting")),
     "shared-host-key": (
         {topics.host_keys: ["SHA256:own", "SHA256:b"]},
         "a, b share",

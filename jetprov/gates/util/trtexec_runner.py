@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pydantic import Field
 
 from jetprov.argument_types import AnyPath
-from jetprov.errors import JetprovError
+from jetprov.errors import NotInstalled
 from jetprov.facts.dla import ActivitySurvey, HolderSurvey
 from jetprov.facts.measurement_conditions import ThermalSurvey
 from jetprov.facts.tensorrt import INSTALL_TRTEXEC, TensorrtSurvey
@@ -59,9 +59,9 @@ def installed_release(bench: ProbeContext, *engines: str) -> Release:
     release = _tensorrt(bench).release()
     if release is None:
         # A failure: a change that removes TensorRT is to blame, and one that installs it is the cure.
-        raise JetprovError("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
+        raise NotInstalled("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
     if missing := [path for path, reply in found.items() if reply.value is None]:
-        raise JetprovError(f"{missing[0]} does not exist")
+        raise NotInstalled(f"{missing[0]} does not exist")
     return release
 
 

@@ -9,12 +9,13 @@ from pydantic import AliasChoices, Field, model_validator
 
 from jetprov.argument_types import UnitName
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts.running import settled, unit_status
 from jetprov.facts.systemd import Unit, systemctl
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.util.lockout_checks import ACCESS_UNITS, risking_access
 from jetprov.parsing.arguments import Arguments
 from jetprov.remote.reader import Reader
-from jetprov.remote.reads import Query
+from jetprov.remote.reads import Clock, Query
 from jetprov.remote.steps import Run, Step
 
 # Units that are neither enabled nor disabled by links of their own.
@@ -67,6 +68,8 @@ class _Shown(Unit):
     properties: Mapping[str, str] = field(default_factory=dict)
     # Of an indirect unit: the disabled ones among those that its `Also=` names.
     disabled_companions: tuple[str, ...] = ()
+    # What is wrong with it, if it is restarting in a loop. Only `state: started` asks.
+    crashing: str = ""
 
 
 @dataclass
@@ -91,6 +94,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
     name = "systemd"
     aliases = ("systemd_service", "service")
     Arguments = SystemdArguments
+    _was_crashing = False
 
     def preparation(self, situation: Situation) -> list[Step]:
         wanted = self.arguments
@@ -105,6 +109,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         # An init script's unit is generated, and only this tells whether the script is enabled.
         asks = self.arguments.enabled is not None
         script = board.ask(Query(self._systemctl("is-enabled", "--", name).argv)) if asks else None
+        clock = board.ask(Clock()) if self.arguments.state == "started" else None
         text = shown.value.answer("systemctl show")
         found = dict(re.findall(r"^(\w+)=(.*)", text, re.M))
         if "LoadState" not in found or "ActiveState" not in found:
@@ -115,7 +120,11 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         waiting = (
             self._disabled_companions(board) if self.arguments.enabled and file_state == "indirect" else ()
         )
-        return _Shown(found["LoadState"], found["ActiveState"], file_state, found, waiting)
+        crashing = ""
+        if clock and self.arguments.scope == "system" and "NRestarts" in found:
+            status = settled(board, [unit_status(found, clock.value)], suspect=self._was_crashing)[0]
+            crashing = status.describe() if status.phase == "restarting" else ""
+        return _Shown(found["LoadState"], found["ActiveState"], file_state, found, waiting, crashing)
 
     def _disabled_companions(self, board: Reader) -> tuple[str, ...]:
         text = board.get(Query(self._on_unit("cat").argv)).answer("systemctl cat")
@@ -145,6 +154,9 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         if isinstance(state, _Shown) and state.disabled_companions:
             plan.add("enabled", False, True, "enable", None)
             plan.undo.insert(0, self._systemctl("disable", "--", *state.disabled_companions))
+        if isinstance(state, _Shown) and state.crashing:
+            self._was_crashing = True
+            plan.add("state", "restarting in a loop", "started", "restart", None)
         self._add_state(plan, running)
         if wanted.masked and not masked:
             plan.add("masked", False, True, "mask", "unmask")
@@ -165,6 +177,8 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         return change
 
     def prove(self, board: Reader, state: Unit | None) -> None:
+        if self._was_crashing and isinstance(state, _Shown) and state.crashing:
+            raise JetprovError(state.crashing, f"See 'journalctl -u {self.arguments.name}' on the board.")
         if state and state.active_state == "failed" and self.arguments.state not in (None, "stopped"):
             unit = self.arguments.name
             raise JetprovError(

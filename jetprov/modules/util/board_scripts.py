@@ -1,10 +1,8 @@
 """Calls of the programs in `onboard/`, and the scratch folders that they work in."""
 
-import json
 import posixpath
 import secrets
 from dataclasses import dataclass, replace
-from importlib import resources
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -26,11 +24,7 @@ LONGEST_SECONDS = 24 * 3600.0
 class Errand(Call):
     """Its arguments go to standard input, so that no secret is on a command line."""
 
-    @property
-    def stdin(self) -> str:
-        file, function = self.function.split(".")
-        source = resources.files("jetprov.modules.onboard").joinpath(f"{file}.py").read_text("utf-8")
-        return json.dumps({"sources": [(file, source)], "function": function, "arguments": self.arguments})
+    package = "jetprov.modules.onboard"
 
     def request(self) -> Request:
         # Too costly to run on a guess.

@@ -4,14 +4,15 @@ from jetprov.rules.contract import listed
 
 
 class BootFileMissing(Disagreement):
-    """The boot entry that `extlinux.conf` selects names a kernel that does not exist.
+    """The boot entry that `extlinux.conf` selects names a file that is missing or empty.
 
-    The board runs, and may not come back from its next reboot.
+    That is its `LINUX`, `INITRD`, `FDT` or one of its `OVERLAYS`. The board runs, and may not come back from
+    its next reboot, or may come back without its cameras.
     """
 
     name = "boot-file-missing"
     severity = "error"
-    remedy = "Put it right before the next reboot."
+    remedy = "Restore the file or correct the entry before the next reboot."
     layers = ("entry",)
 
     def evidence(self, bsp: Bsp) -> str:

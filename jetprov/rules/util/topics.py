@@ -6,11 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from jetprov.errors import UnreadableOutput
+from jetprov.facts.bootability import BootabilitySurvey
 from jetprov.facts.bsp import BspSurvey
 from jetprov.facts.maintenance import BootLockSurvey, Disk, DiskSurvey, HostKeySurvey, UpgradeSurvey
 from jetprov.facts.measurement_conditions import ThermalSurvey
 from jetprov.facts.packages import DpkgSurvey
 from jetprov.facts.power import ModeState, PowerSurvey
+from jetprov.facts.running import ProblemSurvey, Status
 from jetprov.findings import Finding
 from jetprov.jetson import packages
 from jetprov.jetson.apt import Transaction
@@ -79,6 +81,20 @@ def firmware(site: Site) -> Steps[Firmware]:
     if found.firmware is None:
         raise NotApplicable
     return found.firmware
+
+
+@topic("what the next boot needs")
+def boot_problems(site: Site) -> Steps[Sequence[Finding]]:
+    survey = BootabilitySurvey(site.reader)
+    yield
+    return survey.bootability().findings
+
+
+@topic("the services")
+def service_problems(site: Site) -> Steps[Sequence[Status]]:
+    survey = ProblemSurvey(site.reader)
+    yield
+    return survey.problems()
 
 
 @topic("the state of dpkg")

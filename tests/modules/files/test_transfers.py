@@ -14,11 +14,11 @@ import pytest
 
 from jetprov.agent import file_info
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts.onboard import web
 from jetprov.modules.files._directory_sync import syncing_each_folder_once
 from jetprov.modules.files.synchronize import surplus
 from jetprov.modules.net.get_url import listed_checksum
 from jetprov.modules.net.git import Version, version_in
-from jetprov.modules.onboard import web
 from jetprov.parsing.vault import encrypt
 from jetprov.remote.content import Content
 from jetprov.remote.steps import Write

@@ -3,6 +3,7 @@
 import pytest
 
 from jetprov.lab.onboard.model_files import Engine, engine_bytes, onnx_bytes
+from tests.checks.boards import FOREVER, START_ALL, unit
 from tests.driving import Workspace
 
 ORINS = "agx-orin-35.4.1-1", "agx-orin-35.4.1-2"
@@ -111,3 +112,15 @@ def test_a_prebuilt_engine_is_checked_before_it_is_sent(work):
     work.write("a.engine", "version https://git-lfs.github.com/spec/v1\n")
     said = deploy(work, NX, src="a.engine").expect(2)
     assert "is a Git LFS pointer" in said.stdout + said.stderr
+
+
+def test_a_service_runs_with_the_engine_that_is_deployed(work):
+    dest, model = "/opt/app/used.engine", work.folder / "a.engine"
+    work.sh("mkdir -p /opt/app\n" + unit("user", f"cksum < {dest} >> /run/loaded; {FOREVER}") + START_ALL, NX)
+    for name in ("resnet50", "yolo", "yolo"):
+        model.write_bytes(engine_bytes(Engine(name, [10, 3, 0, 30], 87, 0)))
+        deploy(work, NX, src="a.engine", dest=dest, restart=["t-user", "absent"]).expect(0)
+    work.run("rollback", "--limit", NX).expect(0)
+    work.wait_for("[ $(wc -l < /run/loaded) -ge 3 ]", NX)
+    first, second, restored = work.sh("cat /run/loaded; systemctl disable -q --now t-user", NX).splitlines()
+    assert first == restored != second

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from jetprov.argument_types import AbsolutePath, AnyPath
+from jetprov.argument_types import AbsolutePath, AnyPath, UnitName
 from jetprov.modules.util.file_plan import OwnedArguments
 from jetprov.parsing.arguments import OneOrMany
 from jetprov.tensorrt.commands import BuildSettings, Shapes
@@ -35,6 +35,9 @@ class EngineArguments(OwnedArguments):
     build_timeout: float = Field(7200, gt=0, le=86400, description="Seconds after which a build has failed.")
     check_header: bool = Field(True, description="Refuse a `src` whose header names another TensorRT.")
     verify: bool = Field(True, description="Prove a new engine by one inference.")
+    restart: OneOrMany[UnitName] = Field([], description="Services to restart after a change, if they run.")
+
+    added_later = ("restart",)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "EngineArguments":

@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 from jetprov.errors import InputError, JetprovError, UnreadableOutput
 from jetprov.facts.dla import HolderSurvey
+from jetprov.facts.services import Service, ServiceSurvey
 from jetprov.facts.tensorrt import INSTALL_TRTEXEC, TensorrtSurvey
 from jetprov.findings import Finding
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
+from jetprov.modules.jetson._services import check_none_failed, restarts
 from jetprov.modules.jetson.engine._arguments import EngineArguments
 from jetprov.modules.jetson.engine._build import Build, EngineCache
 from jetprov.modules.jetson.engine._metadata import Recipe, Record, parse_record
@@ -40,6 +42,8 @@ class _State:
     dla_holders: list[str]
     # What is to be at `dest`. None while it has yet to be built.
     engine: Content | None
+    # Those of `restart` that exist. One that is not there yet will start with the new engine.
+    services: list[Service]
     # Of a prebuilt engine.
     header: plan_header.Header | None = None
     # Of a built one: what it is to be made of, the record on the board, and that of `engine`.
@@ -64,6 +68,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
         self._cache_dir = sources.cache_dir
         self._local: Content | None = None
         self._built_here: Build | None = None
+        self._seen_running: set[str] = set()
         if arguments.remote_src:
             return
         path = sources.find(argument, self._source, "files", arguments.relative_to)
@@ -89,6 +94,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
         owners, tensorrt = OwnerSurvey(board, wanted), TensorrtSurvey(board)
         holding = None if wanted.dla_core is None else HolderSurvey(board, wanted.dla_core)
         deployed = board.ask(ReadText(self._record_path))
+        users = [ServiceSurvey(board, name) for name in wanted.restart]
         on_board = [*([] if self._local else [self._source]), *wanted.plugins]
         replies = {path: board.ask(Stat(path, follow=True, digest=True)) for path in on_board}
         files = {path: _content(path, reply.value) for path, reply in replies.items()}
@@ -97,7 +103,11 @@ class JetsonEngine(Module[EngineArguments, _State]):
             raise MissingPrerequisite("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
         source = self._local or files[self._source]
         holders = holding.holders() if holding else []
-        state = _State(paths.seen(), owners.attributes(), release, tensorrt.trtexec(), holders, source)
+        services = [service for survey in users if (service := survey.service())]
+        self._seen_running |= {service.name for service in services if service.running}
+        state = _State(
+            paths.seen(), owners.attributes(), release, tensorrt.trtexec(), holders, source, services
+        )
         if wanted.src:
             return replace(state, header=self._header if self._local else _header_of(board, self._source))
         recipe = Recipe(
@@ -145,11 +155,13 @@ class JetsonEngine(Module[EngineArguments, _State]):
         if placement.steps and self._built_here:
             placement.steps.append(Remove(self._built_here.folder))
         after |= placement.after.get(self._dest, {}) | result
+        users = state.services if self._dest in placement.after else []
         return Change(
             before | placement.before.get(self._dest, {}) if placement.steps else after,
             after,
-            placement.steps,
-            placement.undo,
+            [*placement.steps, *restarts(users)],
+            [*placement.undo, *restarts(users, check=False)],
+            after_undo=restarts(users),
             message=f"built: {self._why(state)}" if placement.steps and self._built_here else "",
             findings=self._findings(state, is_new=bool(placement.steps)),
             result={"dest": self._dest, **result},
@@ -182,6 +194,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
     def prove(self, board: Reader, state: _State) -> None:
         if not self._built_here:
             self._verify(board, state, self._dest)
+        check_none_failed(board, sorted(self._seen_running))
 
     def _verify(self, board: Reader, state: _State, engine: str) -> None:
         wanted = self.arguments

@@ -1,4 +1,5 @@
 """Requests that the board itself makes, since only it may be able to reach the server."""
+# ruff: noqa: UP006, UP035, UP045
 
 import base64
 import contextlib
