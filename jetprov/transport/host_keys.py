@@ -12,6 +12,7 @@ from pathlib import Path
 
 from paramiko import HostKeys, MissingHostKeyPolicy, PKey, SSHClient
 
+from jetprov.transport.host_certificates import Certificate, certificate_of
 from jetprov.transport.link import HostKeyRefused, one_line
 from jetprov.transport.ssh_config import Route, run_openssh
 
@@ -32,26 +33,42 @@ class HostKeyCheck(MissingHostKeyPolicy):
     def __init__(self, route: Route, timeout: float) -> None:
         self._route = route
         self._timeout = timeout
-        self._name = route.host_key_alias or (
-            route.host if route.port == 22 else f"[{route.host}]:{route.port}"
+        self._bare_name = route.host_key_alias or route.host
+        self._name = (
+            self._bare_name if route.host_key_alias or route.port == 22 else f"[{route.host}]:{route.port}"
         )
         self._entries = self._look_up(self._name)
+        # Like ssh, trust on any port what is on file for the bare name.
+        is_settled = self._name == self._bare_name or any(not entry.marker for entry in self._entries)
+        self._for_any_port = [] if is_settled else self._look_up(self._bare_name)
+        self._authorities = {
+            entry.base64 for entry in self._entries + self._for_any_port if entry.marker == "@cert-authority"
+        }
 
     def known_types_first(self, algorithms: Sequence[str]) -> list[str]:
         """A host has several keys; one of a type that is not on file would look like a changed key."""
-        known = {entry.key_type for entry in self._entries if not entry.marker}
-        return sorted(
-            algorithms, key=lambda name: ("ssh-rsa" if name.startswith("rsa-") else name) not in known
-        )
+        known = {entry.key_type for entry in self._entries + self._for_any_port if not entry.marker}
+
+        def rank(name: str) -> tuple[bool, bool]:
+            plain = name.removesuffix("-cert-v01@openssh.com")
+            key_type = "ssh-rsa" if plain.startswith("rsa-") else plain
+            return (plain != name) != bool(self._authorities), key_type not in known
+
+        return sorted(algorithms, key=rank)
 
     def missing_host_key(self, client: SSHClient, hostname: str, key: PKey) -> None:
-        if self._is_known(key, self._entries) or self._is_known_without_port(key):
+        certificate = certificate_of(key, self._bare_name)
+        self._refuse_if_revoked(key, certificate)
+        objection = certificate.objection(self._authorities) if certificate else "is missing"
+        # As in ssh, the key of a certificate that does not count is judged as a plain key.
+        if not objection or self._is_known(key, self._entries):
+            return
+        if any(entry.base64 == key.get_base64() and not entry.marker for entry in self._for_any_port):
             return
         if not self._route.accept_new_host_key:
-            certified = any(entry.marker == "@cert-authority" for entry in self._entries)
             raise HostKeyRefused(
                 f"the host key of {self._route} is unknown: {_describe(key)}"
-                + (" (host certificates are not supported)" if certified else ""),
+                + (f" (its certificate {objection})" if self._authorities else ""),
                 "If that is the host's fingerprint, run again with --accept-new-host-keys.",
             )
         with _RECORDING:
@@ -60,7 +77,6 @@ class HostKeyCheck(MissingHostKeyPolicy):
                 self._record(key)
 
     def _is_known(self, key: PKey, entries: Sequence[_Entry]) -> bool:
-        self._refuse_if_revoked(key, entries)
         trusted = [entry for entry in entries if not entry.marker]
         if trusted and all(entry.base64 != key.get_base64() for entry in trusted):
             forget = shlex.join(["ssh-keygen", "-R", self._name, "-f", str(trusted[0].file)])
@@ -71,24 +87,23 @@ class HostKeyCheck(MissingHostKeyPolicy):
             )
         return bool(trusted)
 
-    def _is_known_without_port(self, key: PKey) -> bool:
-        """Like ssh, trust on any port the key that is on file for the bare name."""
-        if self._route.host_key_alias or self._route.port == 22:
-            return False
-        same_key = [entry for entry in self._look_up(self._route.host) if entry.base64 == key.get_base64()]
-        return self._is_known(key, same_key)
-
-    def _refuse_if_revoked(self, key: PKey, entries: Sequence[_Entry]) -> None:
-        files = [one.file for one in entries if one.marker == "@revoked" and one.base64 == key.get_base64()]
-        if (revoked := self._route.revoked_host_keys) and self._is_listed(key, revoked):
+    def _refuse_if_revoked(self, key: PKey, certificate: Certificate | None) -> None:
+        keys = {key.get_base64(), *([certificate.authority] if certificate else [])}
+        files = [
+            one.file
+            for one in self._entries + self._for_any_port
+            if one.marker == "@revoked" and one.base64 in keys
+        ]
+        line = f"{certificate.line}\n" if certificate else _public_line(key)
+        if (revoked := self._route.revoked_host_keys) and self._is_listed(keys, line, revoked):
             files.append(revoked)
         if files:
             raise HostKeyRefused(
-                f"the host key of {self._route} is revoked in {files[0]}: {_describe(key)}",
+                f"the host key of {self._route} or its authority is revoked in {files[0]}: {_describe(key)}",
                 "Give the host new keys: remove /etc/ssh/ssh_host_* on it and run `ssh-keygen -A`.",
             )
 
-    def _is_listed(self, key: PKey, revoked: Path) -> bool:
+    def _is_listed(self, keys: set[str], line: str, revoked: Path) -> bool:
         try:
             listing = revoked.read_bytes()
         except OSError as error:
@@ -96,9 +111,9 @@ class HostKeyCheck(MissingHostKeyPolicy):
                 f"cannot read {revoked}: {error.strerror}", "Check RevokedHostKeys in your ssh config."
             ) from None
         if not listing.startswith(b"SSHKRL"):
-            return key.get_base64().encode() in listing.split()
+            return not keys.union(line.split()[1:]).isdisjoint(os.fsdecode(listing).split())
         query = ["ssh-keygen", "-Q", "-f", str(revoked), "/dev/stdin"]
-        return run_openssh(query, self._timeout, _public_line(key).encode()).returncode != 0
+        return run_openssh(query, self._timeout, line.encode()).returncode != 0
 
     def _look_up(self, name: str) -> list[_Entry]:
         entries = []

@@ -1,6 +1,7 @@
 """The keys and certificates that a login can offer, from files and from ssh-agent."""
 
 import base64
+import io
 import os
 import socket
 import threading
@@ -8,32 +9,34 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from cryptography.exceptions import UnsupportedAlgorithm
-from paramiko import Message, PKey, SSHException
-from paramiko.agent import AgentSSH
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from paramiko import AgentKey, ECDSAKey, Ed25519Key, Message, PKey, RSAKey, SSHException
 from paramiko.pkey import PublicBlob, UnknownKeyType
 
+from jetprov.transport.paramiko_internals import agent_keys
 from jetprov.transport.ssh_config import Route
 
 _OPENSSH_MAGIC = b"openssh-key-v1\0"
 
 
-class Identity(PKey):
+@dataclass(frozen=True)
+class Identity:
     """A public key or certificate to show, with the key that signs for it."""
 
-    def __init__(self, label: str, blob: bytes, signer: PKey) -> None:
-        self.label = label
-        self.key_type = Message(blob).get_text()
-        self.public_blob = PublicBlob(self.key_type, blob)
-        self._signer = signer
+    label: str
+    blob: bytes
+    signer: PKey
 
-    def sign_ssh_data(self, data: bytes, algorithm: str | None = None) -> Message:
-        try:
-            return self._signer.sign_ssh_data(data, algorithm)
-        except SSHException:  # the agent declined: lose this attempt, and not the connection
-            return Message()
+    @property
+    def key_type(self) -> str:
+        return Message(self.blob).get_text()
+
+    @property
+    def is_in_agent(self) -> bool:
+        return isinstance(self.signer, AgentKey)
 
 
 @dataclass
@@ -84,14 +87,7 @@ class Keyring:
             if (path, passphrase) not in self._loaded:
                 try:
                     self._loaded[path, passphrase] = _read_private(path, passphrase)
-                except (
-                    _Locked,
-                    OSError,
-                    ValueError,
-                    SSHException,
-                    UnknownKeyType,
-                    UnsupportedAlgorithm,
-                ) as error:
+                except (_Locked, OSError, ValueError, SSHException, UnsupportedAlgorithm) as error:
                     self._loaded[path, passphrase] = error
             return self._loaded[path, passphrase]
 
@@ -101,13 +97,27 @@ class _Locked(Exception):
 
 
 def _read_private(path: Path, passphrase: str | None) -> PKey:
-    with suppress(TypeError):  # cryptography's way to ask for a passphrase
-        return PKey.from_path(path)
-    if passphrase:
-        secret: Any = os.fsencode(passphrase)  # declared as str, but only bytes work
-        with suppress(ValueError):
-            return PKey.from_path(path, secret)
-    raise _Locked
+    """paramiko's own reader knows no PKCS #8, and fails if a stale certificate lies beside the key."""
+    data = path.read_bytes()
+    is_openssh = b"BEGIN OPENSSH PRIVATE KEY" in data
+    load = serialization.load_ssh_private_key if is_openssh else serialization.load_pem_private_key
+    try:
+        key = load(data, None)
+    except TypeError:  # cryptography's way to ask for a passphrase
+        try:
+            key = load(data, os.fsencode(passphrase) if passphrase else None)
+        except (TypeError, ValueError):
+            raise _Locked from None
+    match key:
+        case rsa.RSAPrivateKey():
+            return RSAKey(key=key)
+        case ec.EllipticCurvePrivateKey() if key.curve.name in ("secp256r1", "secp384r1", "secp521r1"):
+            return ECDSAKey(vals=(key, key.public_key()))
+        case ed25519.Ed25519PrivateKey():
+            form = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH
+            text = key.private_bytes(*form, serialization.NoEncryption()).decode()
+            return Ed25519Key.from_private_key(io.StringIO(text))
+    raise ValueError("SSH has no such kind of key")
 
 
 def _read_public(path: Path) -> bytes:
@@ -137,14 +147,11 @@ def _without_certificate(blob: bytes) -> bytes:
 
 @contextmanager
 def _agent_keys(address: str | None, timeout: float) -> Iterator[dict[bytes, PKey]]:
-    # paramiko's Agent reads only $SSH_AUTH_SOCK, and has no timeout.
-    agent: Any = AgentSSH()
+    keys: dict[bytes, PKey] = {}
     with socket.socket(socket.AF_UNIX) as sock:
         sock.settimeout(timeout)
         if address:
             with suppress(OSError, SSHException):  # like ssh, go on without an agent that is gone
                 sock.connect(address)
-                agent._connect(sock)
-        for key in agent.get_keys():
-            key.inner_key = None  # or a certificate would ask the agent for its bare key's signature
-        yield {key.blob: key for key in agent.get_keys()}
+                keys = agent_keys(sock)
+        yield keys

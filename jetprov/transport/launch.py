@@ -23,6 +23,12 @@ _STUB = (
     "any(z.extend(os.read(0,{size}-len(z)) or sys.exit(1)) or len(z)=={size} for _ in range({size}));"
     'exec(compile(zlib.decompress(z),"<jetprov>","exec"))'
 )
+# For `requiretty`: the command gets a controlling terminal that nobody uses, and keeps its three pipes.
+_WITH_TERMINAL = (
+    "import os,subprocess,sys;"
+    "name=os.ttyname(os.openpty()[1]);"
+    "sys.exit(subprocess.call(sys.argv[1:],start_new_session=True,preexec_fn=lambda:os.open(name,os.O_RDWR)))"
+)
 _NO_PYTHON = 127  # the shell's own status for a missing command
 _NO_SUDO = 97
 _NOISE_TAIL = 4096
@@ -33,6 +39,10 @@ class _SudoUnavailable(StartFailed):
     """Root is out of reach, through no mistake in the settings."""
 
 
+class _SudoWantsTerminal(_SudoUnavailable):
+    """sudoers has `requiretty`."""
+
+
 @functools.lru_cache(maxsize=4)
 def _packed(program: bytes) -> bytes:
     return zlib.compress(program)
@@ -41,7 +51,9 @@ def _packed(program: bytes) -> bytes:
 def launch(machine: Machine, target: Target, program: bytes, privilege: Privilege) -> Pipe:
     payload = _packed(program)
     try:
-        return _Launch(machine, target, payload, as_root=privilege is not Privilege.USER).run()
+        with suppress(_SudoWantsTerminal):
+            return _Launch(machine, target, payload, as_root=privilege is not Privilege.USER).run()
+        return _Launch(machine, target, payload, as_root=True, with_terminal=True).run()
     except _SudoUnavailable:
         if privilege is Privilege.ROOT:
             raise
@@ -49,13 +61,16 @@ def launch(machine: Machine, target: Target, program: bytes, privilege: Privileg
 
 
 class _Launch:
-    def __init__(self, machine: Machine, target: Target, payload: bytes, as_root: bool) -> None:
+    def __init__(
+        self, machine: Machine, target: Target, payload: bytes, as_root: bool, with_terminal: bool = False
+    ) -> None:
         if as_root and {"\n", "\r"} & set(target.become_password or ""):
             raise StartFailed("the sudo password has a line break in it", f"{_GIVE_PASSWORD}, on one line.")
         self._machine = machine
         self._target = target
         self._payload = payload
         self._as_root = as_root
+        self._with_terminal = with_terminal
         # sudo prints %% as %, so a shell that echoes the command line does not show the prompt.
         self._prompt = f"[sudo%{secrets.token_hex(8)}]"
         self._prompts_seen = 0
@@ -69,10 +84,11 @@ class _Launch:
         if self._as_root:
             # With no password to give, -n keeps a failed attempt off the account's record.
             ask = ["-S", "-p", self._prompt.replace("%", "%%")] if self._target.become_password else ["-n"]
+            sudo = [*[*python, "-ISc", _WITH_TERMINAL] * self._with_terminal, "sudo", *ask]
             steps += [
                 '[ "$(id -u)" = 0 ] && exec "$@"',
                 f"command -v sudo >/dev/null || exit {_NO_SUDO}",
-                f'exec sudo {shlex.join(ask)} -- "$@"',
+                f'exec {shlex.join(sudo)} -- "$@"',
             ]
         else:
             steps.append('exec "$@"')
@@ -127,6 +143,10 @@ class _Launch:
                 f"the connection ended before {python} started{self._said()}",
                 "Check its power and network, and try again.",
             )
+        if b"Password change required" in self._stderr:
+            return StartFailed(
+                "the login user's password has expired", "Log in once with ssh, which asks for a new one."
+            )
         if status == _NO_PYTHON:
             return StartFailed(
                 f"{python} was not found",
@@ -135,8 +155,9 @@ class _Launch:
         if self._as_root and status == _NO_SUDO:
             return _SudoUnavailable("sudo is not installed", "Install sudo, or log in as root.")
         if self._as_root and (self._prompts_seen or b"sudo" in self._stderr):
-            allow = "Check that sudoers lets the login user run any command, without a terminal."
-            return _SudoUnavailable(
+            allow = "Check that sudoers lets the login user run any command."
+            wants_terminal = b" tty" in self._stderr.lower()
+            return (_SudoWantsTerminal if wants_terminal else _SudoUnavailable)(
                 f"cannot become root{self._said()}",
                 allow if self._target.become_password else f"{_GIVE_PASSWORD}, and log in as a sudoer.",
             )

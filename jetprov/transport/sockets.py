@@ -12,13 +12,12 @@ import subprocess
 import tempfile
 import threading
 from contextlib import suppress
-from typing import Any
 
-from paramiko import Channel, Message, SSHException
-from paramiko.common import cMSG_CHANNEL_CLOSE
+from paramiko import Channel, SSHException
 
 from jetprov.transport.deadline import in_background, within
 from jetprov.transport.link import Unreachable, one_line
+from jetprov.transport.paramiko_internals import send_nothing_after_close
 from jetprov.transport.process import CHUNK
 from jetprov.transport.ssh_config import Route
 
@@ -114,8 +113,7 @@ class JumpWire(Wire):
         ours, relay = socket.socketpair()
         super().__init__(ours)
         self._channel = channel
-        guard: Any = _NothingAfterClose(channel.transport)
-        channel.transport = guard
+        send_nothing_after_close(channel)
 
         def both_ways() -> None:
             with relay:
@@ -141,25 +139,3 @@ def _copy(source: socket.socket | Channel, sink: socket.socket | Channel) -> Non
     with suppress(OSError, EOFError, SSHException):
         while data := source.recv(CHUNK):
             sink.sendall(data)
-
-
-class _NothingAfterClose:
-    """Stands between a channel and its transport.
-
-    paramiko lets one thread's close overtake another's data, and sshd answers data for a closed channel
-    by dropping the whole connection, with every other board behind it.
-    """
-
-    def __init__(self, transport: Any) -> None:
-        self._transport = transport
-        self._lock = threading.Lock()
-        self._closed = False
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
-
-    def _send_user_message(self, message: Message) -> None:
-        with self._lock:
-            if not self._closed:
-                self._closed = message.asbytes().startswith(cMSG_CHANNEL_CLOSE)
-                self._transport._send_user_message(message)

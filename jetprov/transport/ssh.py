@@ -14,6 +14,7 @@ from jetprov.transport.deadline import within
 from jetprov.transport.host_keys import HostKeyCheck
 from jetprov.transport.link import StartFailed, Unreachable
 from jetprov.transport.login import Login
+from jetprov.transport.paramiko_internals import ClientTransport
 from jetprov.transport.process import CHUNK
 from jetprov.transport.sockets import JumpWire, Wire
 from jetprov.transport.ssh_config import Route
@@ -45,13 +46,11 @@ class Connection:
 
     def _open(self, host_keys: HostKeyCheck, login: Login) -> Transport:
         def tuned_transport(sock: socket.socket, **options: Any) -> Transport:
-            transport = Transport(sock, **options)
+            transport = ClientTransport(sock, host_keys.known_types_first, **options)
             # One deadline covers the whole login; paramiko's own for its parts must not come first.
             patience = self._timeout + 1
-            transport.banner_timeout = transport.handshake_timeout = transport.auth_timeout = patience
-            transport.channel_timeout = patience
+            transport.banner_timeout = transport.handshake_timeout = transport.channel_timeout = patience
             security = transport.get_security_options()
-            security.key_types = host_keys.known_types_first(security.key_types)
             security.ciphers = sorted(security.ciphers, key=lambda name: "gcm" not in name)
             return transport
 

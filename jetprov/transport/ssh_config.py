@@ -108,7 +108,7 @@ def _resolve(target: Target, alias: str, args: Sequence[str], depth: int) -> Rou
         identity_files=paths(lists["identityfile"]),
         certificate_files=paths(lists["certificatefile"]),
         identities_only=settings["identitiesonly"] == "yes",
-        agent_socket=_agent_socket(lists["identityagent"]),
+        agent_socket=_agent_socket(lists["identityagent"], tokens),
         use_keys=settings["pubkeyauthentication"] not in ("no", "false"),
         use_password="yes" in (settings["passwordauthentication"], settings["kbdinteractiveauthentication"]),
         host_key_alias=settings.get("hostkeyalias"),
@@ -183,11 +183,12 @@ def _split_paths(line: str) -> list[str]:
     return re.split(" (?=[/~])", line) if line.startswith(("/", "~")) else line.split()
 
 
-def _agent_socket(identity_agent: Sequence[str]) -> str | None:
+def _agent_socket(identity_agent: Sequence[str], tokens: Mapping[str, str]) -> str | None:
     match identity_agent:
         case [] | ["SSH_AUTH_SOCK"]:
             return os.environ.get("SSH_AUTH_SOCK")
         case ["none"]:
             return None
         case _:
-            return os.path.expandvars(identity_agent[0])
+            # Before OpenSSH 8.3, `ssh -G` leaves ~ and tokens in this path too.
+            return str(_path(identity_agent[0], tokens))

@@ -1,4 +1,6 @@
 import os
+import pwd
+import shutil
 import socket
 import subprocess
 import sys
@@ -21,7 +23,11 @@ def keyless(client, tmp_path):
 def agent(tmp_path_factory, monkeypatch):
     """Adds keys to an ssh-agent of the test's own, and returns the arguments that choose it."""
     address = tmp_path_factory.mktemp("agent") / "socket"
-    monkeypatch.setenv("SSH_ASKPASS", "false")
+    askpass = address.with_name("askpass")
+    askpass.write_text("#!/bin/sh\ntouch $0.asked; exit 1\n")
+    askpass.chmod(0o755)
+    monkeypatch.setenv("SSH_ASKPASS", str(askpass))
+    monkeypatch.setenv("SSH_ASKPASS_REQUIRE", "force")
     with subprocess.Popen(["ssh-agent", "-D", "-a", address], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
 
@@ -30,6 +36,7 @@ def agent(tmp_path_factory, monkeypatch):
             subprocess.run(["ssh-add", "-q", *keys], env=environment, check=True)
             return ("-o", f"IdentityAgent={address}")
 
+        add.address, add.has_asked = address, askpass.with_suffix(".asked").exists
         yield add
         process.terminate()
 
@@ -41,8 +48,9 @@ def test_key_files(keyless, sshd, tmp_path, kind, passphrase):
     assert echoes(keyless.start(private_key=key, password=passphrase or None))
 
 
-def test_a_locked_pem_key(keyless, sshd, tmp_path):
-    key = sshd.authorize(new_key(tmp_path / "key", "rsa", "sesame", "-m", "PEM"))
+@pytest.mark.parametrize(("kind", "form"), [("rsa", "PEM"), ("rsa", "PKCS8"), ("ecdsa", "PKCS8")])
+def test_a_locked_pem_key(keyless, sshd, tmp_path, kind, form):
+    key = sshd.authorize(new_key(tmp_path / "key", kind, "sesame", "-m", form))
     assert echoes(keyless.start(private_key=key, password="sesame"))
 
 
@@ -100,6 +108,36 @@ def test_identities_only_takes_just_the_named_key_from_the_agent(keyless, sshd, 
 def test_a_key_that_the_agent_declines_to_use_is_passed_over(keyless, sshd, agent, tmp_path):
     agent("-c", sshd.authorize(new_key(tmp_path / "needs_confirming")))
     assert echoes(keyless.start(ssh_args=agent(sshd.user_key)))
+    assert agent.has_asked()
+
+
+def test_the_user_is_not_asked_about_a_key_that_the_server_would_not_take(keyless, sshd, agent, tmp_path):
+    agent("-c", new_key(tmp_path / "unrelated"))
+    assert echoes(keyless.start(ssh_args=agent(sshd.user_key)))
+    assert not agent.has_asked()
+
+
+def test_an_agents_path_that_an_older_ssh_does_not_expand(keyless, sshd, agent, tmp_path, monkeypatch):
+    agent(sshd.user_key)
+    home = pwd.getpwuid(os.getuid()).pw_dir
+    older = tmp_path / "ssh"
+    unexpanded = f"identityagent ~/{os.path.relpath(agent.address, os.path.realpath(home))}"
+    older.write_text(f'#!/bin/sh\n{shutil.which("ssh")} "$@" | sed "s|^identityagent.*|{unexpanded}|"\n')
+    older.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    assert echoes(keyless.start())
+
+
+def test_a_stale_certificate_does_not_spoil_its_key(keyless, sshd, tmp_path):
+    sshd.certify(new_key(tmp_path / "former", "ecdsa")).rename(tmp_path / "key-cert.pub")
+    assert echoes(keyless.start(private_key=sshd.authorize(new_key(tmp_path / "key"))))
+
+
+def test_a_server_with_only_the_standard_name_of_curve25519(client, start_sshd):
+    server = start_sshd("KexAlgorithms curve25519-sha256")
+    assert echoes(
+        client.start(port=server.port, ssh_args=("-o", "HostKeyAlias=new"), accept_new_host_keys=True)
+    )
 
 
 def test_a_crowded_agent(keyless, sshd, agent, tmp_path):

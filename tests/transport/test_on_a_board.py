@@ -77,6 +77,54 @@ def test_sudo_that_wants_no_password_is_sent_none(start, sudo_rule, password):
     assert is_root(start(Privilege.ROOT, become_password=password))
 
 
+@pytest.mark.parametrize("also", ["use_pty", "!use_pty"])
+def test_sudo_that_requires_a_terminal(start, lab, sudo_rule, also):
+    sudo_rule(f"Defaults requiretty, {also}")
+    link = start(Privilege.ROOT_IF_POSSIBLE, WHOAMI + b"\n" + ECHO, become_password=lab.password)
+    assert is_root(link)
+    link.write(bytes(range(256)) * 99)
+    assert link.read(256 * 99) == bytes(range(256)) * 99
+
+
+@pytest.fixture
+def sshd_settings(lab):
+    def change(*lines, script=""):
+        text = "".join(f"{line}\n" for line in lines)
+        lab.sh(BOARD, f"printf '{text}' | cat - /run/sshd_config >/etc/ssh/sshd_config; {script}")
+        lab.sh(BOARD, "systemctl reset-failed ssh; systemctl restart ssh")
+
+    lab.sh(BOARD, "cp -a /etc/ssh/sshd_config /etc/shadow /run")
+    yield change
+    change(script="cp -a /run/shadow /etc")
+
+
+@pytest.mark.parametrize(
+    "methods", ["password,publickey", "publickey,keyboard-interactive", "keyboard-interactive"]
+)
+def test_a_server_that_wants_two_methods_or_asks_questions(start, lab, sshd_settings, methods):
+    sshd_settings(f"AuthenticationMethods {methods}", "KbdInteractiveAuthentication yes", "UsePAM yes")
+    assert not is_root(start(password=lab.password))
+    if methods == "keyboard-interactive":
+        with pytest.raises(Unreachable, match="it refused the password"):
+            start(password="wrong")
+    elif methods == "password,publickey":
+        with pytest.raises(Unreachable, match="after the password it also wants publickey"):
+            start(password=lab.password, ssh_args=NO_KEYS)
+
+
+def test_a_server_that_wants_no_key_or_password(start, sshd_settings):
+    sshd_settings("PermitEmptyPasswords yes", script="passwd -d nvidia")
+    assert not is_root(start(ssh_args=NO_KEYS))
+
+
+def test_an_expired_password(start, lab, sshd_settings):
+    sshd_settings("KbdInteractiveAuthentication yes", "PasswordAuthentication no", script="passwd -e nvidia")
+    with pytest.raises(StartFailed, match="password has expired\nLog in once with ssh"):
+        start()
+    with pytest.raises(Unreachable, match="If the password has expired"):
+        start(password=lab.password, ssh_args=NO_KEYS)
+
+
 def test_a_user_whom_sudo_refuses(start, lab, sudo_rule):
     sudo_rule("ALL ALL=(ALL) !ALL")
     with pytest.raises(StartFailed, match="cannot become root") as caught:
