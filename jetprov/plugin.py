@@ -9,7 +9,7 @@ from jetprov.parsing.arguments import Arguments
 from jetprov.remote.content import Content
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Glob, Query, ReadBytes, ReadText, Stat
-from jetprov.remote.steps import Attributes, MakeFolder, Remove, Restore, Run, Symlink, Write
+from jetprov.remote.steps import Attributes, MakeFolder, Remove, Restore, Run, Symlink, Watched, Write
 from jetprov.rules._readings import NotApplicable, Readings, Site, Steps, Unread, topic
 from jetprov.rules.contract import FleetRule, Rule
 from jetprov.rules.util import gpu_topics, topics
@@ -47,6 +47,7 @@ __all__ = [
     "Symlink",
     "Unread",
     "UnreadableOutput",
+    "Watched",
     "Write",
     "gpu_topics",
     "topic",

@@ -22,11 +22,15 @@ _secrets: list[str] = []
 _known: set[str] = set()
 _by_start: dict[str, list[str]] = {}
 _logins: set[str] = set()
+# The secrets that came from anywhere but the inventory's passwords, which every command knows.
+_others: set[str] = set()
 
 
-def hide(value: object) -> None:
+def hide(value: object, *, is_password: bool = False) -> None:
     """Makes a secret of a text, of each of its lines, and of every such value in a list or mapping."""
     for text in texts_in(value):
+        if not is_password:
+            _others.add(text)
         for part in (text.strip(), *map(str.strip, text.splitlines())):
             if len(part) >= SHORTEST and part not in _known:
                 _known.add(part)
@@ -68,6 +72,11 @@ def has_secrets() -> bool:
     return bool(_secrets)
 
 
+def has_secrets_besides_passwords() -> bool:
+    """Whether this process knows a secret that a later one, such as a rollback, may not know."""
+    return bool(_others)
+
+
 def holds_secret(text: str) -> bool:
     return next(_found(text), None) is not None
 
@@ -94,6 +103,7 @@ def forget_all() -> None:
     _known.clear()
     _by_start.clear()
     _logins.clear()
+    _others.clear()
 
 
 def texts_in(value: object, with_keys: bool = False) -> Iterator[str]:

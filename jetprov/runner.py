@@ -72,8 +72,11 @@ class Run:
         project = self._project
         if project.options.command != "apply":
             return
+        # A new apply is the one that --resume continues. A resumed one, or a fix of a few boards, adds to it.
+        is_new = not project.options.resume and project.options.only is None
         try:
-            note_apply(project.state, project.playbook_key, report, self.fleet.changed_hosts)
+            replaces = project.hosts_of_shard if is_new else ()
+            note_apply(project.state, project.playbook_key, report, self.fleet.changed_hosts, replaces)
         except InputError:
             raise
         except JetprovError as error:

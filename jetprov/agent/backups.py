@@ -4,14 +4,17 @@ import contextlib
 import errno
 import os
 import shutil
+import stat
 import subprocess
-from typing import Any, Dict, Iterator, Optional, Set
+from typing import Any, Dict, Iterator, List, Optional, Set
 
 from . import paths
 from .accounts import acting_as, actor, path_of
 from .common import Refusal, Request, native, portable
-from .reading import stat_path
+from .reading import checksum, stat_path
 from .writing import beside, delete, delete_leftovers, is_folder, sync_folder
+
+_LARGEST_HASHED = 1 << 20
 
 
 def _require_room(source: str, folder: str, shown: str) -> None:
@@ -52,7 +55,7 @@ def _cp(option: str, *ends: str) -> "subprocess.CompletedProcess[bytes]":
 
 
 def _duplicate(source: str, copy: str, shown: str) -> None:
-    """Hard links cost no space, and are safe because changes replace files and never edit them."""
+    """Hard links cost no space. jetprov replaces files, and `stamp` shows if someone else edits one."""
     if not is_folder(source):
         with contextlib.suppress(OSError):
             os.link(source, copy, follow_symlinks=False)
@@ -90,26 +93,62 @@ def take(step: Request, keep_as: str) -> Request:
     if existed:
         with paths.pinned(path, follow=False) as place:
             _duplicate(place, keep_as, portable(path))
+    taken: Request = {key: step[key] for key in ("with_contents", "intended", "regenerated") if key in step}
     return {
+        **taken,
         "verb": "restore",
         "path": portable(path),
         "from": portable(keep_as) if existed else None,
-        "with_contents": step["with_contents"],
-        "intended": step["intended"],
     }
 
 
-def fingerprint(path: str) -> Optional[Dict[str, Any]]:
-    found = stat_path({"path": path, "follow": False, "digest": True})
+def path_in(step: Request) -> str:
+    return portable(path_of(step))
+
+
+def fingerprint(path: Optional[str]) -> Optional[Dict[str, Any]]:
+    found = stat_path({"path": path, "follow": False, "digest": True}) if path else None
     # A folder's size follows what has been in it.
     return found and dict(found, size=0)
 
 
-def is_foreign(step: Request) -> bool:
-    """Whether a file that a change was about to write holds neither its old content nor its new one."""
-    found = fingerprint(step["path"]) if step.get("intended") else None
-    saved = fingerprint(step["from"]) if found and step["from"] else None
-    return bool(found and found["sha256"] not in (None, step["intended"], saved and saved["sha256"]))
+def inode(path: str) -> int:
+    """Without the device's number, which may differ after a reboot."""
+    return os.lstat(native(path)).st_ino
+
+
+def stamp(path: str) -> List[Any]:
+    """Changes when a file is edited. A large file is not read for that."""
+    if os.path.islink(native(path)) or not os.path.isfile(native(path)):
+        return []
+    status = os.lstat(native(path))
+    is_small = status.st_size <= _LARGEST_HASHED and os.access(native(path), os.R_OK)
+    return [status.st_size, checksum(native(path)) if is_small else status.st_mtime_ns]
+
+
+def listing(folder: str) -> Dict[str, List[int]]:
+    """The size and time of each regular file below a folder. Python's byte code is nobody's work."""
+    found = {}
+    for parent, folders, names in os.walk(native(folder)) if is_folder(native(folder)) else ():
+        folders[:] = [name for name in folders if name != "__pycache__"]
+        for path in (os.path.join(parent, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):
+                status = os.lstat(path)
+                if stat.S_ISREG(status.st_mode):
+                    found[portable(path)[len(folder) :]] = [status.st_size, status.st_mtime_ns]
+    return found
+
+
+def set_aside(path: str, keep_as: str) -> bool:
+    """Keeps someone else's version before it is overwritten. Returns whether there was one."""
+    if not os.path.lexists(native(path)):
+        return False
+    os.makedirs(os.path.dirname(os.path.dirname(keep_as)), mode=0o700, exist_ok=True)
+    os.makedirs(os.path.dirname(keep_as), mode=0o700)
+    with paths.pinned(native(path), follow=False) as place:
+        _duplicate(place, keep_as, path)
+    sync_folder(os.path.dirname(keep_as))
+    return True
 
 
 def _put_back(saved: str, place: str, shown: str) -> None:

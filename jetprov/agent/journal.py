@@ -7,11 +7,13 @@ import contextlib
 import errno
 import json
 import os
-from typing import Any, Callable, Dict, List, Optional, Set
+import re
+from typing import Any, Dict, List, Optional, Set
 
 from . import backups
 from .accounts import actor, path_of
 from .common import Refusal, Request, native, portable
+from .conflicts import Conflict, Judge, Perform, answers, old_file_was_edited
 from .paths import UnsafeLink, pinned
 from .writing import delete, delete_leftovers, sync_folder, write
 
@@ -22,6 +24,11 @@ _RUNS_KEPT = 10
 _BYTES_KEPT = 1 << 30
 # These can be run again, and a tree's undo has too many to write the record out for each.
 _REPEATABLE = {"restore", "attributes"}
+# What `overwrite` may name: the paths where an undo replaces someone else's version, and sets that aside.
+_OVERWRITTEN = {"nothing": r"(?!)", "access": r"/etc/|/boot/|.*/\.ssh/", "everything": r""}
+
+# The changes that this process has begun and not finished.
+_in_hand: Set[str] = set()
 
 
 def home() -> str:
@@ -117,28 +124,44 @@ def record(request: Request) -> None:
     except BaseException:
         delete(folder)
         raise
+    _in_hand.add(folder)
 
 
-def mark_applied(request: Request) -> None:
-    """Also notes how the change left its paths, so that a later undo can tell if someone else came by."""
+def mark_applied(request: Request, perform: Perform) -> None:
+    """Also notes how the change left the board, so that a later undo can tell if someone else came by."""
     entry = _entry(request)
     steps = [step for step in entry["undo"] or [] if "path" in step]
-    paths = [portable(path_of(step)) for step in steps] + entry["witnesses"]
-    left_as = {path: backups.fingerprint(path) for path in paths}
+    left_as = {
+        path: backups.fingerprint(path) for path in [*map(backups.path_in, steps), *entry["witnesses"]]
+    }
     # A new owner or mode shows under each of a file's names.
-    retouched = (portable(path_of(step)) for step in steps if step["verb"] == "attributes")
-    inodes = {path: _inode(path) for path in retouched if left_as[path]}
+    retouched = (backups.path_in(step) for step in steps if step["verb"] == "attributes")
+    inodes = {path: backups.inode(path) for path in retouched if left_as[path]}
+    for step in entry["undo"] or []:
+        if "watch" in step:
+            step["left_as"] = answers(step, perform)
+        elif step.get("from"):
+            step["saved_as"] = backups.stamp(step["from"])
+    _note_contents(entry)
     _update(request, dict(entry, state="applied", left_as=left_as, inodes=inodes))
+    _in_hand.discard(_folder(request))
 
 
-def _inode(path: str) -> int:
-    """Without the device's number, which may differ after a reboot."""
-    return os.lstat(native(path)).st_ino
+def _note_contents(entry: Record, until: float = float("inf")) -> None:
+    """Takes the files in each folder that the change has made, up to that time, for the change's own."""
+    for step in entry["undo"] or []:
+        if step.get("with_contents") and "contents" not in step:
+            files = backups.listing(step["path"]).items()
+            step["contents"] = {name: stamp for name, stamp in files if stamp[1] <= until}
 
 
-def _has_changed(path: str, was: Any, retouched: Dict[int, Any]) -> bool:
-    found = backups.fingerprint(path)
-    return found != was and not (found and found == retouched.get(_inode(path)))
+def _judged_entry(request: Request) -> Optional[Record]:
+    """A record that lists no contents is of a change that was cut short, or of the first release."""
+    path = os.path.join(_folder(request), "record.json")
+    entry = load(path)
+    if entry:
+        _note_contents(entry, float("inf") if _folder(request) in _in_hand else os.stat(path).st_mtime_ns)
+    return entry
 
 
 def forget(request: Request) -> None:
@@ -153,46 +176,31 @@ def sweep(request: Request) -> None:
             delete_leftovers(os.path.dirname(place))
 
 
-def _is_below(path: str, folders: Set[str]) -> bool:
-    above = os.path.dirname(path)
-    return above != path and (above in folders or _is_below(above, folders))
-
-
-def entries(request: Request) -> List[Record]:
-    """A run's changes, oldest first, each with the paths that its undo would take from someone else."""
+def entries(request: Request, perform: Perform) -> List[Record]:
+    """A run's changes, oldest first, each with what its undo would take from someone else."""
     found: List[Record] = []
-    accounted_for: Dict[str, Any] = {}
-    # What later changes removed or replaced. Their undo brings back whatever was inside.
-    replaced: Set[str] = set()
-    # How later changes left the files whose owner or mode they set, by inode.
-    retouched: Dict[int, Any] = {}
+    judge = Judge(perform)
     run_folder = os.path.join(_root(), request["run"])
-    for name in sorted(os.listdir(run_folder), key=int, reverse=True) if os.path.isdir(run_folder) else []:
-        entry = load(os.path.join(run_folder, name, "record.json"))
+    for number in sorted(map(int, os.listdir(run_folder) if os.path.isdir(run_folder) else []), reverse=True):
+        entry = _judged_entry(dict(request, entry=number))
         if entry is None:
             continue
-        conflicts = []
-        if entry["state"] == "applied":
-            own = {
-                path: was
-                for path, was in entry["left_as"].items()
-                if path not in accounted_for and not _is_below(path, replaced)
-            }
-            conflicts = [path for path, was in own.items() if _has_changed(path, was, retouched)]
-            accounted_for.update(own)
-            for path, inode in entry.get("inodes", {}).items():
-                retouched.setdefault(inode, entry["left_as"][path])
-        elif entry["state"] != "undone":
-            conflicts = [step["path"] for step in entry["undo"] or [] if backups.is_foreign(step)]
-            accounted_for.update((step.get("path"), None) for step in entry["undo"] or [])
+        conflicts = kept = _kept(entry)
         if entry["state"] != "undone":
-            replaced.update(step["path"] for step in entry["undo"] or [] if step.get("from"))
+            pending = judge.conflicts(entry).items()
+            conflicts = kept + [
+                name for index, one in pending if index >= entry["cursor"]["undo"] for name in one.subjects
+            ]
+            judge.assume_undone(entry)
         summary = {key: entry[key] for key in ("task", "module", "state", "is_handler")}
         summary.update((key, entry.get(key, False)) for key in ("makes_stale", "mends_stale", "owes_repeat"))
-        found.insert(
-            0, dict(summary, number=int(name), undoable=entry["undo"] is not None, conflicts=conflicts)
-        )
+        summary.update(number=number, undoable=entry["undo"] is not None, notes=entry.get("notes", []))
+        found.insert(0, dict(summary, kept=kept, conflicts=list(dict.fromkeys(conflicts))))
     return found
+
+
+def _kept(entry: Record) -> List[str]:
+    return sorted({name for step in entry["undo"] or [] for name in step.get("kept", ())})
 
 
 def _note_progress(request: Request, entry: Record) -> bool:
@@ -206,36 +214,131 @@ def _note_progress(request: Request, entry: Record) -> bool:
     return True
 
 
-def replay(request: Request, perform: Callable[[Request], Any]) -> List[str]:
-    """Run a record's `undo` or `repeat` steps. Returns notes on what had to stay.
+def replay(request: Request, perform: Perform) -> Record:
+    """Run a record's `undo` or `repeat` steps. Returns what someone else had changed, and notes on it.
 
     `start` is the step after a reboot. Without it, an undo goes on from where it last stopped.
     """
-    entry, part = _entry(request), request["part"]
-    steps, cursor, notes = entry[part], entry["cursor"], []
+    entry, part = _judged_entry(request) or _entry(request), request["part"]
+    steps, cursor = entry[part], entry["cursor"]
     if request["start"] is not None:
         cursor[part] = request["start"]
     elif part == "repeat":
         cursor[part] = 0
-    entry.update({"state": "undoing"} if part == "undo" else {"owes_repeat": True})
+    undo = _Undo(request, entry, perform) if part == "undo" else None
+    entry.update({"state": "undoing"} if undo else {"owes_repeat": True})
     last_verb = None
-    swept: Set[str] = set()
     while cursor[part] < len(steps):
         step = steps[cursor[part]]
         if not {last_verb, step["verb"]} <= _REPEATABLE:
             _note_progress(request, entry)
         last_verb = step["verb"]
         try:
-            if step["verb"] == "restore":
-                notes.append(backups.restore(step, swept))
-            else:
-                perform(step)
+            undo.run(cursor[part]) if undo else perform(step)
         except Refusal as refusal:
             refusal.details.update(step=step, index=cursor[part])
+            if "outcome" in refusal.details and entry.get("knew_secrets", True):
+                refusal.details["output_file"] = _save_output(request, refusal.details["outcome"])
             raise
         cursor[part] += 1
-    if _note_progress(request, dict(entry, state="undone", owes_repeat=False)):
+    if _note_progress(request, dict(entry, state="undone", owes_repeat=False)) and not _kept(entry):
         for name in os.listdir(_folder(request)):
             if name.startswith("saved-"):
                 delete(os.path.join(_folder(request), name))
-    return [note for note in notes if note]
+    return {"kept": _kept(entry), "notes": entry.get("notes", [])}
+
+
+def _save_output(request: Request, outcome: Record) -> str:
+    """For a controller that does not know the secrets in it, and so must not show it."""
+    path = portable(os.path.join(_folder(request), "output.txt"))
+    with contextlib.suppress(OSError):
+        write({"path": path, "mode": 0o600}, [(outcome["stdout"] + outcome["stderr"]).encode()])
+    return path
+
+
+class _Undo:
+    """Runs the undo steps of one record, and leaves out those that would destroy someone else's work.
+
+    A step that was left out has `kept`, so that a later undo which may overwrite can still run it.
+    """
+
+    def __init__(self, request: Request, entry: Record, perform: Perform) -> None:
+        self._request, self._entry, self._perform = request, entry, perform
+        self._steps: List[Request] = entry["undo"]
+        self._swept: Set[str] = set()
+        self._overwritten = re.compile(_OVERWRITTEN[request.get("overwrite", "nothing")])
+        cursor = entry["cursor"]["undo"]
+        # After an interruption, what one of the undo's own programs wrote looks like someone else's work.
+        programs = [
+            step for step in self._steps[: cursor + 1] if step["verb"] == "run" and "kept" not in step
+        ]
+        self._in_doubt = entry["state"] == "undoing" and bool(programs)
+        if request["start"] is None:
+            self._reopen()
+        is_over = entry["cursor"]["undo"] >= len(self._steps)
+        self._conflicts = {} if is_over else Judge(perform).conflicts(entry)
+        for index, conflict in self._conflicts.items():
+            step = self._steps[index]
+            if index >= cursor and conflict.blocks and not self._may_overwrite(step):
+                step["kept"] = conflict.subjects
+
+    def _may_overwrite(self, step: Request) -> bool:
+        in_doubt = self._in_doubt and step["verb"] == "restore"
+        return in_doubt or bool(self._overwritten.match(step.get("path", "")))
+
+    def _reopen(self) -> None:
+        """Goes back to the first step that was left out and may now run. The programs after it run again."""
+        cursor = self._entry["cursor"]
+        due = [
+            index
+            for index, step in enumerate(self._steps)
+            if "kept" in step and self._overwritten.match(step.get("path", ""))
+        ]
+        for index, step in enumerate(self._steps[: cursor["undo"]]):
+            step["done"] = index not in due and (step["verb"] != "run" or "watch" in step)
+        for index in due:
+            del self._steps[index]["kept"]
+        cursor["undo"] = min([cursor["undo"], *due])
+
+    def run(self, index: int) -> None:
+        step, conflict = self._steps[index], self._conflicts.get(index)
+        if step.get("done"):
+            return
+        if "kept" in step:
+            if old_file_was_edited(step):
+                self._set_aside(step["from"], step["path"], "what someone else wrote to the old")
+        elif step["verb"] == "restore":
+            self._restore(step, conflict)
+        elif not conflict or "path" not in step:
+            self._perform(step)
+        elif backups.fingerprint(backups.path_in(step)):
+            theirs = {} if self._request.get("overwrite") == "everything" else conflict.attributes or {}
+            self._perform(dict(step, **theirs))
+            if theirs:
+                self._note(f"{step['path']} keeps the owner or mode that someone else gave it")
+
+    def _restore(self, step: Request, conflict: Optional[Conflict]) -> None:
+        path = step["path"]
+        if conflict and conflict.blocks and any(name.startswith(path) for name in conflict.subjects):
+            self._set_aside(path, path, "someone else's version of")
+        self._note(backups.restore(step, self._swept))
+        if not conflict or conflict.blocks or not step["from"]:
+            return
+        if old_file_was_edited(step):
+            self._note(f"{path} is back, with what someone else has written to the old file since")
+        kinds = {one and one["kind"] for one in (backups.fingerprint(path), self._entry["left_as"][path])}
+        if conflict.attributes and kinds == {"file"} and self._request.get("overwrite") != "everything":
+            self._perform(dict(conflict.attributes, verb="attributes", path=path))
+            self._note(f"{path} is back, and keeps the owner or mode that someone else gave it")
+
+    def _set_aside(self, source: str, path: str, what: str) -> None:
+        """Outside the journal, which is pruned."""
+        folder = f"{self._request['run']}-{os.urandom(4).hex()}"
+        aside = os.path.join(home(), "kept", folder, os.path.basename(native(path)))
+        if backups.set_aside(source, aside):
+            self._note(f"{what} {path} is kept as {portable(aside)}")
+            _note_progress(self._request, self._entry)
+
+    def _note(self, text: Optional[str]) -> None:
+        notes = self._entry.setdefault("notes", [])
+        notes += [text] if text and text not in notes else []

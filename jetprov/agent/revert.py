@@ -17,7 +17,9 @@ def _replay(orders: Dict[str, Any], number: int, part: str, claimed: str) -> Non
     position_file = f"{claimed}.{part}-{number}"
     start = int(os.readlink(position_file)) if os.path.islink(position_file) else None
     try:
-        journal.replay({"run": orders["run"], "entry": number, "part": part, "start": start}, perform)
+        # Nobody can log in to help, so another party's edit must not keep a change that locks everyone out.
+        request = {"run": orders["run"], "entry": number, "part": part, "start": start, "overwrite": "access"}
+        journal.replay(request, perform)
     except Refusal as refusal:
         step, outcome = refusal.details.get("step", {}), refusal.details.get("outcome")
         prompt = step.get("reboot_prompt")
@@ -43,7 +45,7 @@ def main(armed: str) -> None:
     with open(claimed, encoding="ascii") as file:
         orders = json.load(file)
     lock.seize(orders["run"], "the board's own revert of an unconfirmed change")
-    changes = [entry for entry in journal.entries(orders) if entry["number"] >= orders["first"]]
+    changes = [entry for entry in journal.entries(orders, perform) if entry["number"] >= orders["first"]]
     plan = [(entry["number"], "undo") for entry in reversed(changes) if entry["undoable"]]
     for number, part in plan + [(entry["number"], "repeat") for entry in changes]:
         try:

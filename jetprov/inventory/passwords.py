@@ -16,7 +16,7 @@ def hide_passwords(passwords: Iterable[object], users: Iterable[object]) -> None
     """Masking a password that is also a login's name would give it away wherever the name is expected."""
     texts = {source_text(password) for password in passwords if password is not None}
     know_logins(logins := set(map(source_text, users)))
-    hide(list(texts - logins))
+    hide(list(texts - logins), is_password=True)
 
 
 def hide_declared_passwords(definitions: Iterable[Mapping[str, object]], user: str | None) -> None:

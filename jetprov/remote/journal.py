@@ -7,15 +7,17 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from jetprov.errors import JetprovError, UnreadableOutput
-from jetprov.redaction import redact
+from jetprov.redaction import has_secrets_besides_passwords, redact
 from jetprov.remote.connection import Connection
 from jetprov.remote.reader import addressed, refusal
-from jetprov.remote.reads import SLOW_SECONDS, Read
+from jetprov.remote.reads import SLOW_SECONDS, Outcome, Read
 from jetprov.remote.session import Answer, Request
-from jetprov.remote.steps import Restore, Step, Symlink, Write
+from jetprov.remote.steps import HardLink, MakeFolder, Remove, Restore, Step, Symlink, Write
 from jetprov.remote.writer import Writer
 
 T = TypeVar("T")
+# Where an undo replaces someone else's version, which it then sets aside. Access is /etc, /boot and .ssh.
+Overwrite = Literal["nothing", "access", "everything"]
 
 
 class Status(BaseModel):
@@ -42,8 +44,18 @@ class Recorded(BaseModel):
     makes_stale: bool
     mends_stale: bool
     owes_repeat: bool
-    # The paths that someone else has changed since.
+    # The paths, packages and units that someone else has changed since.
     conflicts: list[str]
+    # Those of them that an undo has had to leave as they are, and what else that undo had to say.
+    kept: list[str] = []
+    notes: list[str] = []
+
+
+class Replayed(BaseModel):
+    """If `kept` names anything, that much of the change is still on the board."""
+
+    kept: list[str]
+    notes: list[str]
 
 
 class ReadStatus(Read[Status | None]):
@@ -93,7 +105,10 @@ class Journal:
     def recording(self, record: Record) -> tuple[int, list[Request]]:
         """The change's number, and the requests that must be sent before its steps."""
         self.last_number += 1
-        intended = {step.path: step.content.sha256 for step in record.steps if isinstance(step, Write)}
+        # No file's content has the empty hash, so any file in the place of these is someone else's.
+        fileless = (step for step in record.steps if isinstance(step, MakeFolder | Remove | Symlink))
+        intended = {step.path: "" for step in fileless if not isinstance(step, HardLink)}
+        intended |= {step.path: step.content.sha256 for step in record.steps if isinstance(step, Write)}
         undo = [
             addressed(step.request(), record.user)
             | ({"intended": intended.get(step.path)} if isinstance(step, Restore) else {})
@@ -111,6 +126,7 @@ class Journal:
                 if isinstance(step, Write | Symlink)
             ],
             "witnesses": record.witnesses,
+            "knew_secrets": has_secrets_besides_passwords(),
             "undo": None if record.undo is None else undo,
             "repeat": [addressed(step.request(), record.user) for step in record.repeat],
         }
@@ -140,15 +156,19 @@ class Journal:
     def entries(self, run: str) -> list[Recorded]:
         return _parsed(list[Recorded], self._call(self._about("entries", 0, run=run)))
 
-    def replay(self, run: str, number: int, part: Literal["undo", "repeat"]) -> list[str]:
-        """Have the board run a record's steps. Returns notes on what had to stay."""
+    def replay(
+        self, run: str, number: int, part: Literal["undo", "repeat"], overwrite: Overwrite = "nothing"
+    ) -> Replayed:
+        """Have the board run a record's steps."""
         start = None
         while True:
             (answer,) = self._connection.exchange(
-                [self._about("replay", number, run=run, part=part, start=start)]
+                [self._about("replay", number, run=run, part=part, start=start, overwrite=overwrite)]
             )
             if "error" not in answer:
-                return _parsed(list[str], answer)
+                return _parsed(Replayed, answer)
+            if "output_file" in answer and run != self.status.run:
+                _require_prompt(answer)
             if not self._writer.reboot_for(answer.get("step", {}), answer):
                 raise JetprovError(f"it needs a reboot, and {self._writer.reboots.refusal}")
             start = answer["index"] + 1
@@ -166,6 +186,16 @@ class Journal:
         if "error" in last:
             raise refusal(last)
         return last
+
+
+def _require_prompt(answer: Answer) -> None:
+    """Another run's program has failed. Its words and output may hold secrets that only that run knew."""
+    outcome, prompt = Outcome.model_validate(answer["outcome"]), answer["step"].get("reboot_prompt")
+    if not prompt or prompt["text"] not in outcome.output:
+        raise JetprovError(
+            f"a program {outcome.ending}. Its output may hold a secret, "
+            f"so it stays on the board, in {answer['output_file']}"
+        )
 
 
 def _parsed(kind: type[T], answer: Answer) -> T:

@@ -1,6 +1,6 @@
 """What a change is made of, and its undo too: the agent's generic verbs, as values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 
 from jetprov.remote.content import Content, OnBoard
@@ -113,11 +113,13 @@ class Remove(Step):
 class Restore(Step):
     """In an undo only: put the path back as it was when the record was written.
 
-    A folder that was not there is removed if empty; `with_contents` removes it anyway.
+    A folder that was not there is removed if empty; `with_contents` removes it with the change's own files.
+    What someone else has changed since stays, unless it is `regenerated`: a program's index or status file.
     """
 
     path: str
     with_contents: bool = False
+    regenerated: bool = False
 
     def request(self) -> Request:
         return {"verb": "restore", **vars(self)}
@@ -143,6 +145,25 @@ class Run(Program, Step):
 
     def request(self) -> Request:
         return {"verb": "run", **asdict(self)}
+
+
+@dataclass(frozen=True)
+class Watched(Step):
+    """In an undo only: a program that is left out if someone else has since changed what it would put back.
+
+    The board knows that by `query`, which must still print what it printed after the change.
+    """
+
+    step: Run
+    # What reports call it. With `{}`, each line of the output is one subject, and begins with its name.
+    subject: str
+    query: Query
+    # The lines that are right while the change or its undo is half done. If empty, any are.
+    expected: Sequence[str] = ()
+
+    def request(self) -> Request:
+        watch = {"subject": self.subject, "query": self.query.request(), "expected": self.expected}
+        return {**self.step.request(), "watch": watch}
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,12 @@
 """`jetprov rollback`: undoes one earlier run, from the journals that the boards keep."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 
+from pydantic import BaseModel
+
+from jetprov.engine.board import Board
 from jetprov.engine.fleet.host_session import HostSession
 from jetprov.engine.gating.monitor import GateMonitor
 from jetprov.engine.paused_services import Pause
@@ -12,72 +17,160 @@ from jetprov.engine.stop import BoardStops
 from jetprov.engine.undo.change_log import ChangeLog
 from jetprov.engine.undo.revert_timer import require_none_pending
 from jetprov.engine.undo.transaction import BY_HAND
+from jetprov.errors import JetprovError
 from jetprov.findings import Finding
-from jetprov.history.resume_state import load_applies
+from jetprov.history.resume_state import load_applies, note_rollbacks
+from jetprov.remote.records import ReadRecord, write_request
+from jetprov.transport.link import Unreachable
 
 Each = Callable[[Sequence[HostSession], Callable[[HostSession], None]], None]
 
+_FORCE = "Use --force to undo them too. Changed files are then set aside on the board."
+
+
+class Rollbacks(BaseModel):
+    """The runs that a rollback has begun to undo on a board, and those that it has finished."""
+
+    begun: list[str] = []
+    finished: list[str] = []
+
+
+_RECORD = ReadRecord("rollbacks", Rollbacks)
+
+
+@dataclass
+class _Journal:
+    # Oldest first.
+    runs: list[str]
+    rollbacks: Rollbacks
+
+    @property
+    def standing(self) -> list[str]:
+        return [run_id for run_id in self.runs if run_id not in self.rollbacks.finished]
+
 
 def run(project: Project, sessions: Sequence[HostSession], each: Each) -> str | None:
-    """Returns the run that it chose: one for all boards, so that none goes further back."""
-    applies = load_applies(project.state_dir)
-    recorded = applies.last_changing_run
-    journals: dict[str, list[str]] = {}
+    """Returns the run that it chose: one for all boards, so that none goes further back than another."""
+    journals: dict[str, _Journal] = {}
 
-    def list_runs(session: HostSession) -> None:
+    def read_journal(session: HostSession) -> None:
         with session.visit():
-            journals[session.name] = session.board.journal.runs()
+            board = session.board
+            journals[session.name] = _Journal(board.journal.runs(), board.connection.reader().get(_RECORD))
 
-    each(sessions, list_runs)
-    reached = [session for session in sessions if not session.ending]
-    known = [run_id for runs in journals.values() for run_id in runs]
-    chosen = project.options.run or max([*known, *filter(None, [recorded])], default=None)
-    problem = None
-    if project.options.run and chosen not in known:
-        newest = f"The newest that they have is {max(known)}." if known else ""
-        problem = BoardStops("failed", f"no board that was reached has run {chosen} in its journal", newest)
-    elif not project.options.run and not recorded and len(reached) < len(sessions):
-        problem = BoardStops(
-            "failed", "a board that was not reached may hold the last run", "Name it with --run."
-        )
+    each(sessions, read_journal)
+    fleet = set(project.hosts_of_shard)
+    # By run, the boards that this controller has changed and has not seen rolled back.
+    waiting = {
+        run_id: [
+            host
+            for host in hosts
+            if host in fleet
+            if host not in journals or run_id not in journals[host].rollbacks.finished
+        ]
+        for run_id, hosts in load_applies(project.state).changed.items()
+    }
+    standing = [run_id for journal in journals.values() for run_id in journal.standing]
+    chosen = project.options.run or max([*standing, *filter(waiting.get, waiting)], default=None)
+    problem = _problem_with(chosen, project, journals, waiting, reached_all=len(journals) == len(sessions))
 
     def roll_back(session: HostSession) -> None:
+        journal, owing = journals[session.name], waiting.get(chosen or "", [])
         with session.visit():
-            if (
-                chosen == recorded
-                and session.name in applies.changed_hosts
-                and chosen not in journals[session.name]
-            ):
-                remedy = "If its playbook ran without root, give that playbook too."
-                raise BoardStops(
-                    "failed", f"run {chosen} changed this board, but is not in its journal", remedy
+            if problem:
+                session.ending = problem
+            elif chosen is None:
+                session.ending = BoardStops("ok", "no run is left to undo")
+            elif chosen in journal.standing:
+                session.ending = _roll_back(project, session, chosen, journal)
+            elif session.name in owing:
+                remedy = (
+                    "If its playbook ran without root, give that playbook too. Else name a run with --run."
                 )
-            session.ending = problem or _roll_back(project, session, chosen, journals[session.name])
+                message = f"run {chosen} changed this board, but is not in its journal"
+                session.ending = BoardStops("failed", message, remedy)
+            else:
+                _note_nothing_to_undo(
+                    session.board, chosen, journal, [one for one in owing if one not in journals]
+                )
+                session.ending = BoardStops("ok", "")
 
-    each(reached, roll_back)
+    each([session for session in sessions if not session.ending], roll_back)
+    # The boards know it too, and this controller asks them again next time.
+    with suppress(JetprovError):
+        finished = {(run_id, host) for host, one in journals.items() for run_id in one.rollbacks.finished}
+        note_rollbacks(project.state, finished)
     return chosen
 
 
-def _roll_back(project: Project, session: HostSession, run_id: str | None, runs: list[str]) -> BoardStops:
-    board = session.board
-    if run_id is None or run_id not in runs:
-        if runs:
-            message = f"run {run_id} did not change this board; the last that did is {runs[-1]}"
-            board.report.note(
-                Finding("nothing-to-undo", "info", message, "Name that one with --run to undo it.")
-            )
-        return BoardStops("ok", "")
+def _problem_with(
+    chosen: str | None,
+    project: Project,
+    journals: Mapping[str, _Journal],
+    waiting: Mapping[str, list[str]],
+    *,
+    reached_all: bool,
+) -> BoardStops | None:
+    known = [run_id for journal in journals.values() for run_id in journal.runs]
+    if project.options.run:
+        newest = f"The newest that they have is {max(known)}." if known else ""
+        message = f"no board that was reached has run {chosen} in its journal"
+        return None if chosen in known else BoardStops("failed", message, newest)
+    # Only the controller that made a run knows which other boards it changed.
+    of_others = [run_id for run_id in known if run_id > (chosen or "") and run_id not in waiting]
+    if reached_all or (waiting and not of_others):
+        return None
+    return BoardStops("failed", "a board that was not reached may hold the last run", "Name it with --run.")
+
+
+def _note_nothing_to_undo(board: Board, run_id: str, journal: _Journal, elsewhere: Sequence[str]) -> None:
+    if run_id in journal.runs:
+        message = f"run {run_id} has already been rolled back on this board"
+    elif journal.standing:
+        message = f"run {run_id} did not change this board"
+    else:
+        return
+    message += f", and is still on {', '.join(elsewhere)}" if elsewhere else ""
+    remedy = (
+        f"To undo the last run that is on this board, add --run {journal.standing[-1]}."
+        if journal.standing
+        else ""
+    )
+    board.report.note(Finding("nothing-to-undo", "info", message, remedy))
+
+
+def _save(board: Board, journal: _Journal) -> None:
+    """A full disk must not stop an undo."""
+    begun, finished = ([one for one in journal.runs if one in runs] for _, runs in journal.rollbacks)
+    try:
+        board.connection.call(write_request(_RECORD.name, Rollbacks(begun=begun, finished=finished)))
+    except Unreachable:
+        raise
+    except JetprovError as error:
+        board.report.note(Finding("journal-not-written", "warning", error.message))
+
+
+def _roll_back(project: Project, session: HostSession, run_id: str, journal: _Journal) -> BoardStops:
+    board, force = session.board, project.options.force
     board.take_lock()
     require_none_pending(board)
     entries = board.journal.entries(run_id)
-    if all((entry.is_handler or entry.state == "undone") and not entry.owes_repeat for entry in entries):
-        return BoardStops("ok", "")
-    conflicts = [path for entry in entries for path in entry.conflicts]
-    if conflicts and not project.options.force:
-        message = (
-            f"nothing was undone, since these have been changed since run {run_id}: {', '.join(conflicts)}"
-        )
-        return BoardStops("failed", message, "Use --force to overwrite them.")
+    resuming = run_id in journal.rollbacks.begun
+    if not resuming and all(
+        (entry.is_handler or entry.state == "undone") and not entry.owes_repeat and not entry.kept
+        for entry in entries
+    ):
+        # Whoever rolls back after a failed apply means that apply, and not the good one before it.
+        journal.rollbacks.finished.append(run_id)
+        _save(board, journal)
+        remedy = "Run rollback again to undo the run before it." if journal.standing else ""
+        return BoardStops("ok", f"nothing of run {run_id} was left to undo", remedy)
+    conflicts = ", ".join(dict.fromkeys(name for entry in entries for name in entry.conflicts))
+    if conflicts and not force:
+        message = f"nothing was undone, since these have been changed since run {run_id}: {conflicts}"
+        return BoardStops("failed", message, _FORCE)
+    journal.rollbacks.begun.append(run_id)
+    _save(board, journal)
 
     play = project.plays_by_host[session.name][-1]
     variables = Variables(project, session.name)
@@ -85,7 +178,10 @@ def _roll_back(project: Project, session: HostSession, run_id: str | None, runs:
     board.writer.reboots = settings.reboot_policy(variables.scope(play), project)
     log = ChangeLog.from_journal(board, run_id, play, entries)
     board.report.tasks += [entry.task for unit in log.units for entry in unit.entries]
-    undoing = log.undo(log.units)
+    undoing = log.undo(log.units, overwrite="everything" if force else "nothing", resuming=resuming)
+    if not undoing.obstacle and not undoing.kept:
+        journal.rollbacks.finished.append(run_id)
+        _save(board, journal)
     board.report.remaining = log.remaining
     board.refresh_facts()
 
@@ -96,6 +192,11 @@ def _roll_back(project: Project, session: HostSession, run_id: str | None, runs:
     if undoing.obstacle:
         return BoardStops("failed", undoing.obstacle, BY_HAND)
     gates.measure_once()
+    if undoing.kept:
+        message = (
+            f"run {run_id} was undone, except for what someone else has changed: {', '.join(undoing.kept)}"
+        )
+        return BoardStops("failed", message, _FORCE)
     if failing := [gate for gate in board.report.gates if gate.status == "failed"]:
         problems = "; ".join(f"gate '{gate.name}' fails: {gate.message}" for gate in failing)
         return BoardStops("failed", f"run {run_id} was undone, but {problems}")

@@ -101,6 +101,13 @@ class Project:
         fleet = replace(self, options=replace(self.options, resume=False))._selected
         return ShardReport(number=shard.number, of=shard.of, fleet_size=len(fleet), fleet=fingerprint(fleet))
 
+    @property
+    def hosts_of_shard(self) -> list[str]:
+        """The inventory's hosts, selected or not, that are not left to another shard."""
+        return [
+            host for host in self.inventory.hosts if not self.options.shard or self.options.shard.holds(host)
+        ]
+
     @cached_property
     def _selected(self) -> dict[str, list[Play]]:
         limit = self.options.limit

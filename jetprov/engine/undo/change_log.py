@@ -10,9 +10,11 @@ from jetprov.engine.change import ChangeSet, Entry
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.playbook.model import Play
-from jetprov.remote.journal import Recorded
+from jetprov.remote.journal import Overwrite, Recorded
 from jetprov.report.model import TaskReport
 from jetprov.transport.link import Unreachable
+
+_FORCE = "Check it on the board. 'jetprov rollback --force' finishes the undo, and sets their files aside."
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Undoing:
     # The units that it took anything from, oldest first.
     units: list[ChangeSet] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    # What someone else had changed. It was left as it is, so that much of the undone changes is still there.
+    kept: list[str] = field(default_factory=list)
     obstacle: str = ""
     remedy: str = ""
 
@@ -32,6 +36,8 @@ class ChangeLog:
         self._board = board
         self._run_id = run_id
         self._repeats_handlers = False
+        # Entries that were undone only in part, because someone else had changed the rest.
+        self._partly_undone: list[Entry] = []
 
     @classmethod
     def from_journal(cls, board: Board, run_id: str, play: Play, recorded: Sequence[Recorded]) -> "ChangeLog":
@@ -51,39 +57,46 @@ class ChangeLog:
                 mends_stale=change.mends_stale,
                 owes_repeat=change.owes_repeat,
             )
-            (unit.undone if change.state == "undone" else unit.entries).append(entry)
+            (unit.undone if change.state == "undone" and not change.kept else unit.entries).append(entry)
             log.units.append(unit)
         return log
 
     @property
     def remaining(self) -> list[str]:
-        tasks = {id(entry.task): entry.task.name for unit in self.units for entry in unit.entries}
-        return list(tasks.values())
+        return list({id(entry.task): entry.task.name for entry in self._staying()}.values())
 
-    def undo(self, units: Sequence[ChangeSet]) -> Undoing:
-        """Newest first, until one cannot be undone. Then the restarts that came after those are repeated."""
+    def undo(
+        self, units: Sequence[ChangeSet], *, overwrite: Overwrite = "nothing", resuming: bool = False
+    ) -> Undoing:
+        """Newest first, until one cannot be undone. Then the restarts that came after those are repeated.
+
+        `resuming` finishes an interrupted undo, whose restarts may not have been repeated yet.
+        """
         result = Undoing()
         entries = [entry for unit in units for entry in unit.entries]
         final_move = next((entry for entry in entries if entry.makes_stale and not entry.undoable), None)
         for unit in reversed(units):
             while unit.entries and not result.obstacle:
-                self._undo_last(unit, final_move, result)
-        oldest = min((entry.number for entry in result.entries), default=math.inf)
+                self._undo_last(unit, final_move, overwrite, result)
+        undone = [entry for unit in units for entry in unit.undone] if resuming else result.entries
+        oldest = min((entry.number for entry in undone), default=math.inf)
         for unit in units:
             for entry in unit.undone if self._repeats_handlers or not unit.is_handlers else ():
                 if entry.number > oldest or entry.owes_repeat:
-                    result.obstacle = self._replay(entry, "repeat") or result.obstacle
+                    result.obstacle = self._replay(entry, "repeat", overwrite, result) or result.obstacle
         self.mark_undone(result.entries)
         return result
 
-    def _undo_last(self, unit: ChangeSet, final_move: Entry | None, result: Undoing) -> None:
+    def _undo_last(
+        self, unit: ChangeSet, final_move: Entry | None, overwrite: Overwrite, result: Undoing
+    ) -> None:
         """Passed although they have no undo: handlers, and the command whose failure stopped the board."""
         entry = unit.entries[-1]
         if final_move and entry.mends_stale and entry.number > final_move.number:
             # The old engine would not load under the TensorRT that has come to stay.
             entry = final_move
         if entry.undoable:
-            result.obstacle = self._replay(entry, "undo")
+            result.obstacle = self._replay(entry, "undo", overwrite, result)
         elif not unit.is_handlers and not (entry.failed and not entry.task.ignored):
             result.obstacle, result.remedy = f"'{entry.task.name}' cannot be undone", entry.if_not_undoable
         if not result.obstacle:
@@ -93,22 +106,41 @@ class ChangeLog:
                 result.units.insert(0, unit)
 
     def mark_undone(self, reverted: Sequence[Entry]) -> None:
-        staying = {id(entry.task) for unit in self.units for entry in unit.entries}
+        staying = {id(entry.task) for entry in self._staying()}
         tasks = {id(entry.task): entry.task for entry in reverted if entry.undoable}
         undone = [task for key, task in tasks.items() if key not in staying and task.status != "failed"]
         for task in undone:
             task.status = "undone"
         self._board.progress.tasks_undone(self._board.name, undone)
 
-    def _replay(self, entry: Entry, part: Literal["undo", "repeat"]) -> str:
+    def note_outcome(self, entry: Entry, kept: Sequence[str], notes: Sequence[str]) -> None:
+        """Reports what the undo of an entry had to leave, also where the board has made it by itself."""
+        if kept:
+            self._partly_undone.append(entry)
+            message = (
+                f"'{entry.task.name}' is not wholly undone: "
+                f"someone else has changed {', '.join(kept)}, and their version was kept"
+            )
+            self._board.report.note(Finding("undo-incomplete", "warning", message, _FORCE))
+        for note in notes:
+            self._board.report.note(Finding("undo-incomplete", "warning", note))
+
+    def _staying(self) -> list[Entry]:
+        entries = [*self._partly_undone, *(entry for unit in self.units for entry in unit.entries)]
+        return sorted(entries, key=lambda entry: entry.number)
+
+    def _replay(
+        self, entry: Entry, part: Literal["undo", "repeat"], overwrite: Overwrite, result: Undoing
+    ) -> str:
         doing = f"{'undoing' if part == 'undo' else 'repeating'} '{entry.task.name}'"
         self._board.doing(doing)
         try:
-            notes = self._board.journal.replay(self._run_id, entry.number, part)
+            replayed = self._board.journal.replay(self._run_id, entry.number, part, overwrite)
         except Unreachable:
             raise
         except JetprovError as error:
             return f"{doing} failed: {error.message}"
-        for note in notes:
-            self._board.report.note(Finding("undo-incomplete", "warning", note))
+        if part == "undo":
+            result.kept += [name for name in replayed.kept if name not in result.kept]
+            self.note_outcome(entry, replayed.kept, replayed.notes)
         return ""

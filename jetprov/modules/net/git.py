@@ -16,7 +16,7 @@ from jetprov.parsing.arguments import Arguments, Word
 from jetprov.remote.file_reads import Locate, Located
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, SLOW_SECONDS, Query, Stat
-from jetprov.remote.steps import Restore, Run, Step
+from jetprov.remote.steps import Restore, Run, Step, Watched
 
 _NO_OPTION = r"^[^-\s]\S*$"
 # Files that have been added or edited since stay.
@@ -207,6 +207,12 @@ class _Commands:
     def _switch(self, commit: str, branch: str | None) -> Run:
         return self._git("checkout", "--quiet", *(("-B", branch) if branch else ("--detach",)), commit, "--")
 
+    def _unless_work_was_added(self, undo: Run) -> Watched:
+        listing = self._git("for-each-ref", "refs/heads", "refs/stash")
+        return Watched(
+            undo, f"the branches of {self.path}", Query(listing.argv, environment=self.environment)
+        )
+
     def cloning(self, at: Located, new: Version) -> tuple[list[Step], list[Step]]:
         wanted = self.wanted
         options = [
@@ -222,7 +228,7 @@ class _Commands:
             self._git("clone"), argv=["sh", "-c", _UNCLONE, "sh", self.path], label="removing the clone"
         )
         return [*steps, self._switch(new.commit, new.branch), *self._submodules()], [
-            unclone,
+            self._unless_work_was_added(unclone),
             *map(Restore, made),
         ]
 
@@ -247,7 +253,8 @@ class _Commands:
         return steps, [*self._return(old, new), *undo]
 
     def _return(self, old: _Checkout, new: Version) -> list[Step]:
-        steps: list[Step] = [self._switch(old.commit, old.branch), *self._submodules()] if old.commit else []
+        back = self._unless_work_was_added(self._switch(old.commit, old.branch))
+        steps: list[Step] = [back, *self._submodules()] if old.commit else []
         if new.branch and new.branch != old.branch:
             ref, tip = new.ref, old.tips.get(new.branch)
             steps.append(self._git("update-ref", *((ref, tip) if tip else ("-d", ref))))

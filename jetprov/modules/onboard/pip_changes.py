@@ -193,9 +193,22 @@ def undo(pip: Pip, path: str, options: List[str]) -> int:
     )
 
 
+def show(pip: Pip, path: str) -> int:
+    """Prints the version that each package of the change has now."""
+    if os.path.exists(path):
+        with open(path) as file:
+            note = json.load(file)
+        installed = pip.installed()
+        for name in sorted({*note["added"], *note["removed"]}):
+            print(name, installed.get(name, {}).get("version", ""))
+    return 0
+
+
 def main(verb: str, settings: str, *words: str) -> int:
     asked = json.loads(settings)
     pip, path = Pip(asked["pip"]), os.path.expanduser(f"~/.jetprov/pip-{_FORMAT}/{asked['note']}.json")
+    if verb == "show":
+        return show(pip, path)
     if os.geteuid() == 0:  # an interrupted run may have left them aside
         restore_files_of_dpkg()
     return (

@@ -27,7 +27,7 @@ from jetprov.modules.util.lockout_checks import ACCESS_PACKAGES
 from jetprov.remote.content import Content
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Outcome, Query, Stat
-from jetprov.remote.steps import Step
+from jetprov.remote.steps import Run, Step, Watched
 
 _LOG = "/var/lib/jetprov/apt.log"
 _DOWNLOADS = "/var/cache/jetprov/debs"
@@ -54,6 +54,11 @@ new=$(for name in $new; do
     dpkg-query -s "$name:$native" >/dev/null 2>&1 && echo "$name:$native" || echo "$name"
 done)
 [ -z "$new" ] || patiently dpkg --remove --force-remove-reinstreq $new
+"""
+_VERSIONS = r"""
+dpkg-query -W -f='${Package} ${Architecture} ${db:Status-Status} ${Version}\n' | awk -v names="$*" '
+    $3 != "not-installed" && $3 != "config-files" { version[$1] = version[$1 ":" $2] = $4 }
+    END { count = split(names, name, " "); for (n = 1; n <= count; n++) print name[n], version[name[n]] }'
 """
 
 
@@ -162,7 +167,7 @@ class Apt(Module[AptArguments, _State]):
         if not change.if_not_undoable:
             lists = [" ".join(exactly(planned.replaced)), " ".join(planned.new)]
             undo = with_locks(_UNDO, lists, wanted.lock_timeout, "putting the packages back", _LOG)
-            change = replace(change, undo=[undo])
+            change = replace(change, undo=[_unless_changed_since(undo, planned)])
         if nvidias := apt_guard.of_nvidia(planned):
             message = f"apt moves packages of NVIDIA's that are not pinned: {', '.join(nvidias)}"
             finding = Finding("unpinned-bsp-moves", "warning", message, "Set jetson_l4t and jetson_packages.")
@@ -213,6 +218,12 @@ class Apt(Module[AptArguments, _State]):
             return "Purged configuration files are gone. Leave out 'purge', or give the task an 'undo:'."
         gone = {name: old for name, old in planned.replaced.items() if old not in offers.get(name, ())}
         return f"The package sources no longer offer {', '.join(exactly(gone))}." if gone else ""
+
+
+def _unless_changed_since(undo: Run, planned: Transaction) -> Watched:
+    names, ends = sorted(planned.touched), (planned.replaced, planned.install)
+    expected = [f"{name} {versions.get(name, '')}".strip() for name in names for versions in ends]
+    return Watched(undo, "the package {}", Query(["sh", "-c", _VERSIONS, "sh", *names]), expected)
 
 
 def _name_of(spec: str) -> str:

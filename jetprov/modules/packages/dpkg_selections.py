@@ -13,7 +13,7 @@ from jetprov.modules.util.apt_runner import LockArguments, with_locks
 from jetprov.modules.util.config_file import switch, together
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Query
-from jetprov.remote.steps import Run
+from jetprov.remote.steps import Run, Watched
 
 _SELECT = 'await_locks && echo "$1 $2" | dpkg --set-selections'
 
@@ -49,7 +49,11 @@ class DpkgSelections(Module[SelectionArguments, str]):
     def diff(self, state: str, situation: Situation) -> Change:
         wanted, change = self.arguments.selection, Change()
         if state != wanted:
-            change = switch("selection", state, wanted, self._select(wanted), self._select(state))
+            name = self.arguments.name
+            undo = Watched(
+                self._select(state), f"the selection of {name}", Query(["dpkg", "--get-selections", name])
+            )
+            change = switch("selection", state, wanted, self._select(wanted), undo)
         change = together(change, name=self.arguments.name, touches_inference=False)
         return replace(change, result={"before": state, "after": wanted})
 

@@ -19,7 +19,7 @@ from jetprov.modules.util.apt_runner import LONGEST_SECONDS
 from jetprov.redaction import without_logins
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Outcome, Query, ReadText, Resolve, Stat
-from jetprov.remote.steps import Restore, Run, Step
+from jetprov.remote.steps import Restore, Run, Step, Watched
 
 _PROGRAM = resources.files("jetprov.modules.onboard").joinpath("pip_changes.py")
 _INDEXES = {"-i": "PIP_INDEX_URL", "--index-url": "PIP_INDEX_URL", "--extra-index-url": "PIP_EXTRA_INDEX_URL"}
@@ -134,7 +134,12 @@ class Pip(Module[PipArguments, _State]):
         )
         steps: list[Step] = [run] * bool(state.specs)
         finding = [option for option in options if option not in _REGARDLESS] * (wanted.state != "absent")
-        undo: list[Step] = [replace(run, argv=["python3", "-ISB", "-", "undo", settings, *finding])]
+        back = replace(run, argv=["python3", "-ISB", "-", "undo", settings, *finding])
+        versions = Query(
+            ["python3", "-ISB", "-", "show", settings], run.timeout, run.stdin, run.cwd, environment
+        )
+        subject = "the Python package {}" + (f" in {state.virtualenv}" if state.virtualenv else "")
+        undo: list[Step] = [Watched(back, subject, replace(versions, expand=True))]
         if state.installed is None and state.virtualenv:
             steps.insert(0, replace(run, argv=self._making(state.virtualenv), stdin="", label=None))
             undo += [Restore(state.virtualenv, with_contents=True)] * (not state.has_folder)

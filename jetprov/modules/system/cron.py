@@ -14,7 +14,7 @@ from jetprov.parsing.arguments import Arguments, Word
 from jetprov.redaction import without_logins
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Query
-from jetprov.remote.steps import Run
+from jetprov.remote.steps import Run, Watched
 
 # Ansible's own, so that the jobs that it has written are found and not doubled.
 _MARK = "#Ansible: "
@@ -99,7 +99,8 @@ class Cron(Module[CronArguments, SettingsFile | _Crontab]):
             step = Run(self._crontab("-"), stdin="".join(f"{line}\n" for line in lines))
             back = Run(self._crontab("-"), stdin=state.text or "")
             undo = replace(back, argv=self._crontab("-r"), check=False) if state.text is None else back
-            change = Change(steps=[step], undo=[undo])
+            subject = f"the crontab of {wanted.user}" if wanted.user else "the crontab"
+            change = Change(steps=[step], undo=[Watched(undo, subject, Query(self._crontab("-l")))])
         shown = (without_logins(each[-1]) if each else None for each in (found, new))
         return together(shown_as(change, "line", *shown), name=wanted.name, touches_inference=False)
 

@@ -48,7 +48,9 @@ class Hostname(Module[HostnameArguments, tuple[str, str]]):
             "ansible_domain": domain,
         }
         return replace(
-            together(*parts, touches_inference=False), result={"name": name, "ansible_facts": facts}
+            together(*parts, touches_inference=False),
+            witnesses=["/etc/hostname"],
+            result={"name": name, "ansible_facts": facts},
         )
 
 

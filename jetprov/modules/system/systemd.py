@@ -16,7 +16,7 @@ from jetprov.modules.util.lockout_checks import ACCESS_UNITS, risking_access
 from jetprov.parsing.arguments import Arguments
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Clock, Query
-from jetprov.remote.steps import Run, Step
+from jetprov.remote.steps import Run, Step, Watched
 
 # Units that are neither enabled nor disabled by links of their own.
 _NOT_SWITCHABLE = ("static", "indirect", "generated", "alias", "transient")
@@ -75,6 +75,7 @@ class _Shown(Unit):
 @dataclass
 class _Plan:
     command: Callable[[str], Run]
+    watching_enablement: Callable[[Run], Step]
     steps: list[Step] = field(default_factory=list)
     undo: list[Step] = field(default_factory=list)
     repeat: list[Step] = field(default_factory=list)
@@ -85,7 +86,8 @@ class _Plan:
         self.before[aspect], self.after[aspect] = before, after
         self.steps.append(self.command(verb))
         if undo_verb:
-            self.undo.insert(0, self.command(undo_verb))
+            undo = self.command(undo_verb)
+            self.undo.insert(0, undo if aspect == "state" else self.watching_enablement(undo))
 
 
 class Systemd(Module[SystemdArguments, Unit | None]):
@@ -143,7 +145,7 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         running = state.running or wanted.name in situation.paused_units
         if situation.starts_nothing and not running:
             return Change()
-        plan = _Plan(self._on_unit)
+        plan = _Plan(self._on_unit, self._watching_enablement)
         masked = state.load_state == "masked"
         if wanted.masked is False and masked:
             plan.add("masked", True, False, "unmask", "mask")
@@ -153,7 +155,8 @@ class Systemd(Module[SystemdArguments, Unit | None]):
             plan.add("enabled", enabled, wanted.enabled, *verbs)
         if isinstance(state, _Shown) and state.disabled_companions:
             plan.add("enabled", False, True, "enable", None)
-            plan.undo.insert(0, self._systemctl("disable", "--", *state.disabled_companions))
+            for name in state.disabled_companions:
+                plan.undo.insert(0, self._watching_enablement(self._systemctl("disable", "--", name), name))
         if isinstance(state, _Shown) and state.crashing:
             self._was_crashing = True
             plan.add("state", "restarting in a loop", "started", "restart", None)
@@ -195,6 +198,11 @@ class Systemd(Module[SystemdArguments, Unit | None]):
         wanted = self.arguments
         flags = ["--force"] * (wanted.force and verb in ("enable", "mask")) + ["--no-block"] * wanted.no_block
         return self._systemctl(verb, *flags, "--", wanted.name or "")
+
+    def _watching_enablement(self, undo: Run, unit: str | None = None) -> Step:
+        unit = unit or self.arguments.name or ""
+        subject = f"the enablement of {unit.removesuffix('.service')}"
+        return Watched(undo, subject, Query(self._systemctl("is-enabled", "--", unit).argv))
 
     def _add_state(self, plan: _Plan, running: bool) -> None:
         state = self.arguments.state

@@ -39,7 +39,7 @@ class Timezone(Module[TimezoneArguments, str | None]):
         # systemd remembers the zone, so it is told; the files then come back exactly as they were.
         undo: list[Step] = [*([_set(state)] if state else []), Restore(_LINK), Restore("/etc/timezone")]
         change = Change({"name": state}, {"name": zone}, [_set(zone)], undo)
-        return replace(together(change, touches_inference=False), result={"name": zone})
+        return replace(together(change, touches_inference=False), witnesses=[_LINK], result={"name": zone})
 
 
 def _set(zone: str) -> Run:

@@ -16,8 +16,8 @@ from jetprov.modules.system.group import bringing_back
 from jetprov.modules.util.config_file import shell, switch, together
 from jetprov.modules.util.lockout_checks import SUDO_GROUPS, lock_out, out_of_group, risking_access
 from jetprov.remote.reader import Reader
-from jetprov.remote.reads import Outcome, ReadText, Stat, Tree
-from jetprov.remote.steps import Restore, Run, Step
+from jetprov.remote.reads import Outcome, Query, ReadText, Stat, Tree
+from jetprov.remote.steps import Restore, Run, Step, Watched
 
 _FLAGS = {
     "uid": "-u",
@@ -143,7 +143,10 @@ class User(Module[UserArguments, _State]):
             wanted.non_unique and "uid" in settings
         )
         # userdel takes a group of the user's name along.
-        undo: list[Step] = [shell(_IF_THERE, name, label="userdel"), *map(bringing_back, namesakes)]
+        undo: list[Step] = [
+            _watching_account(name, shell(_IF_THERE, name, label="userdel")),
+            *map(bringing_back, namesakes),
+        ]
         if wanted.create_home and not state.has_home:
             undo += _without_home(state)
         step = Run(["useradd", *flags, *_flags(settings), name])
@@ -160,7 +163,7 @@ class User(Module[UserArguments, _State]):
         move = ["-m"] * (wanted.move_home and "home" in after)
         step = Run(["usermod", *move, *["-o"] * (wanted.non_unique and "uid" in after), *_flags(after), name])
         undo = Run(["usermod", *move, *["-o"] * ("uid" in after), *_flags(before), name])
-        return Change(before, after, [step], [undo])
+        return Change(before, after, [step], [_watching_account(name, undo)])
 
     def _removed(self, state: _State, situation: Situation) -> Change:
         wanted, name, user = self.arguments, self.arguments.name, state.user
@@ -171,7 +174,9 @@ class User(Module[UserArguments, _State]):
         # A system user's home may be a folder such as / or /bin.
         with_home = wanted.remove and state.owns_home
         undo: list[Step] = [bringing_back(group) for group in state.groups if group.name == name]
-        undo += [shell(_UNLESS_THERE, name, *_flags(state.settings()), label="useradd")]
+        undo += [
+            _watching_account(name, shell(_UNLESS_THERE, name, *_flags(state.settings()), label="useradd"))
+        ]
         undo += [*_old_password(name, state.shadow), *[Restore(user.home)] * with_home]
         step = Run(["userdel", *["-f"] * wanted.force, *["-r"] * with_home, name])
         return Change({"state": "present"}, {"state": "absent"}, [step], undo)
@@ -237,7 +242,17 @@ def _set_password(name: str, hashed: str) -> Run:
 
 def _old_password(name: str, old: ShadowEntry) -> list[Step]:
     """With its age, which decides when it expires."""
-    return [_set_password(name, old.password), Run(["chage", "--lastday", str(old.changed), name])]
+    steps = _set_password(name, old.password), Run(["chage", "--lastday", str(old.changed), name])
+    return [Watched(step, f"the password of {name}", _fields("shadow", name, "2")) for step in steps]
+
+
+def _watching_account(name: str, undo: Run) -> Watched:
+    """The group's id is left out, since a task for that group changes it too."""
+    return Watched(undo, f"the account {name}", _fields("passwd", name, "3,5-7"))
+
+
+def _fields(database: str, name: str, numbers: str) -> Query:
+    return Query(["sh", "-c", 'getent "$1" "$2" | cut -d: -f"$3"', "sh", database, name, numbers])
 
 
 def _without_home(state: _State) -> list[Step]:

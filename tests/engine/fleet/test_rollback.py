@@ -30,7 +30,7 @@ def test_rollback_restores_everything_and_runs_the_handlers_again_without_the_pl
     assert (result.host["status"], result.report["undone_run"]) == ("rolled_back", applied.report["run_id"])
     assert work.sh(STATE) == before
     assert work.sh("cat /var/lib/jetprov/seen") == "newold"
-    assert work.run("rollback").expect(0).host["status"] == "ok"
+    assert work.run("rollback").expect(0).host["message"] == "no run is left to undo"
 
 
 def test_rollback_leaves_someone_elses_edit_alone_unless_forced(work):

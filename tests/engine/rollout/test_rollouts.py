@@ -86,7 +86,7 @@ def test_an_offline_board_is_no_failure_and_no_canary(work, closed_port):
     }
     assert counts(work.apply(playbook, "--max-failures", "0").expect(4)) == {"unreachable": 1, "changed": 5}
     work.declare(HOSTS[0])
-    work.apply(playbook, "-l", HOSTS[1]).expect(0)
+    work.apply(playbook, "--resume", "-l", HOSTS[1]).expect(0)
     assert work.apply(playbook, "--resume").expect(0).statuses == {HOSTS[0]: "changed"}
 
 

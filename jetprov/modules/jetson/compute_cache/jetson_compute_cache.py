@@ -31,7 +31,7 @@ from jetprov.parsing.arguments import Arguments, OneOrMany, Word
 from jetprov.remote.content import Content
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Account, FileInfo, FindUser, Resolve
-from jetprov.remote.steps import Attributes, Step
+from jetprov.remote.steps import Attributes, Restore, Step
 
 
 class CacheArguments(Arguments):
@@ -170,12 +170,17 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             live = {name: service.environment.get(name) for name in settings}
             before, after = before | live, after | settings
             reload = [systemctl("daemon-reload")] if drop_in in placement.after or live != settings else []
+        # The driver writes to its index whenever the workload runs.
+        own_index = Restore(f"{root}/{INDEX}")
+        undo = [
+            replace(own_index, regenerated=True) if step == own_index else step for step in placement.undo
+        ]
         affected = [service] if service and (placement.steps or reload) else []
         return Change(
             before,
             after,
             [*placement.steps, *reload, *restarts(affected)],
-            [*placement.undo, *reload, *restarts(affected, check=False)],
+            [*undo, *reload, *restarts(affected, check=False)],
             after_undo=restarts(affected),
             findings=list(_findings(cargo, 0 if service else total)),
             result={"path": root},

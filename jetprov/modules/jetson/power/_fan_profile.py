@@ -77,5 +77,5 @@ def _of_daemon(profile: str, daemon: Daemon) -> Change:
             start,
             Run(["sh", "-c", _AWAIT_DAEMON], label="nvfancontrol -q"),
         ],
-        [stop, *conf.undo, Restore(_STATUS), *([start] if daemon.in_use else [])],
+        [stop, *conf.undo, Restore(_STATUS, regenerated=True), *([start] if daemon.in_use else [])],
     )
