@@ -14,8 +14,8 @@ settings.register_profile("quick", derandomize=True, max_examples=100, deadline=
 settings.load_profile("quick")
 
 SAMPLES = Path(__file__).resolve().parents[2] / "shared" / "samples"
-_FIRST = ("test_fault_campaign", "test_install")
-_SLOW = ("test_main_job", "test_crash_recovery", "test_field_cases", "test_rollouts", "test_probes")
+_FIRST = ("test_differential", "test_install", "test_molecule", "test_fault_campaign")
+_SLOW = ("test_main_job", "test_field_cases", "test_probes", "test_jit", "test_library", "test_fifteen_kinds")
 
 
 def pytest_addoption(parser):

@@ -1,5 +1,6 @@
 """Drives jetprov as a user does: files in a folder, the real command, its JSON and its exit code."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -14,6 +15,9 @@ import yaml
 from tests import warm_start
 
 JETPROV = str(Path(sys.executable).with_name("jetprov"))
+# What runs the command while boards in memory are up, since no other process can reach them.
+in_this_process = None
+_calls = itertools.count()
 
 
 @dataclass
@@ -51,9 +55,11 @@ class Result:
 
 
 def jetprov(*arguments, **options):
+    if in_this_process:
+        return in_this_process(*arguments, **options)
     command = [JETPROV, *map(str, arguments)]
-    # Warming up pays only in a run of many tests, and has not seen what a test adds to the path.
-    if "PYTEST_XDIST_WORKER" in os.environ and "PYTHONPATH" not in os.environ and options.keys() <= {"cwd"}:
+    # Warming up pays only after a few calls, and has not seen what a test adds to the path.
+    if next(_calls) > 2 and "PYTHONPATH" not in os.environ and options.keys() <= {"cwd"}:
         done = warm_start.run(command, timeout=600, **options)
     else:
         options = {"stdin": None if "input" in options else subprocess.DEVNULL, **options}

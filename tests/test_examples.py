@@ -126,6 +126,7 @@ def stand_in(folder, name, library, cache):
         (path / library.name).write_bytes(library.read_bytes())
 
 
+@pytest.mark.long
 def test_the_tutorial_runs_as_written(start_lab, tmp_path):
     folder, ran = tmp_path, 0
     tutorial = [block for block in blocks(ROOT / "docs/getting-started.md") if block[0] != "text"]

@@ -36,6 +36,7 @@ def test_a_program_plans_applies_and_reads_the_report(work):
     assert work.sh("ls /opt/app") == ""
 
 
+@pytest.mark.memory
 def test_a_program_has_the_safety_options_of_the_command_line(work):
     (name,) = work.lab.hosts
     work.declare(jetson_gates=[command_gate("false") | {"name": "broken"}])

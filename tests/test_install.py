@@ -71,15 +71,16 @@ def with_uv(python, requirement, folder):
     return folder / "jetprov/bin"
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("form", "install", "version"),
     [
         ("wheel", with_pip, OLDEST),
         ("wheel", with_uv, NEWEST),
-        pytest.param("sdist", with_pip, NEWEST, marks=pytest.mark.long),
-        pytest.param("sdist", with_uv, OLDEST, marks=pytest.mark.long),
-        pytest.param("git", with_pip, "3.12", marks=pytest.mark.long),
-        pytest.param("git", with_uv, "3.14", marks=pytest.mark.long),
+        ("sdist", with_pip, NEWEST),
+        ("sdist", with_uv, OLDEST),
+        ("git", with_pip, "3.12"),
+        ("git", with_uv, "3.14"),
     ],
 )
 def test_an_installed_jetprov_does_the_main_job(form, install, version, built, tmp_path, request):

@@ -103,7 +103,9 @@ def test_one_apply_changes_all_five_parts_under_passing_gates(fleet):
 
 # testinfra reads no known_hosts file.
 @pytest.mark.filterwarnings("ignore:Unknown ssh-ed25519 host key")
-@pytest.mark.parametrize("name", MODES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(one, marks=[pytest.mark.long] * (one != ORIN)) for one in MODES]
+)
 def test_the_board_is_provisioned_and_stays_so_over_a_reboot(fleet, name):
     assert_provisioned(fleet, name)
     fleet.lab.reboot(name)

@@ -55,6 +55,7 @@ def _server():
 
 
 def _import_everything():
+    import typer
     from pydantic import BaseModel
 
     import jetprov
@@ -64,6 +65,9 @@ def _import_everything():
             for value in vars(importlib.import_module(module.name)).values():
                 if isinstance(value, type) and BaseModel in value.__mro__[1:]:
                     value.model_rebuild(raise_errors=False)
+    # Typer would read every command's flags again at each call.
+    typer.main.get_command = functools.cache(typer.main.get_command)
+    typer.main.get_command(jetprov.cli.main.app)
     gc.freeze()
 
 

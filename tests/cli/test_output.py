@@ -59,6 +59,7 @@ def test_a_terminal_gets_a_bar_for_each_board_and_each_transfer(work):
     assert re.search(r"of 60.0 MB +model.bin", shown)
 
 
+@pytest.mark.memory
 def test_what_a_board_says_stays_text(work):
     playbook = work.playbook(r"""- shell: printf '[bold]x[/] \033]0;title\007'; false""")
     said = jetprov("apply", work.inventory, playbook, "-l", FIRST).expect(1).stdout

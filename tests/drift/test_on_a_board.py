@@ -82,6 +82,7 @@ def test_a_board_that_nobody_has_vouched_for_is_held_to_its_first_sight(work):
     assert work.run("report").report == compared
 
 
+@pytest.mark.memory
 def test_only_a_whole_apply_vouches_for_a_board_and_says_what_for(work):
     play = work.playbook(
         "- {copy: {content: '# {{ n | default(1) }}', dest: /etc/sysctl.d/ours.conf}, tags: ours}"
@@ -109,7 +110,7 @@ def test_only_a_whole_apply_vouches_for_a_board_and_says_what_for(work):
     ]
 
 
-@pytest.mark.long
+@pytest.mark.memory
 def test_a_fix_does_not_take_in_someone_elses_line(work):
     play = work.playbook("- {name: ours, lineinfile: {path: /etc/rc.local, line: '# ours', create: true}}")
     work.apply(play).expect(0)
@@ -121,7 +122,7 @@ def test_a_fix_does_not_take_in_someone_elses_line(work):
     }
 
 
-@pytest.mark.long
+@pytest.mark.memory
 def test_a_fix_does_not_take_in_someone_elses_boot_option(work):
     conf = "/boot/extlinux/extlinux.conf"
     play = work.playbook(f"- {{name: ours, lineinfile: {{path: {conf}, line: '# ours'}}}}")
@@ -142,6 +143,7 @@ def test_the_reboot_that_an_apply_asked_for_is_no_drift(start_lab, tmp_path):
     assert "last_good" not in {one["against"] for one in work.run("drift").host["differences"]}
 
 
+@pytest.mark.memory
 def test_an_offline_board_and_hostile_text(work):
     name = "x\x1bc');DROP(TABLE)runs;--"
     inventory = yaml.safe_load(work.inventory.read_text())

@@ -1,5 +1,7 @@
 """Field cases A, B and E, from end to end. docs/field-cases.md tells them."""
 
+import pytest
+
 from tests.driving import Workspace, command_gate
 from tests.gates.measuring import BRIEF, GPU, GROUPNORM, declare, gate, gates_of, verdict
 
@@ -53,6 +55,7 @@ def test_case_b_the_pin_prevents_the_slow_kernel_and_the_gates_catch_it(start_la
     assert "BSP" in switch["after_task"]
 
 
+@pytest.mark.long
 def test_case_b_one_canary_moves_and_nine_boards_are_untouched(start_lab, tmp_path):
     work = Workspace(start_lab("agx-xavier-32.7.2:10"), tmp_path)
     enqueue = f"/usr/src/tensorrt/bin/trtexec --loadEngine={GPU} --duration=0 --warmUp=0"

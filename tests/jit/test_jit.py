@@ -77,6 +77,7 @@ def test_case_c_the_library_is_named_and_a_deployed_cache_is_proven(work):
     assert work.plan("-t", "cache", "-l", TWIN).host["status"] == "ok"
 
 
+@pytest.mark.long
 def test_a_new_bsp_makes_the_bundle_stale(work):
     visit(work, "cache capture", "--library", "/usr/local/lib", workload=None, limit=TWIN).expect(0)
     apply(work, {"src": "caches"}, [GATE], TWIN).expect(0)
@@ -90,6 +91,7 @@ def test_a_new_bsp_makes_the_bundle_stale(work):
     assert "built Aug  1 2023" in said
 
 
+@pytest.mark.long
 def test_a_cuda_upgrade_has_its_own_bundle(work):
     work.sh("apt-get install -y cuda-compat-11-8")
     compat = "/usr/local/cuda-11.8/compat"

@@ -19,6 +19,7 @@ from jetprov.redaction import forget_all
 from jetprov.remote.session import Session
 from jetprov.transport.connector import Connector
 from jetprov.transport.link import Unreachable
+from tests import driving
 from tests.driving import Result, Workspace
 from tests.memory.agent import LOGIN, ControllerKilled, Login
 from tests.memory.board import MemoryBoard
@@ -64,6 +65,7 @@ class MemoryLab:
             stack.enter_context(patch.object(Session, "_watch", _watch))
             stack.enter_context(patch.object(Login, "write", self._noting_the_board(Login.write)))
             stack.enter_context(patch.multiple(time, sleep=self._sleep, monotonic=self._monotonic))
+            stack.enter_context(patch.object(driving, "in_this_process", self.jetprov))
             self._stack = stack.pop_all()
         return self
 
@@ -82,9 +84,8 @@ class MemoryLab:
         return list(self.boards)
 
     def inventory_text(self):
-        return yaml.safe_dump(
-            {"all": {"hosts": dict.fromkeys(self.hosts), "vars": {"ansible_user": LOGIN}}}, sort_keys=False
-        )
+        hosts = {name: {"ansible_host": name} for name in self.hosts}
+        return yaml.safe_dump({"all": {"hosts": hosts, "vars": {"ansible_user": LOGIN}}}, sort_keys=False)
 
     def sh(self, host, script, check=True):
         done = self[host].run(["sh", "-c", script])
@@ -195,8 +196,8 @@ class MemoryWorkspace(Workspace):
         """The first."""
         return self.lab[0]
 
-    def run(self, command, *arguments):
-        return self.lab.jetprov(command, self.inventory, *arguments, "--json")
+    def start(self, *arguments):
+        raise NotImplementedError("another process cannot reach boards in memory")
 
     def wait_for(self, condition, host=None):
         """Lets the board's time pass until a shell test holds."""

@@ -22,7 +22,7 @@ truncate uniq wc whoami xargs awk
 """
 _FOLDERS = """
 .host .host/calls .host/proc .host/usr boot dev etc home opt proc root run srv sys tmp usr usr/bin usr/lib
-usr/local usr/local/bin usr/sbin var var/lib var/log var/tmp
+usr/local usr/local/bin usr/sbin var var/lib var/log var/tmp etc/sysctl.d
 """
 _PROGRAMS = {name: os.path.realpath(f"/bin/{name}") for name in _TOOLS.split()}
 _LIBRARIES = [sysconfig.get_config_var("MULTIARCH"), *(path.name for path in Path("/usr/lib").glob("ld-*"))]

@@ -7,6 +7,8 @@ import pytest
 
 from tests.driving import command_gate
 
+pytestmark = pytest.mark.memory
+
 BOARDS = ["nano-32.7.4:2"]
 FIRST, SECOND = "nano-32.7.4-1", "nano-32.7.4-2"
 GATE = command_gate("test ! -e /opt/app/broken")
@@ -58,6 +60,7 @@ def test_a_broken_gate_is_never_rescued(work):
     assert (result.host["status"], result.tasks) == ("rolled_back", {"breaks": "undone"})
 
 
+@pytest.mark.lab
 def test_a_request_that_is_reported_ok_is_measured_all_the_same(work):
     work.declare(jetson_gates=[GATE])
     server = """
@@ -127,6 +130,7 @@ def test_a_canary_is_proven_before_a_wait_lets_the_others_follow(work, wait, whe
     assert work.sh("ls /opt/app", SECOND) == ""
 
 
+@pytest.mark.lab
 def test_what_follows_a_wait_has_a_canary_even_in_always(work):
     work.declare(jetson_gates=[command_gate("true")])
     playbook = work.playbook(
@@ -139,6 +143,7 @@ def test_what_follows_a_wait_has_a_canary_even_in_always(work):
     assert int(work.sh("cat /opt/app/ended", SECOND)) < int(work.sh("cat /opt/app/began", FIRST))
 
 
+@pytest.mark.lab
 def test_a_fatal_check_on_one_board_keeps_the_others_unchanged(work):
     playbook = work.playbook(
         f"""
@@ -174,6 +179,7 @@ def test_a_plan_does_not_guess_what_follows_from_a_command(work):
     assert set(tasks.values()) == {"not_checkable"}
 
 
+@pytest.mark.lab
 @pytest.mark.long
 def test_a_lost_link_can_be_expected_and_a_login_changed(work):
     work.sh("id guest || useradd -m guest")

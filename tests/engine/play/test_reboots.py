@@ -1,5 +1,7 @@
 """Reboots happen with leave only, when the board is free, and are proven by a new boot."""
 
+import pytest
+
 from tests.driving import Workspace, command_gate
 
 BOARDS = ["agx-orin-35.4.1"]
@@ -10,6 +12,7 @@ AROUND = """
 """
 
 
+@pytest.mark.memory
 def test_without_leave_the_rest_is_applied_and_the_board_is_reboot_pending(work):
     boot = work.sh(BOOT_ID)
     assert work.plan(work.playbook(AROUND)).host["tasks"][0]["needs_reboot"]
@@ -19,6 +22,7 @@ def test_without_leave_the_rest_is_applied_and_the_board_is_reboot_pending(work)
     assert work.sh(BOOT_ID) == boot
 
 
+@pytest.mark.memory
 def test_a_reboot_handler_without_leave_stays_due_until_the_board_has_rebooted(work):
     playbook = work.playbook(
         "- {copy: {dest: /opt/app/a, content: x}, notify: boot}", "- {name: boot, reboot: }"
@@ -33,6 +37,7 @@ def test_a_reboot_handler_without_leave_stays_due_until_the_board_has_rebooted(w
     assert work.apply(playbook).expect(0).host["status"] == "ok"
 
 
+@pytest.mark.memory
 def test_a_rollback_that_lacked_leave_to_reboot_is_finished_by_the_next(work):
     work.apply(work.playbook("- copy: {dest: /opt/app/a, content: x}\n- reboot:"), "--allow-reboot").expect(0)
     assert "needs a reboot" in work.run("rollback").expect(1).host["message"]

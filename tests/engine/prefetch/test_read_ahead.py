@@ -76,6 +76,7 @@ def test_a_full_site_takes_few_round_trips(work, counted):
         assert len(result.batches) <= 8
 
 
+@pytest.mark.memory
 def test_a_long_loop_is_read_in_one_round_trip(work, counted):
     loop = work.playbook(
         """- {file: {path: "/opt/app/{{ item }}", state: absent}, loop: "{{ range(200) | list }}"}"""
@@ -132,6 +133,7 @@ def test_waiting_ends_the_answers_from_before_it(work, counted):
     counted("apply", work.playbook(tasks)).expect(0)
 
 
+@pytest.mark.memory
 def test_a_guess_runs_nothing_and_its_trouble_fails_nothing(work, counted):
     tasks = f"""
     - {{stat: {{path: /opt/app}}, register: app}}
