@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 
 from jetprov.errors import JetprovError, excerpt
 from jetprov.remote.agent_bundle import agent_program
+from jetprov.remote.answers import require_sound
 from jetprov.remote.prefetch_cache import PrefetchCache
 from jetprov.remote.reader import Reader, addressed, refusal
 from jetprov.remote.reads import Query
@@ -60,6 +61,8 @@ class Connection:
         self.prefetched.clear()
         guesses = [{**request, "guess": True} for request in then_read]
         answers = self._session.exchange([*requests, *guesses], payload, stop_at_error=stop_at_error)
+        for request, answer in zip(requests, answers, strict=False):
+            require_sound(request, answer)
         self.prefetched.keep(then_read, answers[len(requests) :])
         return answers[: len(requests)]
 

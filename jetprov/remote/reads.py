@@ -155,7 +155,10 @@ class Tree(Read[dict[str, FileInfo]]):
         return {"verb": "tree", "path": self.path}
 
     def parse(self, value: Any) -> dict[str, FileInfo]:
-        return _TREE.validate_python(value)
+        tree = _TREE.validate_python(value)
+        if any({"", ".."} & set(name.split("/")) for name in tree):
+            raise ValueError("a name leads out of the folder")
+        return tree
 
 
 @dataclass(frozen=True)
