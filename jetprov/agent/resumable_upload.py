@@ -9,8 +9,8 @@ import fcntl
 import os
 from typing import Any, BinaryIO, Dict, Iterable, Iterator, List
 
-from . import digests, writing
-from .common import Request
+from . import deltas, digests, writing
+from .common import Refusal, Request
 from .journal import home
 from .paths import O_PATH, by_descriptor
 
@@ -39,7 +39,10 @@ def _as_the_agent() -> Iterator[None]:
 
 
 def held(request: Request) -> Dict[str, Any]:
-    """The size and hash of what has arrived of each wanted file. Parts of other files are thrown away."""
+    """The size and hash of what has arrived of each wanted file, and the pieces of the old files.
+
+    Parts of other files are thrown away.
+    """
     found = {}
     for name in os.listdir(_folder()) if os.path.isdir(_folder()) else []:
         path = os.path.join(_folder(), name)
@@ -47,7 +50,7 @@ def held(request: Request) -> Dict[str, Any]:
             found[name] = [os.path.getsize(path), digests.sha256(path)]
         else:
             os.unlink(path)
-    return found
+    return {"arrived": found, "bases": [deltas.describe(basis) for basis in request["bases"]]}
 
 
 def _resumed(start: BinaryIO, size: int, rest: Iterable[bytes]) -> Iterator[bytes]:
@@ -85,13 +88,19 @@ def write(request: Request, chunks: Iterable[bytes]) -> None:
                 stack.callback(os.close, folder)
                 os.link(by_descriptor(descriptor), request["sha256"], dst_dir_fd=folder)
 
+    if "parts" in request:
+        chunks = deltas.rebuilt(request, chunks)
     if request["resume_at"]:
         with _as_the_agent():
             chunks = _resumed(open(name, "rb"), request["resume_at"], chunks)  # noqa: SIM115
     # Fewer and larger reads, if the channel is a pipe.
     with contextlib.suppress(OSError):
         fcntl.fcntl(0, _SET_PIPE_SIZE, _PIPE_BYTES)
-    writing.write(request, _written_out_meanwhile(chunks, opened), give_second_name)
+    try:
+        writing.write(request, _written_out_meanwhile(chunks, opened), give_second_name)
+    except Refusal as refusal:
+        refusal.details["basis_changed"] = "parts" in request
+        raise
     digests.remember(_arrivals[-1], request["sha256"])
 
 

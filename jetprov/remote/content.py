@@ -50,7 +50,7 @@ class Content:
         if isinstance(self.source, OnBoard):
             return
         if isinstance(self.source, bytes):
-            yield self.source[start:]
+            yield self.source[start : self.size]
             return
         left = self.size - start
         try:

@@ -36,6 +36,8 @@ class Write(Step):
     inherited: tuple[str, ...] = ()
     # A later write of the same change goes to the same folder, and syncs that for both.
     more_follow: bool = False
+    # A file on the board that has much of the content, if that is not the one at `path`.
+    basis: str | None = None
 
     def request(self) -> Request:
         size, source = self.content.size, self.content.source

@@ -1,16 +1,16 @@
 """The handle that changes a board: runs steps, and reboots when one asks for it and that is allowed."""
 
 import shlex
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from jetprov.errors import JetprovError
 from jetprov.remote.connection import Connection
 from jetprov.remote.reader import addressed, refusal
 from jetprov.remote.reads import Outcome, Query
-from jetprov.remote.resumable_upload import resume_points, sent_contents
+from jetprov.remote.resumable_upload import Upload, plan_uploads, sent_contents
 from jetprov.remote.session import Answer, Request
-from jetprov.remote.steps import Conversation, Reconnect, Run, Step, Write
+from jetprov.remote.steps import Conversation, Reconnect, Run, Step
 
 _PLAIN_REBOOT = Run(["systemctl", "reboot"])
 # More than this is not sent on the chance that its record can be written.
@@ -77,14 +77,20 @@ class Writer:
         if first and (not steps or sum(one.size for one in sent_contents(steps)) > _MOST_BYTES_WITH_A_RECORD):
             _require_done(self._connection.exchange(first, stop_at_error=True))
             first = ()
+        with_deltas = True
         while steps:
-            starts = resume_points(self._connection.reader(), steps)
-            requests = [addressed(_resumed(step, starts), user) for step in steps]
+            uploads = plan_uploads(self._connection.reader(), steps, user, with_deltas)
+            requests = [
+                addressed(uploads.get(number, step).request(), user) for number, step in enumerate(steps)
+            ]
             answers = self._connection.exchange(
-                [*first, *requests], self._payload(steps, starts), stop_at_error=True, then_read=then_read
+                [*first, *requests], self._payload(uploads.values()), stop_at_error=True, then_read=then_read
             )
             _require_done(answers[: len(first)])
             answers, first = answers[len(first) :], ()
+            if with_deltas and answers[-1].get("basis_changed"):
+                # The old file changed after the board had described it, so the new one is sent whole.
+                answers, with_deltas = answers[:-1], False
             for step, request, answer in zip(steps, requests, answers, strict=False):
                 if "error" in answer:
                     withheld |= not self.reboot_for(request, answer)
@@ -118,22 +124,11 @@ class Writer:
         self._connection.reboot(trigger, request.get("wait") or self.reboots.timeout)
         return True
 
-    def _payload(self, steps: Sequence[Step], starts: Mapping[str, int]) -> Iterator[bytes]:
-        for step in steps:
-            if isinstance(step, Write):
-                sent = starts.get(step.content.sha256, 0)
-                for chunk in step.content.chunks(sent):
-                    yield chunk
-                    sent += len(chunk)
-                    self._on_transfer(step.path, sent, step.content.size)
-
-
-def _resumed(step: Step, starts: Mapping[str, int]) -> Request:
-    request = step.request()
-    if isinstance(step, Write) and "size" in request and step.content.sha256 in starts:
-        start = starts[step.content.sha256]
-        return {**request, "resume_at": start, "size": step.content.size - start}
-    return request
+    def _payload(self, uploads: Iterable[Upload]) -> Iterator[bytes]:
+        for upload in uploads:
+            for chunk, place in upload.chunks():
+                yield chunk
+                self._on_transfer(upload.step.path, place, upload.step.content.size)
 
 
 def _require_done(answers: Sequence[Answer]) -> None:

@@ -38,3 +38,14 @@ def test_a_kept_part_that_is_damaged_is_not_built_on(work):
     work.sh(f"install -D /dev/null {part}; truncate -s 5M {part}")
     work.apply(work.playbook("- copy: {src: big, dest: /opt/app/big}")).expect(0)
     assert work.sh("sha256sum < /opt/app/big").split()[0] in part
+
+
+def test_only_what_differs_is_sent_also_for_a_file_that_is_validated_first(work):
+    board, content = work.lab.board(work.lab.hosts[0]), os.urandom(SIZE)
+    playbook = work.playbook("- copy: {src: big, dest: /opt/app/big, validate: test -s %s}")
+    for version in (content, content[:1000] + b"more" + content[1000:]):
+        (work.folder / "big").write_bytes(version)
+        start = board.bytes_received()
+        work.apply(playbook).expect(0)
+    assert board.bytes_received() - start < SIZE / 20
+    assert work.sh("sha256sum < /opt/app/big").split()[0] == hashlib.sha256(version).hexdigest()

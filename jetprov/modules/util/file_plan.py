@@ -137,7 +137,7 @@ class Placement:
         after = {"state": "directory", **_shown(attributes, vars(attributes))}
         self._add(MakeFolder(path, attributes, self._user), Restore(path), {"state": "absent"}, after)
 
-    def file(self, path: str, content: Content, attributes: Attributes) -> None:
+    def file(self, path: str, content: Content, attributes: Attributes, basis: str | None = None) -> None:
         found = self._seen[path]
         attributes = settled(attributes, found, is_folder=False)
         if found and found.kind in ("directory", "special"):
@@ -158,7 +158,8 @@ class Placement:
         else:
             after |= _shown(attributes, vars(attributes))
         inherited = tuple(key for key in kept if key != "mode")
-        self._add(Write(path, content, attributes, self._user, inherited), Restore(path), before, after)
+        write = Write(path, content, attributes, self._user, inherited, basis=basis)
+        self._add(write, Restore(path), before, after)
 
     def attributes(self, path: str, wanted: Attributes) -> None:
         found = self._seen[path]

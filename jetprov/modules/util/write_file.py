@@ -128,7 +128,7 @@ def _validated(write: Write, command: str | None, situation: Situation) -> tuple
     label = f"the new {write.path} is not valid: {argv[0]}"
     check = Run(argv, situation.timeout or SLOW_SECONDS, environment=situation.environment, label=label)
     accepted = replace(write, content=replace(write.content, source=OnBoard(trial)))
-    return [replace(write, path=trial), check], [accepted, Remove(trial)]
+    return [replace(write, path=trial, basis=write.path), check], [accepted, Remove(trial)]
 
 
 def _with_backup(change: Change, to: Destination) -> Change:

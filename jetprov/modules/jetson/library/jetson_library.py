@@ -235,7 +235,8 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
             if name in build.links:
                 placement.link(path, build.links[name])
             else:
-                placement.file(path, build.files[name], PROGRAM_FILE)
+                basis = self._current and f"{self._current}/{_lasting_name(build, name)}"
+                placement.file(path, build.files[name], PROGRAM_FILE, basis)
         if self._current:
             if placement.steps:
                 # The links that carry each library's soname must be there before the switch.
@@ -248,3 +249,8 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
             placement.folder(posixpath.dirname(path), PUBLIC_FOLDER)
             placement.link(path, searched)
         return placement
+
+
+def _lasting_name(build: Build, name: str) -> str:
+    """A file's name may hold its version. The release before is likelier to have the shortest link to it."""
+    return min([name, *(link for link in build.links if name.startswith(f"{link}."))], key=len)
