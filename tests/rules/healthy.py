@@ -23,6 +23,8 @@ from jetprov.jetson.power_conf import parse_conf
 from jetprov.jetson.thermal import Thermal
 from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules._readings import Readings
+from jetprov.rules.gpu.desktop_driver import desktop_packages
+from jetprov.rules.gpu.torch_without_cuda import torches_without_cuda
 from jetprov.rules.util import gpu_topics, topics
 from jetprov.tensorrt.plan_header import Header
 
@@ -94,6 +96,8 @@ HEALTHY = {
     topics.bsp: BSP,
     topics.firmware: Firmware("35.4.1", 1, "B", "B"),
     topics.broken_packages: [],
+    desktop_packages: [],
+    torches_without_cuda: [],
     topics.boot_problems: [],
     topics.service_problems: [],
     topics.upgrade: Transaction({"curl": "2"}, [], {"curl": "1"}),

@@ -123,6 +123,8 @@ CASES = {
     "clock-skew": ({topics.seconds_ahead: -3 * 86400.0}, "behind the controller's by 3 days", SOUND),
     "clocks-not-locked": ({topics.clocks: replace(CLOCKS, memory=Clock(1, 2, False))}, "EMC", SOUND),
     "clocks-not-persistent": ({topics.clock_lockers: []}, "next reboot", SOUND),
+    "desktop-driver": ({healthy.desktop_packages: ["libnvidia-gl-535"]}, "libnvidia-gl-535", SOUND),
+    "torch-without-cuda": ({healthy.torches_without_cuda: ["/opt/a/torch"]}, "cannot use the GPU", SOUND),
     "developer-preview": (jetson(l4t="36.2.0"), "36.3.0", jetson(l4t="41.1.0")),
     "dla-unusable": ({gpu_topics.tensorrt_view: TensorrtView(dla_cores=0)}, "8.5.2 sees 0", SOUND),
     "dpkg-unfinished": ({topics.broken_packages: ["nvidia-l4t-bootloader"]}, "nvidia-l4t-bootloader", SOUND),

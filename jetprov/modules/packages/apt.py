@@ -12,8 +12,9 @@ from jetprov.jetson import apt, apt_guard, packages, version_change
 from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.packages import Package
 from jetprov.modules.build_context import BuildContext
-from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
+from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
 from jetprov.modules.packages._apt_arguments import AptArguments
+from jetprov.modules.packages._declared import declared_versions
 from jetprov.modules.util.apt_runner import (
     QUERY_SECONDS,
     await_dpkg,
@@ -79,6 +80,10 @@ class Apt(Module[AptArguments, _State]):
     aliases = ("package",)
     Arguments = AptArguments
 
+    def __init__(self, arguments: AptArguments, sources: Sources) -> None:
+        super().__init__(arguments, sources)
+        self._sources = sources
+
     @property
     def _deb(self) -> str:
         deb = self.arguments.deb or ""
@@ -121,7 +126,12 @@ class Apt(Module[AptArguments, _State]):
         # Where a pin is what leaves apt without a plan, the plan without pins names the packages.
         attempt = outcome if outcome.ok else board.get(simulation([*_WITHOUT_PINS, *words]))
         planned = apt.parse_simulation(attempt.stdout) if attempt.ok else _NOTHING
-        if refusal := apt_guard.refusal(planned, pin_files.files(), packages.release_of(installed)):
+        release = packages.release_of(installed)
+        refusal = apt_guard.refusal(planned, pin_files.files(), release)
+        if planned.touched and release and not refusal:
+            refusal = apt_guard.against_declaration(planned, declared_versions(self._sources), release)
+            refusal = refusal or apt_guard.desktop_driver(planned, list(map(_name_of, specs)))
+        if refusal:
             raise refusal
         if not outcome.ok:
             return _State(words, trouble=_trouble(outcome))

@@ -12,8 +12,9 @@ from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.facts.packages import PackageSurvey, PinSurvey
 from jetprov.findings import Finding
 from jetprov.jetson import apt, apt_guard, apt_sources, packages, pins
-from jetprov.modules.contract import Change, Module, Situation
+from jetprov.modules.contract import Change, Module, Situation, Sources
 from jetprov.modules.packages._apt_keyrings import KeyringSurvey, offered, on_keyserver
+from jetprov.modules.packages._declared import declared_versions
 from jetprov.modules.util.apt_runner import LockArguments, update_lists
 from jetprov.modules.util.board_http import WebSurvey
 from jetprov.modules.util.config_file import FolderSurvey, Line, Name, SettingsFile, SettingsSurvey, together
@@ -83,6 +84,10 @@ class AptRepository(Module[RepositoryArguments, _State]):
     name = "apt_repository"
     Arguments = RepositoryArguments
 
+    def __init__(self, arguments: RepositoryArguments, sources: Sources) -> None:
+        super().__init__(arguments, sources)
+        self._sources = sources
+
     def observe(self, board: Reader, situation: Situation) -> _State:
         wanted, ppa = self.arguments, _PPA.fullmatch(self.arguments.repo)
         lists = FolderSurvey(board, "/etc/apt/sources.list", f"{_FOLDER}/*.list")
@@ -151,7 +156,7 @@ class AptRepository(Module[RepositoryArguments, _State]):
 
     def _guard(self, state: _State) -> list[Finding]:
         other = apt_guard.other_release(apt.parse_sources(state.line), state.release)
-        if other and state.pinned:
+        if other and (state.pinned or declared_versions(self._sources).l4t not in (None, pins.UNPINNED)):
             raise JetprovError(
                 f"this would add NVIDIA's packages of {other} to a board that is pinned to {state.release}",
                 "Pins move through jetson_l4t and jetson_packages, with jetson_bsp_upgrade: true.",

@@ -17,7 +17,10 @@ class BspUnpinned(Rule):
 
     name = "bsp-unpinned"
     severity = "warning"
-    remedy = "Set jetson_l4t to the release that the board has, and apply. That needs no reboot."
+    remedy = (
+        "Set jetson_l4t to the release that the board has, remove any jetson_bsp_pin: false, and apply with "
+        "no playbook. That needs no reboot."
+    )
     needs = (topics.bsp,)
 
     def judge(self, board: Readings) -> Iterator[Finding]:

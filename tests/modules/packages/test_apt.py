@@ -193,3 +193,17 @@ def test_a_source_in_a_deb822_file_is_seen_and_removed(work):
     assert ("/srv/own" in in_force, "/srv/other" in in_force) == (True, False)
     work.run("rollback").expect(0)
     assert work.sh(f"cat {path}") == stanza
+
+
+def test_a_declared_version_guards_a_board_that_is_not_pinned(work):
+    work.sh("rm -f /etc/apt/preferences.d/jetprov-*; apt-mark unhold $(apt-mark showhold); apt-get update")
+    work.declare(jetson_l4t="36.4.3")
+    play = work.playbook("""
+        - {apt: {upgrade: dist}, ignore_errors: true}
+        - apt_repository: {repo: "deb https://repo.invalid/jetson/t234 r36.5 main", update_cache: false}
+        """)
+    upgrade, source = work.apply(play).expect(1).host["tasks"]
+    work.declare()
+    assert "whose versions are declared: nvidia-l4t-" in upgrade["message"]
+    assert "NVIDIA's packages of r36.5" in source["message"]
+    assert version(work, None, "nvidia-l4t-core").startswith("36.4.3")
