@@ -23,6 +23,14 @@ from jetprov.errors import JetprovError
 ELF_MAGIC = b"\x7fELF"
 _LARGEST_TABLES = 4 << 20
 _MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64", "EM_ARM": "armv7l", "EM_386": "i686"}
+# The CUDA runtime has no version string. Its own error text shows it, and a name that came with a major
+# version shows that it is at least that version.
+_RUNTIME = b"CUDA driver version is insufficient for CUDA runtime version\0"
+_RUNTIME_MAJORS = {
+    13: b"cuDeviceGetHostAtomicCapabilities\0",
+    12: b"cudaErrorCdpVersionMismatch\0",
+    11: b"cudaErrorUnsupportedPtxVersion\0",
+}
 # pyelftools trusts the offsets that it reads, so a corrupt file surfaces as any of these.
 _SYMPTOMS = (
     *(ELFError, ConstructError, struct.error),
@@ -37,6 +45,8 @@ class GpuCode:
     containers: Sequence[Container] = ()
     # Offsets of the containers that hold no code: nvcc's link step adds one, for the link flags' GPUs.
     stubs: frozenset[int] = frozenset()
+    # The major version of a CUDA runtime that is part of the file, as nvcc links it by default.
+    runtime: int | None = None
 
 
 @dataclass(frozen=True)
@@ -125,7 +135,18 @@ class Binary:
                 start = base + section["sh_offset"]
                 end = start + section["sh_size"]
                 containers += fatbin.walk(self._data, start, end, section.name == fatbin.RELOCATABLE)
-        return GpuCode(containers, frozenset(one.offset for one in containers if not self._holds_code(one)))
+        stubs = frozenset(one.offset for one in containers if not self._holds_code(one))
+        return GpuCode(containers, stubs, self._runtime(elf, base))
+
+    def _runtime(self, elf: ELFFile, base: int) -> int | None:
+        constants = next((one for one in elf.iter_sections("SHT_PROGBITS") if one.name == ".rodata"), None)
+        start = base + constants["sh_offset"] if constants else 0
+        end = start + constants["sh_size"] if constants else 0
+        if self._data.find(_RUNTIME, start, end) < 0:
+            return None
+        return next(
+            (major for major, name in _RUNTIME_MAJORS.items() if self._data.find(name, start, end) >= 0), None
+        )
 
     def _holds_code(self, container: Container) -> bool:
         # A file of tables alone may be built for nvcc's default GPU, as cuRAND's is.

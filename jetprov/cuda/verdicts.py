@@ -7,7 +7,7 @@ from typing import Literal
 
 from jetprov.cuda.binaries import GpuCode, count_images
 from jetprov.cuda.fatbin import CUBIN, PTX, Container, Entry
-from jetprov.cuda.targets import Target, first_driver_for
+from jetprov.cuda.targets import Target, dotted, first_driver_for
 from jetprov.findings import Finding
 
 # `other_gpu` is a container that cannot run, in a library that meant it for another GPU.
@@ -26,7 +26,15 @@ class Judgement:
         return Counter(fate for _, fate in self.fates)
 
     @property
+    def newer_runtime(self) -> int | None:
+        """A runtime starts on any driver of its own major version, and on no older one."""
+        newest = max((one.runtime or 0 for one in self.code), default=0)
+        return newest if self.target.cuda and newest > self.target.cuda[0] else None
+
+    @property
     def verdict(self) -> Verdict:
+        if self.newer_runtime:
+            return "cannot_run"
         found = {fate for _, fate in self.fates if fate != "other_gpu"}
         if found == {"unknown", "cannot_run"}:
             return "unknown"
@@ -39,6 +47,11 @@ class Judgement:
     def findings(self, name: str) -> Iterator[Finding]:
         target, counts = self.target, self.counts
         rebuild = target.build_settings
+        if self.newer_runtime and target.cuda:
+            message = f"{name} cannot run on {target}: it contains the runtime of CUDA {self.newer_runtime}"
+            remedy = f"Build it with the CUDA {dotted(target.cuda)} toolkit. {rebuild}"
+            yield Finding("gpu-code-cannot-run", "error", f"{message}, which needs a newer driver", remedy)
+            return
         if counts["cannot_run"]:
             message = f"{name} cannot run on {target}{self._share('cannot_run')}: {self._obstacle()}"
             # A few containers of usable PTX do not make a library for other GPUs run.

@@ -44,7 +44,8 @@ def best_fit(board: Reader, builds: Sequence[Build], around: Surroundings, allow
     needs = [_needs(build, around) for build in builds]
     asked = [[(library, folders) for _, library, folders in own] for own in needs]
     replies = [board.ask(Call("files.providers", [own, around.replaced], "list libraries")) for own in asked]
-    has_gpu_code = any(one.containers for build in builds for code in build.gpu_code.values() for one in code)
+    every = [one for build in builds for code in build.gpu_code.values() for one in code]
+    has_gpu_code = any(one.containers or one.runtime for one in every)
     target = ask_target(board, around.jetson, around.library_path) if has_gpu_code else None
     fits, refusals = [], []
     for build, own, reply in zip(builds, needs, replies, strict=True):
