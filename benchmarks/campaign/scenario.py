@@ -73,7 +73,9 @@ class Stage:
     def board(self):
         with self._project(2, {"jetson_clocks": True, **self.scenario.variables}) as project:
             with self._old_release.open("rb") as packed:
-                board_of(project).sh("base64 -d | tar -xP && systemctl enable --now camera", stdin=packed)
+                board_of(project).sh(
+                    "base64 -d | tar -xP && systemctl enable --now camera && sync -f /", stdin=packed
+                )
             yield project
 
     @contextmanager

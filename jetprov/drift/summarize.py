@@ -23,6 +23,11 @@ _WHY_IT_MATTERS = {
     "power_mode": "The mode sets the cores and the clock ceilings",
     "tensorrt": "An engine loads only under the TensorRT that built it",
     "serial": "This is another module",
+    "file:/etc/apt/apt.conf.d/20auto-upgrades": (
+        "On L4T 35, NVIDIA's nv-late-init.sh turns Unattended-Upgrade on in this file at every boot. "
+        "Turn it off in a file that sorts later, such as 99no-upgrades"
+    ),
+    "file:/etc/nv_boot_control.conf": "NVIDIA's boot scripts rewrite it for another module or boot disk",
 }
 
 

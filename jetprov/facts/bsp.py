@@ -5,13 +5,14 @@ from typing import TypeVar
 
 from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.facts.packages import PackageSurvey
-from jetprov.jetson import apt, boot, bsp, identity, packages
+from jetprov.jetson import apt, boot, bsp, firmware_packages, identity, packages
 from jetprov.jetson.bsp import Bsp
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Glob, Query, ReadText
 from jetprov.transport.link import Unreachable
 
 T = TypeVar("T")
+NVBOOTCTRL = "/usr/sbin/nvbootctrl"
 
 _HASH_BOOT_FILES = rf"""
 [ -r {boot.EXTLINUX} ] || exit 0
@@ -21,6 +22,14 @@ while read -r path; do
 done
 """
 _PACKAGED_BOOT_FILES = "grep -hs '  boot/' /var/lib/dpkg/info/*nvidia-l4t-*.md5sums; exit 0"
+# Only the exact versions among the dependencies, which keeps the answer short.
+_TIES = r"""
+dpkg-query -W -f='${Package} ${Depends}, ${Pre-Depends}\n' 'nvidia-l4t-*' 2>/dev/null | awk '{
+    ties = ""
+    for (i = 3; i <= NF; i++) if ($i == "(=") ties = ties $(i - 1) " (=), "
+    if (ties) printf "Package: %s\nDepends: %s\n\n", $1, ties
+}'
+"""
 
 
 class BspSurvey:
@@ -37,7 +46,8 @@ class BspSurvey:
         self._extlinux = reader.ask(ReadText(boot.EXTLINUX))
         self._hashes = reader.ask(Query(["sh", "-c", _HASH_BOOT_FILES]))
         self._packaged = reader.ask(Query(["sh", "-c", _PACKAGED_BOOT_FILES]))
-        self._slots = reader.ask(Query(["/usr/sbin/nvbootctrl", "dump-slots-info"], timeout=30))
+        self._ties = reader.ask(Query(["sh", "-c", _TIES]))
+        self._slots = reader.ask(Query([NVBOOTCTRL, "dump-slots-info"], timeout=30))
         self._capsules = reader.ask(Glob("/boot/efi/EFI/UpdateCapsule/*"))
         self._sources = reader.ask(ReadText(bsp.SOURCE_LIST))
         self._flag = reader.ask(Glob(bsp.IMAGE_BUILD_FLAG))
@@ -55,7 +65,7 @@ class BspSurvey:
                 return None
 
         running = self._kernel.value.answer("uname").strip()
-        hashes = read(_parse_sums, lambda: self._hashes.value.answer("md5sum"))
+        hashes = read(parse_sums, lambda: self._hashes.value.answer("md5sum"))
         return Bsp(
             installed=self._packages.installed(),
             running_kernel=running,
@@ -65,7 +75,8 @@ class BspSurvey:
             board_name=identity.flashed_board_name(self._boot_control.value or ""),
             entry=None if hashes is None else read(boot.parse_extlinux, lambda: self._extlinux.value),
             boot_files=hashes or {},
-            packaged_files=read(_parse_sums, lambda: self._packaged.value.answer("grep")) or {},
+            packaged_files=read(parse_sums, lambda: self._packaged.value.answer("grep")) or {},
+            ties=read(firmware_packages.parse_depends, lambda: self._ties.value.answer("dpkg-query")) or {},
             firmware=read(boot.parse_slots, self._slots_text),
             capsule_staged=bool(self._capsules.value),
             sources=read(apt.parse_sources, lambda: self._sources.value),
@@ -81,7 +92,7 @@ class BspSurvey:
         )
 
 
-def _parse_sums(listing: str) -> dict[str, str]:
+def parse_sums(listing: str) -> dict[str, str]:
     """By absolute path, which dpkg writes without its first slash."""
     rows = [line.partition("  ") for line in listing.splitlines()]
     if any(len(digest) != 32 for digest, _, _ in rows):

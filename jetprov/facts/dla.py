@@ -55,11 +55,15 @@ class ActivitySurvey:
     def active_ms(self) -> dict[int, int]:
         """How long each core has been powered since boot. A core whose counter says nothing is left out."""
         text = self._counters.value.answer("reading the DLA's activity")
-        rows = [re.fullmatch(r"(\d) (\d{1,18})", line) for line in text.splitlines()]
+        rows = [re.fullmatch(r"(\d) (-?\d{1,18})", line) for line in text.splitlines()]
         if not all(rows):
             raise UnreadableOutput("the DLA's runtime_active_time", text)
         return {int(row[1]): int(row[2]) for row in rows if row}
 
     def since(self, earlier: "ActivitySurvey") -> dict[int, int]:
         before = earlier.active_ms()
-        return {core: count - before[core] for core, count in self.active_ms().items() if core in before}
+        after = {core: count for core, count in self.active_ms().items() if core in before}
+        # Kernel 4.9 prints 32 bits with a sign, so its count turns negative after 25 days of powered time.
+        return {
+            core: count - before[core] + 2**32 * (count < 0 <= before[core]) for core, count in after.items()
+        }

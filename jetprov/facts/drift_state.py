@@ -102,6 +102,14 @@ TEXT_FILES = {
 _TEXTS = {**TEXT_FILES, "serial": "/sys/firmware/devicetree/base/serial-number"}
 _DIGEST_LINE = "\n# With its secrets, this text has the digest "
 _FACTS = ("module", "l4t", "kernel", "cuda", "cudnn", "tensorrt", "deepstream", "power_mode")
+# NVIDIA's boot scripts are of type `simple`, so they count as running for the first moments of a boot.
+_END_BY_THEMSELVES = (
+    "nv-late-init",
+    "nvzramconfig",
+    "nv_update_verifier",
+    "nv-l4t-bootloader-config",
+    "l4t-rootfs-validation-config",
+)
 _FAN = re.compile(r"(?:fmode|FAN_PROFILE):(?!fanNull)(\S+)")
 _SUM = re.compile(r"\\?([0-9a-f]{12})[0-9a-f]{20}  (/.*)")
 _WANTED = re.compile(rf"{_UNITS}/[^/]+\.(?:wants|requires)/([^/]+)")
@@ -271,6 +279,7 @@ def _live(rows: list[str]) -> dict[str, str]:
         elif unit:
             if unit.get("Type") != "oneshot":
                 running = unit["ActiveState"] in ("active", "activating", "reloading")
+                running &= unit["Id"].removesuffix(".service") not in _END_BY_THEMSELVES
                 values[f"running:{unit['Id']}"] = "running" if running else "not running"
             unit = {}
     return values

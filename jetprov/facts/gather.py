@@ -159,6 +159,10 @@ class _Survey:
             self._findings.append(
                 Finding("power-mode-not-live", "warning", message, "Set jetson_power_mode and apply.")
             )
+        if state.stray_conf:
+            message = f"nvpmodel has recorded {state.stray_conf} as its conf, and the board does not run that"
+            remedy = "Apply with jetson_power_mode, or run 'sudo nvpmodel -f /etc/nvpmodel.conf'."
+            self._findings.append(Finding("power-conf-stray", "warning", message, remedy))
         return state.live_name
 
     def _clocks_locked(self) -> bool | None:

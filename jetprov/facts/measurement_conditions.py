@@ -27,6 +27,6 @@ def power_conditions(reader: Reader) -> dict[str, object]:
         return found | {"unread": error.message}
     return found | {
         "clocks_locked": clocks.locked,
-        "gpu_max_mhz": next(iter(clocks.gpus.values())).ceiling // 1_000_000,
+        "gpu_max_mhz": next((gpu.ceiling // 1_000_000 for gpu in clocks.gpus.values()), None),
         "cpu_max_mhz": max(clock.ceiling for clock in clocks.cpus.values()) // 1000,
     }

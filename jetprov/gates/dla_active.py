@@ -1,6 +1,6 @@
 """The `dla_active` gate: does the engine really run on the DLA core that it is given?"""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Literal
 
 from pydantic import Field
@@ -16,6 +16,9 @@ from jetprov.tensorrt.timings import timed_seconds
 
 # A core stays powered between inferences, so one that works is active for the whole run.
 _LEAST_ACTIVE_PERCENT = 80
+# A mere query powers a core for half a second too. Where no list of layers shows that the engine has work for
+# the DLA, the run must be so long that a few of those cannot pass for it.
+_SECONDS_WITHOUT_LAYERS = 3
 
 
 class DlaActiveArguments(EngineArguments):
@@ -48,9 +51,16 @@ class DlaActive(BenchGate[DlaActiveArguments]):
         wanted = self.arguments
         trtexec = Trtexec(bench, Subject(wanted.engine, wanted.core, None, tuple(wanted.plugins)))
         run = trtexec.run(SUSTAINED).require_success()
+        layers = parse_listing(run.outcome.output)
+        if layers is None and run.dla_active_ms.get(wanted.core):
+            # TensorRT 6 goes by the count alone.
+            rate = SUSTAINED.iterations / max(timed_seconds(run.outcome.output), 0.01)
+            longer = replace(
+                SUSTAINED, iterations=int(rate * _SECONDS_WITHOUT_LAYERS) + 1, seconds=_SECONDS_WITHOUT_LAYERS
+            )
+            run = trtexec.run(longer).require_success()
         run_ms = max(timed_seconds(run.outcome.output) * 1000, 1)
         active = {core: min(round(100 * ms / run_ms), 100) for core, ms in run.dla_active_ms.items()}
-        layers = parse_listing(run.outcome.output)
         profiled = None if wanted.nsys == "never" else profile(bench, trtexec)
         bench.note({"active_percent": {str(core): percent for core, percent in active.items()}})
         bench.note({"loadables": layers.loadables, "gpu_layers": list(layers.on_gpu)} if layers else {})

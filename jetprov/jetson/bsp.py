@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 from jetprov.findings import Finding
-from jetprov.jetson import packages, pins
+from jetprov.jetson import firmware_packages, packages, pins
 from jetprov.jetson.apt import Source
 from jetprov.jetson.boot import BootEntry, Firmware, missing_files
 from jetprov.jetson.packages import Package
@@ -16,7 +16,14 @@ SOURCE_LIST = "/etc/apt/sources.list.d/nvidia-l4t-apt-source.list"
 IMAGE_BUILD_FLAG = "/opt/nvidia/l4t-packages/.nv-l4t-disable-boot-fw-update-in-preinstall"
 
 _STOCK_KERNELS = ("/boot/Image", "/boot/Image.real-time")
-_NVIDIA_BOARD_NAME = re.compile(r"jetson-|p\d{4}")
+# The flash configurations of NVIDIA's releases. Vendors' names can begin with `jetson-` too.
+_NVIDIA_BOARD_NAME = re.compile(
+    r"(jetson-(nano|tx1|tx2i?|xavier(-nx)?|agx-(xavier|orin|thor)|orin-nano)|clara-agx-xavier|igx-(orin|thor)|[pe]\d{4})"
+    r"([-+](devkit|emmc|qspi|sd|nvme|super|maxn|mxn|ind|industrial|noecc|safety|slvs|ec|dsi|hdmi|dp|ucm\d"
+    r"|as|tx2i?|nx|(jao-|nx-?|nano)?\d+gb|t\d000|[pe]?\d{4}|[a-c]\d\d?))*",
+    re.IGNORECASE,
+)
+_FLASHED_TREES = "/boot/dtb/"
 _STOCK_VERSION = re.compile(r".*-\d{14}")
 _STOCK_COMMENT = re.compile(r"# (R\d+ \(release\)|KERNEL_VARIANT)")
 # A stock kernel is built on about the day of its package's stamp; releases are months apart.
@@ -43,10 +50,28 @@ class Bsp:
     sources: Sequence[Source] | None = None
     image_build_flag: bool = False
     unreadable: Sequence[str] = ()
+    ties: firmware_packages.Depends = field(default_factory=dict)
 
     @property
     def release(self) -> str | None:
         return packages.release_of(self.installed)
+
+    def firmware_ahead_of(self, release: str) -> list[str]:
+        """The packages that stay at a later release, because the boot firmware cannot go back."""
+        later = {
+            name
+            for name in self.installed
+            if ordered(packages.release_of(self.installed, name) or "") > ordered(release)
+        }
+        return sorted(
+            later & firmware_packages.tied_to(later & firmware_packages.writers(release), self.ties)
+        )
+
+    def shipped(self, path: str) -> str | None:
+        """The MD5 of the stock file. Flashing and upgrades copy the stock tree from /boot to /boot/dtb."""
+        if path.startswith(_FLASHED_TREES):
+            path = "/boot/" + path.removeprefix(_FLASHED_TREES).removeprefix("kernel_")
+        return self.packaged_files.get(path)
 
     @property
     def replaced_boot_files(self) -> list[str]:
@@ -55,7 +80,7 @@ class Bsp:
         return [
             path
             for path, found in self.boot_files.items()
-            if path in paths and self.packaged_files.get(path, found) != found
+            if path in paths and self.shipped(path) not in (None, found)
         ]
 
     @property
@@ -66,16 +91,18 @@ class Bsp:
             for package in packages.matching(self.installed, packages.KERNEL)
             if not (package.name.startswith("nvidia-") and _STOCK_VERSION.fullmatch(package.version))
         ]
-        if self.board_name and not _NVIDIA_BOARD_NAME.match(self.board_name):
+        if self.board_name and not _NVIDIA_BOARD_NAME.fullmatch(self.board_name):
             signs.insert(0, f"it was flashed as {self.board_name}")
         if self.entry and self.entry.kernel not in _STOCK_KERNELS:
             signs.append(f"it boots {self.entry.kernel}")
         tree = self.entry.device_tree if self.entry else None
+        # Where no package has any tree, the one that flashing left cannot be judged.
+        can_judge = any(path.endswith(".dtb") for path in self.packaged_files)
         if (
             tree
             and tree in self.boot_files
-            and not tree.startswith("/boot/dtb/kernel_")
-            and tree not in self.packaged_files
+            and not self.shipped(tree)
+            and (can_judge or not tree.startswith(_FLASHED_TREES))
         ):
             signs.append(f"its device tree is {tree}")
         signs += [f"{path} is not the file that its package shipped" for path in self.replaced_boot_files]
@@ -104,7 +131,7 @@ def disagreements(bsp: Bsp, exceptions: Collection[str] = ()) -> list[Finding]:
 
 
 def _of_packages(bsp: Bsp, release: str, exceptions: Collection[str]) -> Iterator[Finding]:
-    if strays := pins.strays_of(release, bsp.installed, exceptions):
+    if strays := pins.strays_of(release, bsp.installed, {*exceptions, *bsp.firmware_ahead_of(release)}):
         listed = ", ".join(f"{package.name} {package.version}" for package in strays)
         remedy = "If that is meant, name them in jetson_packages."
         yield Finding("mixed-bsp", "warning", f"some packages are not from L4T {release}: {listed}", remedy)

@@ -8,12 +8,17 @@ from dataclasses import dataclass
 from jetprov.errors import UnreadableOutput
 
 PROGRAM = "/usr/sbin/nvpmodel"
+USUAL_CONF = "/etc/nvpmodel.conf"
+STATE = "/var/lib/nvpmodel"
+# On r32, where nvpmodel keeps the fan's profile.
+FAN_PROFILE = "/sys/bus/platform/devices/pwm-fan/fan_profile"
+NONE_SAVED = "no power mode has been saved"
 REBOOT_PROMPT = "DO YOU WANT TO REBOOT NOW?"
 
 _MODE = re.compile(r"NV Power Mode: *(\S.*?)[ \r]*\n *(\d+) *\r?$", re.MULTILINE)
 _FAN = re.compile(r"NV Fan Mode: *(\S+)")
 _NO_MODE = ("power mode is not set", "/var/lib/nvpmodel/conf_file_path")
-_CONF_FILE = re.compile(r"^NVPM VERB: Config file: (\S+)", re.MULTILINE)
+_CONF_FILE = re.compile(r"^NVPM VERB: Config file: (.*\S)", re.MULTILINE)
 _SETTING = re.compile(r"NVPM VERB: PARAM (\S+): ARG (\S+): PATH (.+): REAL_VAL: ?(.*?) CONF_VAL: (\S+)\s*")
 _CPU = re.compile(r"/cpu(\d+)/")
 # -1 in the conf is shown as the largest integer, of 32 bits on r32 and of 64 later.
@@ -79,6 +84,11 @@ def parse_query(output: str) -> SavedMode | None:
     return SavedMode(
         int(mode[2]), mode[1], conf_file[1] if conf_file else None, settings, fan[1] if fan else None
     )
+
+
+def refused_conf(output: str) -> str | None:
+    match = re.search(r"^NVPM ERROR: Failed to parse (.+)", output, re.MULTILINE)
+    return match[1] if match else None
 
 
 def parse_frequency_table(text: str) -> list[int]:

@@ -11,8 +11,8 @@ _FASTEST_GPU_WITHOUT_SUPER = 624_750_000
 
 
 def about_live_mode(name: str | None, clocks: Clocks) -> Iterator[Finding]:
-    ceiling = max(gpu.ceiling for gpu in clocks.gpus.values())
-    if name == "MAXN_SUPER" and ceiling <= _FASTEST_GPU_WITHOUT_SUPER:
+    ceiling = max((gpu.ceiling for gpu in clocks.gpus.values()), default=0)
+    if name == "MAXN_SUPER" and 0 < ceiling <= _FASTEST_GPU_WITHOUT_SUPER:
         yield Finding(
             "super-in-name-only",
             "warning",

@@ -34,6 +34,8 @@ class PowerMode:
 class PowerConf:
     modes: Mapping[int, PowerMode]
     default: int
+    # On r32, and only for modules whose fan nvpmodel controls.
+    default_fan: str | None = None
 
     @property
     def cores(self) -> list[int]:
@@ -52,10 +54,12 @@ class PowerConf:
         raise JetprovError(f"{owner} has no power mode '{wanted}'", f"Its modes are: {known}.")
 
 
-def parse_conf(text: str) -> PowerConf:
+def parse_conf(text: str, *, strict: bool = False) -> PowerConf:
+    """`strict` refuses a setting that no PARAM section defines, on which nvpmodel crashes."""
     modes: dict[int, PowerMode] = {}
-    default = None
-    section = None
+    default = default_fan = section = None
+    defined: set[tuple[str, str]] = set()
+    fields: dict[str, str] = {}
     settings: dict[tuple[str, str], str] = {}
     for number, raw in enumerate(text.splitlines(), 1):
         line = raw.partition("#")[0].strip()
@@ -68,13 +72,19 @@ def parse_conf(text: str) -> PowerConf:
                     modes[int(fields["ID"])] = PowerMode(int(fields["ID"]), fields["NAME"], settings)
                 elif section == "PM_CONFIG":
                     default = int(fields["DEFAULT"])
+                elif section == "FAN_CONFIG":
+                    default_fan = fields["DEFAULT"]
             elif line and (section is None or line.startswith("<")):
                 raise ValueError(line)
+            elif line and section == "PARAM":
+                defined.add((fields["NAME"], line.split()[0].removesuffix("_KNEXT")))
             elif line and section == "POWER_MODEL":
                 parameter, argument, value = line.split()
+                if strict and (parameter, argument) not in defined:
+                    raise UnreadableConf("a setting that no PARAM section above it defines", raw, number)
                 settings[parameter, argument] = value
         except (KeyError, ValueError):
             raise UnreadableConf("a line of nvpmodel.conf", raw, number) from None
     if default is None or default not in modes:
         raise UnreadableConf("nvpmodel.conf, which needs a PM_CONFIG whose DEFAULT is one of its modes", text)
-    return PowerConf(modes, default)
+    return PowerConf(modes, default, default_fan)

@@ -100,6 +100,14 @@ def obstacle(wish: Wish, bsp: Bsp, broken: Sequence[str], vendor_allowed: bool) 
     return None
 
 
+def two_root_file_systems() -> JetprovError:
+    return JetprovError(
+        "this board has root file system A/B: packages change the slot that runs now, "
+        "and their firmware would then boot the other slot",
+        "Use NVIDIA's image-based update, which writes the other slot, or reflash the board.",
+    )
+
+
 def unhealthy(broken: Sequence[str]) -> JetprovError:
     return JetprovError(
         f"dpkg left an installation half done: {', '.join(broken)}", "Run 'dpkg --configure -a' on the board."

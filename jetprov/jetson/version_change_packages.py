@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from jetprov.errors import JetprovError
-from jetprov.jetson import packages, pins
+from jetprov.jetson import firmware_packages, packages, pins
 from jetprov.jetson.apt import Offers, Size, Transaction
 from jetprov.jetson.packages import COMPONENTS, Package
 from jetprov.jetson.version_change import Wish
@@ -130,7 +130,9 @@ def check(
             f"the move would also replace or remove {', '.join(sorted(beyond))}",
             "Declare versions of them that suit the move in jetson_packages, or remove them first.",
         )
-    for name in set(packages.FIRMWARE) & planned.install.keys() & installed.keys():
+    for name in (
+        firmware_packages.writers(packages.release_of(installed)) & planned.install.keys() & installed.keys()
+    ):
         if dpkg_order(planned.install[name]) < dpkg_order(installed[name].version):
             message = f"the move would downgrade {name}, and boot firmware cannot go back"
             raise JetprovError(message, "Reflash the board instead.")
@@ -166,10 +168,15 @@ def check_other_pins(
             )
 
 
-def way_back(planned: Transaction) -> Transaction:
-    """The reverse, with the boot firmware left alone."""
-    install = {name: old for name, old in planned.replaced.items() if name not in packages.FIRMWARE}
-    return Transaction(install, planned.new, planned.install)
+def way_back(
+    planned: Transaction, depends: firmware_packages.Depends | None = None, release: str | None = None
+) -> Transaction:
+    """The reverse, with the boot firmware left alone. `depends` is of the packages that the move installs."""
+    depends = depends or {}
+    staying = firmware_packages.tied_to(firmware_packages.writers(release) & planned.install.keys(), depends)
+    needed = {other for name in staying for other in depends.get(name, ())}
+    install = {name: old for name, old in planned.replaced.items() if name not in staying}
+    return Transaction(install, [name for name in planned.new if name not in needed], planned.install)
 
 
 def space_for(planned: Transaction, back: Transaction | None, sizes: Mapping[tuple[str, str], Size]) -> int:

@@ -20,6 +20,7 @@ from jetprov.lab.host import SYSTEM_PATH, make_folder, write_file
 from jetprov.lab.onboard.state import IDENTITY, Identity
 from jetprov.lab.supervisor import BYTES_RECEIVED, CONTROL_SOCKET, STOPPED, Orders
 
+DISK_VARIABLE = "JETPROV_LAB_DISK"
 _BOOT_SECONDS = 120
 _DETACH = 'echo 0 > "$0/cgroup.procs" && exec setsid --fork unshare --net --mount "$@"'
 
@@ -40,7 +41,10 @@ class Board:
         self, layers: Sequence[Path], listener: socket.socket, ports: dict[str, int], owner: int | None
     ) -> None:
         self.cgroup.mkdir(parents=True)
-        orders = Orders([str(layer) for layer in layers], str(self.cgroup), listener.fileno(), ports, owner)
+        on_ext4 = os.environ.get(DISK_VARIABLE) == "ext4"
+        orders = Orders(
+            [str(layer) for layer in layers], str(self.cgroup), listener.fileno(), ports, owner, on_ext4
+        )
         supervisor = [sys.executable, "-m", "jetprov.lab.supervisor", json.dumps(asdict(orders))]
         with (self.folder / "console.log").open("w") as console:
             subprocess.run(

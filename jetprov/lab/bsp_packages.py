@@ -4,11 +4,13 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 
+from jetprov.lab.boot_scripts import NVPMODEL_LINK, enable, late_init, link_if_absent, nvpower, unit
 from jetprov.lab.cuda_driver import driver_files
 from jetprov.lab.debs import COMMON, REPOSITORY, Deb, program
 from jetprov.lab.onboard import state
-from jetprov.lab.power_conf import power_conf
+from jetprov.lab.power_conf import FAN_CONF, power_conf
 from jetprov.lab.profiles import Module, Release, VendorKernel
 from jetprov.lab.sysfs import Sysfs
 
@@ -19,6 +21,21 @@ _UPGRADE_BUILT = "20220921103000"
 _SELECT_PRIMARY_KERNEL = f"""[ -n "$2" ] || exit 0
 cp {_EXTLINUX} {_EXTLINUX}.nv-update-extlinux-backup
 sed -i 's/^DEFAULT .*/DEFAULT primary/' {_EXTLINUX}"""
+
+# The first installation plays flashing. No package owns the copy. Two trees in the folder make no name.
+_COPY_STOCK_TREE = """[ -n "$2" ] || install -D -m 644 {stock} {flashed}
+cd /boot/dtb || exit 0
+tree=$(echo *.dtb)
+[ ! -f "/boot/${{tree#kernel_}}" ] || cp -f "/boot/${{tree#kernel_}}" "$tree\""""
+
+_REFUSE_UNIFIED_AB = """if /usr/sbin/nvbootctrl is-unified-enabled >/dev/null 2>&1; then
+    echo "This board has unified bootloader and rootfs A/B, and cannot be updated by packages."
+    exit 1
+fi"""
+
+_UPDATE_ENGINE = """#!/bin/sh
+[ "$1" = --verify ] || echo "$*" >>/var/log/nv_update_engine.log
+"""
 
 _CHECK_BOARD_NAME = """[ -n "$2" ] || exit 0
 spec=$(awk '$1 == "TNSPEC" {print $2}' /etc/nv_boot_control.conf)
@@ -44,6 +61,8 @@ class Bsp:
         self.libraries = f"usr/lib/aarch64-linux-gnu/{'nvidia' if self.major >= 36 else 'tegra'}"
         self.kernel_stamp = release.kernel_stamp or release.stamp
         self.kernel_version = f"{release.kernel}-tegra-{release.l4t}-{self.kernel_stamp}"
+        tree = f"{module.soc}-p{module.tnspec[:4]}.dtb"
+        self._stock_tree, self.flashed_tree = f"/boot/{tree}", f"/boot/dtb/kernel_{tree}"
 
     def packages(self) -> list[Deb]:
         """Core comes first: the others need it configured before they unpack."""
@@ -77,6 +96,11 @@ class Bsp:
     def _same(self, *names: str) -> list[str]:
         return [f"nvidia-l4t-{name} (= {self.version})" for name in names]
 
+    @property
+    def _firmware_needs(self) -> list[str]:
+        """Those of xusb-firmware. That the bootloader has the same is inferred from a vendor's repack."""
+        return self._same("tools") + self._in_series("nvidia-l4t-init")
+
     def _core(self) -> Deb:
         release = self.release
         board = "generic" if self.major >= 36 else "t210ref" if self.archive == "t210" else "t186ref"
@@ -92,7 +116,8 @@ class Bsp:
         files = {"/etc/nv_tegra_release": text, "/etc/ld.so.conf.d/nvidia-tegra.conf": f"/{self.libraries}\n"}
         # Naming a package that does not exist makes dpkg-query list it, with no version.
         gone = [f"nvidia-l4t-ccp-{board}"]
-        return replace(self._deb("core", files), relations={"Conflicts": gone, "Replaces": gone})
+        core = replace(self._deb("core", files), relations={"Conflicts": gone, "Replaces": gone})
+        return replace(core, preinst=_REFUSE_UNIFIED_AB) if self.major == 32 else core
 
     def _userspace(self) -> Iterator[Deb]:
         sources = "".join(
@@ -100,8 +125,9 @@ class Bsp:
             for archive in (COMMON, self.archive)
         )
         yield self._deb("apt-source", {"/etc/apt/sources.list.d/nvidia-l4t-apt-source.list": sources})
-        for name in ("3d-core", "camera", "configs", "firmware", "init", "multimedia"):
+        for name in ("3d-core", "camera", "configs", "firmware", "multimedia"):
             yield self._deb(name)
+        yield self._init()
         sm = self.module.gpu.sm
         driver = driver_files(f"/{self.libraries}", self.release.cuda, sm, self.release.stamp)
         yield self._deb("cuda", driver, self._same("3d-core") if self.major == 32 else [], "ldconfig")
@@ -109,7 +135,8 @@ class Bsp:
             upgrade = driver_files("/usr/local/cuda-11.8/compat", "11.8", sm, _UPGRADE_BUILT)
             yield Deb("cuda-compat-11-8", "11.8.0-1", files=upgrade, installed=False)
         yield self._deb("gstreamer", needs=self._same("camera", "cuda", "multimedia"))
-        yield self._deb("xusb-firmware", needs=self._same("tools") + self._in_series("nvidia-l4t-init"))
+        payload = f'[ -z "$2" ] || /usr/sbin/nv_update_engine --install xusb {self.release.l4t}'
+        yield self._deb("xusb-firmware", needs=self._firmware_needs, postinst=payload * (self.major == 32))
         yield replace(self._deb("jetson-multimedia-api"), archive=COMMON, installed=False)
         if self.major == 36:
             yield replace(self._deb("dla-compiler"), archive=COMMON)
@@ -125,35 +152,51 @@ class Bsp:
             "/usr/bin/tegrastats": program("tegrastats", major=self.major),
         }
         conf = f"/etc/nvpmodel/{self.module.conf}"
-        link_conf = f"[ -e /etc/nvpmodel.conf ] || ln -sf {conf} /etc/nvpmodel.conf"
-        apply_mode = "/usr/sbin/nvpmodel -f /etc/nvpmodel.conf"
+        needs = "nvpower.service" * (self.major > 32)
         files = {
             "/usr/sbin/nvpmodel": program("nvpmodel", major=self.major),
             conf: power_conf(Sysfs(self.module, self.major)),
-            "/etc/systemd/nvpmodel.sh": f"#!/bin/sh\nexec {apply_mode}\n",
-            **_oneshot("nvpmodel", "/etc/systemd/nvpmodel.sh", after="nv.service nvpower.service"),
+            "/etc/systemd/nvpmodel.sh": f"#!/bin/sh\nexec /usr/sbin/nvpmodel -f {NVPMODEL_LINK}\n",
+            **unit("nvpmodel", "/etc/systemd/nvpmodel.sh", After=needs, Requires=needs),
         }
-        postinst = (
-            f'mkdir -p /var/lib/nvpmodel\n{link_conf}\n[ -n "$2" ] || systemctl --quiet enable nvpmodel'
-        )
+        postinst = f"mkdir -p /var/lib/nvpmodel\n{link_if_absent(NVPMODEL_LINK, conf)}\n"
         if self.major == 32:
-            yield self._deb("tools", tools | files, postinst=postinst)
+            tools["/usr/sbin/nv_update_engine"] = _UPDATE_ENGINE
+            tools |= unit("nv_update_verifier", "/usr/sbin/nv_update_engine --verify", "simple")
+            yield self._deb(
+                "tools", tools | files, postinst=postinst + enable("nvpmodel", "nv_update_verifier")
+            )
             return
         yield self._deb("tools", tools)
-        files |= {"/etc/systemd/nvpower.sh": f"#!/bin/sh\n{link_conf}\n"}
-        files |= _oneshot("nvpower", "/etc/systemd/nvpower.sh")
-        yield self._deb("nvpmodel", files, self._same("core", "init"), f"{postinst} nvpower")
+        files |= nvpower(self.module, self.release, conf)
         yield self._deb(
-            "nvfancontrol",
-            _oneshot("nvfancontrol", "/bin/true", stays_active=True),
-            self._same("core", "init"),
-            '[ -n "$2" ] || systemctl --quiet enable nvfancontrol',
+            "nvpmodel", files, self._same("core", "init"), postinst + enable("nvpmodel", "nvpower")
         )
+        yield self._fan_daemon()
+
+    def _fan_daemon(self) -> Deb:
+        conf = f"/etc/nvpower/nvfancontrol/nvfancontrol_p{self.module.tnspec[:4]}.conf"
+        files = {
+            "/usr/sbin/nvfancontrol": (Path(__file__).with_name("onboard") / "nvfancontrol.sh").read_text(
+                "utf-8"
+            ),
+            conf: FAN_CONF,
+            **unit("nvfancontrol", "/usr/sbin/nvfancontrol", "simple", Before="nvpmodel.service"),
+        }
+        link = link_if_absent("/etc/nvfancontrol.conf", conf)
+        postinst = f"mkdir -p /var/lib/nvfancontrol\n{link}\n{enable('nvfancontrol')}"
+        return self._deb("nvfancontrol", files, self._same("core", "init"), postinst)
+
+    def _init(self) -> Deb:
+        units = unit("nv-l4t-bootloader-config", "/usr/sbin/nvbootctrl verify") if self.major > 32 else {}
+        units |= late_init() if self.major == 35 else {}
+        names = [Path(path).name for path in units if path.endswith(".service")]
+        return self._deb("init", units, postinst=enable(*names) if names else "")
 
     def _boot(self) -> Iterator[Deb]:
         stage_capsule = f'\nmkdir -p "$(dirname {state.CAPSULE})"\necho {self.release.l4t} > {state.CAPSULE}'
         bootloader = _CHECK_BOARD_NAME + (stage_capsule if self.major > 32 else "")
-        yield self._deb("bootloader", postinst=bootloader)
+        yield self._deb("bootloader", needs=self._firmware_needs, postinst=bootloader)
         yield self._deb("initrd", {"/boot/initrd": f"initrd {self.version}\n"})
         files = {
             "/boot/Image": self._kernel_image(self.kernel_stamp),
@@ -164,7 +207,10 @@ class Bsp:
             self._deb("kernel", files, dragged, _SELECT_PRIMARY_KERNEL), version=self.kernel_version
         )
         yield kernel
-        family = {"kernel-dtbs": 32, "kernel-headers": 32, "display-kernel": 35, "kernel-oot-modules": 36}
+        trees = {self._stock_tree: f"device tree {self.kernel_version}\n"}
+        copy = _COPY_STOCK_TREE.format(stock=self._stock_tree, flashed=self.flashed_tree)
+        yield replace(self._deb("kernel-dtbs", trees, [kernel.exactly], copy), version=self.kernel_version)
+        family = {"kernel-headers": 32, "display-kernel": 35, "kernel-oot-modules": 36}
         for name in (name for name, since in family.items() if self.major >= since):
             deb = self._deb(name, needs=[kernel.exactly])
             yield replace(deb, version=self.kernel_version, installed=name != "kernel-headers")
@@ -181,13 +227,3 @@ class Bsp:
             release=self._kernel_release, version=version, enqueue_ms=self.release.enqueue_ms
         )
         return json.dumps(image) + "\n"
-
-
-def _oneshot(name: str, command: str, after: str = "", stays_active: bool = False) -> dict[str, str]:
-    lines = [
-        *("[Unit]", f"Description={name} service", *([f"After={after}"] if after else []), ""),
-        *("[Service]", "Type=oneshot", *(["RemainAfterExit=yes"] if stays_active else [])),
-        *(f"ExecStart={command}", ""),
-        *("[Install]", "WantedBy=multi-user.target", ""),
-    ]
-    return {f"/etc/systemd/system/{name}.service": "\n".join(lines)}

@@ -26,6 +26,7 @@ class Deb:
     relations: dict[str, list[str]] = field(default_factory=dict)
     postinst: str = ""
     installed: bool = True
+    preinst: str = ""
 
     @property
     def exactly(self) -> str:
@@ -78,7 +79,7 @@ def publish(root: Path, debs_by_suite: Iterable[tuple[str, Deb]]) -> None:
         )
         indexes[archive, suite].setdefault(deb.filename, deb.control + where)
     for (archive, suite), stanzas in indexes.items():
-        _write_index(archive / "dists" / suite, "\n".join(stanzas.values()).encode())
+        write_index(archive / "dists" / suite, "\n".join(stanzas.values()).encode())
 
 
 def _is_script(content: str | bytes) -> bool:
@@ -95,18 +96,20 @@ def _build(deb: Deb, target: Path) -> None:
         conffiles = [p for p, text in deb.files.items() if p.startswith("/etc/") and not _is_script(text)]
         if conffiles:
             write_file(tree / "DEBIAN/conffiles", "".join(f"{path}\n" for path in conffiles))
+        if deb.preinst:
+            write_file(tree / "DEBIAN/preinst", f"#!/bin/sh\nset -e\n{deb.preinst}\n", 0o755)
         if deb.postinst:
             script = f'#!/bin/sh\nset -e\n[ "$1" = configure ] || exit 0\n{deb.postinst}\n'
             write_file(tree / "DEBIAN/postinst", script, 0o755)
         run_tool("dpkg-deb", "--root-owner-group", "-Znone", "-b", tree, target, doing=f"build {deb.name}")
 
 
-def _write_index(suite: Path, packages: bytes) -> None:
+def write_index(suite: Path, packages: bytes, origin: str = "Nvidia", label: str = "L4T") -> None:
     index = f"main/binary-{architecture()}/Packages"
     write_file(suite / index, packages)
     write_file(
         suite / "Release",
-        f"Origin: Nvidia\nLabel: L4T\nSuite: stable\nCodename: {suite.name}\n"
+        f"Origin: {origin}\nLabel: {label}\nSuite: stable\nCodename: {suite.name}\n"
         f"Date: Wed, 01 Jan 2020 00:00:00 UTC\nArchitectures: {architecture()}\nComponents: main\n"
         f"SHA256:\n {hashlib.sha256(packages).hexdigest()} {len(packages)} {index}\n",
     )

@@ -7,10 +7,13 @@ layers=$1
 shift
 
 # "volatile" spares the host a sync at each unmount; the price is a fresh work folder at each mount.
+# It would hide every fsync from a disk that can lose data.
+volatile=,volatile
+[ ! -d lost+found ] || volatile=
 rm -rf work
 mkdir -p work root
 mount -t overlay overlay root \
-    -o "lowerdir=$layers,upperdir=upper,workdir=work,volatile,index=off,metacopy=off,redirect_dir=on"
+    -o "lowerdir=$layers,upperdir=upper,workdir=work$volatile,index=off,metacopy=off,redirect_dir=on"
 cd root
 
 mount -t proc proc proc

@@ -19,10 +19,10 @@ from jetprov.lab.programs import programs_layer
 from jetprov.lab.pythons import python_layer
 from jetprov.lab.sdk_packages import sdk_packages
 from jetprov.lab.sysfs import Sysfs
+from jetprov.lab.userland import write_userland
 
 _SOURCE = Path(__file__).parent
 _CHIP_IDS = {"tegra210": "0x21", "tegra194": "0x19", "tegra234": "0x23", "tegra264": "0x26"}
-_UBUNTU_NAMES = {"18.04": "bionic", "20.04": "focal", "22.04": "jammy", "24.04": "noble"}
 
 _JOURNAL = "[Journal]\nStorage=volatile\nRuntimeMaxUse=8M\nReadKMsg=no\n"
 
@@ -81,6 +81,7 @@ def _lab_source(with_docker: bool) -> str:
 def _build(profile: Profile, below: list[Path], root: Path) -> None:
     for path, text in _unpackaged_files(profile).items():
         write_file(root / path.lstrip("/"), text, 0o755 if text.startswith("#!") else 0o644)
+    write_userland(root, profile.release.ubuntu)
     for name, content in _models(profile).items():
         write_file(root / "opt/models" / name, content)
     own = _packages(profile, profile.release)
@@ -119,20 +120,14 @@ def _unpackaged_files(profile: Profile) -> dict[str, str]:
         "/etc/systemd/journald.conf.d/lab.conf": _JOURNAL,
         "/etc/ssh/sshd_config.d/lab.conf": "HostKey /etc/ssh/ssh_host_ed25519_key\n",
         "/etc/environment": f'PATH="{SYSTEM_PATH}"\n',
-        "/usr/lib/os-release": _os_release(release.ubuntu),
         "/boot/extlinux/extlinux.conf": _EXTLINUX,
         "/etc/nv_boot_control.conf": _boot_control(profile),
     }
     if release.major > 32:
+        tree = f"      FDT {Bsp(module, release).flashed_tree}\n"
+        files["/boot/extlinux/extlinux.conf"] = _EXTLINUX.replace("      INITRD", f"{tree}      INITRD", 1)
         files[state.FIRMWARE] = json.dumps(state.Firmware(version=release.l4t, capsule_status=0, slot="A"))
     return files
-
-
-def _os_release(version: str) -> str:
-    return (
-        f'NAME="Ubuntu"\nPRETTY_NAME="Ubuntu {version} LTS (jetprov lab)"\nID=ubuntu\nID_LIKE=debian\n'
-        f'VERSION_ID="{version}"\nVERSION_CODENAME={_UBUNTU_NAMES.get(version, "")}\n'
-    )
 
 
 def _boot_control(profile: Profile) -> str:

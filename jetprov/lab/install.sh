@@ -4,6 +4,10 @@
 set -eu
 lab=/usr/lib/jetson-lab
 
+. /usr/lib/os-release
+ubuntu=${VERSION_ID%%.*}
+
+if [ "$ubuntu" -ge 22 ]; then printf 'HOME_MODE\t0750\n' >> /etc/login.defs; fi
 useradd --create-home --shell /bin/bash --groups sudo,video,audio,adm nvidia
 install -d -o nvidia -g nvidia -m 700 /home/nvidia/.ssh
 install -o nvidia -g nvidia -m 600 /dev/null /home/nvidia/.ssh/authorized_keys
@@ -27,8 +31,14 @@ systemctl --quiet mask \
     systemd-ask-password-console.path systemd-ask-password-wall.path
 systemctl --quiet enable gpu-first-use.service
 systemctl --quiet set-default multi-user.target
+if [ "$ubuntu" -ge 24 ]; then
+    install -m 755 $lab/onboard/sshd-socket-generator.sh /usr/lib/systemd/system-generators/sshd-socket-generator
+    systemctl --quiet disable ssh.service
+    systemctl --quiet enable ssh.socket
+    systemctl --quiet add-requires ssh.service ssh.socket
+fi
 
-# Boards have no network: their only apt source comes with nvidia-l4t-apt-source.
+# Boards have no network: their apt sources are on their own disk.
 : > /etc/apt/sources.list
 : > /etc/resolv.conf
 : > /etc/motd

@@ -1,4 +1,4 @@
-"""Write a module's nvpmodel conf, with the quirks of NVIDIA's own files."""
+"""Write a module's nvpmodel and fan confs, with the quirks of NVIDIA's own files."""
 
 from collections.abc import Iterator
 
@@ -19,6 +19,22 @@ _PREAMBLE = """\
 #
 # The mode of a board that has none saved:
 # < PM_CONFIG DEFAULT=default_mode >
+"""
+
+
+FAN_CONF = """\
+# Fan profiles of a virtual board. Its daemon reads only the default profile's name.
+POLLING_INTERVAL 2
+
+<FAN 1>
+\tFAN_PROFILE cool {
+\t\t#TEMP\tHYST\tPWM\tRPM
+\t\t0\t0\t255\t3000
+\t}
+\tFAN_PROFILE quiet {
+\t\t0\t0\t170\t2000
+\t}
+\tFAN_DEFAULT_PROFILE quiet
 """
 
 

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jetprov.lab import cgroups, sandbox
-from jetprov.lab.disk import Disk
+from jetprov.lab.disk import Disk, Ext4Disk
 from jetprov.lab.errors import LabError
 from jetprov.lab.link import Link
 
@@ -34,6 +34,7 @@ class Orders:
     listener: int
     ports: dict[str, int]
     owner: int | None
+    on_ext4: bool
 
 
 class _Power:
@@ -63,6 +64,8 @@ class _Power:
             status = await self._board.wait()
             self._board = None
             cgroups.remove(self._system)
+            if self._was_lost:
+                self._disk.regain_power()
             if not (self._returns and (self._was_lost or status in _REBOOTED)):
                 print(f"The board stopped with status {status}.", flush=True)
                 Path(STOPPED).touch()
@@ -74,6 +77,7 @@ class _Power:
             self._was_lost = True
             # Frozen first, so that no process sees another die and tidies up.
             cgroups.freeze(self._system)
+            self._disk.lose_power()
             with suppress(ProcessLookupError):
                 os.kill(self._board.pid, signal.SIGKILL)
         elif self._returns:
@@ -136,7 +140,7 @@ async def _end_lab_after(owner: int, cgroup: Path, folder: Path, disk: Disk) -> 
 
 
 async def _supervise(orders: Orders) -> None:
-    disk = Disk(Path.cwd())
+    disk = (Ext4Disk if orders.on_ext4 else Disk)(Path.cwd())
     power = _Power(orders, disk)
     link = Link(socket.socket(fileno=orders.listener))
     await link.serve(orders.ports)

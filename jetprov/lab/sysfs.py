@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from jetprov.lab.onboard.drivers import CPUS
-from jetprov.lab.onboard.state import Accelerator, Domain, Emc, Hardware
+from jetprov.lab.onboard.state import FAN_PROFILES, Accelerator, Domain, Emc, Hardware
 from jetprov.lab.profiles import Module
 
 _DEBUG = "/sys/kernel/debug"
@@ -61,6 +61,7 @@ class Sysfs:
             emc=self.emc,
             accelerators=self.accelerators,
             dla_devices=self.dla_devices,
+            dla_counter_wraps=self.major == 32,
             lock_switches=self.lock_switches,
             fan_pwm=self.fan_pwm,
             files=self.files,
@@ -158,12 +159,16 @@ class Sysfs:
     def _add_emc(self) -> Emc:
         steps = self.module.emc_steps
         if self.module.soc == "tegra210":
-            folder = f"{_DEBUG}/clk/override.emc"
-            rate, floor, top, lock = "clk_rate", "clk_min_rate", "clk_max_rate", "clk_state"
+            rate, lock = (f"{_DEBUG}/clk/override.emc/clk_{name}" for name in ("rate", "state"))
+            floor, top = (f"{_DEBUG}/tegra_bwmgr/emc_{name}_rate" for name in ("min", "max"))
         else:
-            folder = f"{_DEBUG}/bpmp/debug/clk/emc"
-            rate, floor, top, lock = "rate", "min_rate", "max_rate", "mrq_rate_locked"
-        self._add(folder, **{rate: steps[-1], floor: steps[0], top: steps[-1], lock: 0})
+            names = ("rate", "mrq_rate_locked", "min_rate", "max_rate")
+            rate, lock, floor, top = (f"{_DEBUG}/bpmp/debug/clk/emc/{name}" for name in names)
+        self.files |= {rate: f"{steps[-1]}\n", lock: "0\n", floor: f"{steps[0]}\n", top: f"{steps[-1]}\n"}
+        if self.major >= 39:
+            manager = self._add_devfreq("/sys/devices/platform/bwmgr", "bwmgr", steps)
+            floor, cap = manager["floor"], manager["ceiling"]
+            return Emc(cap=cap, rate=rate, floor=floor, lock=lock, steps=steps)
         if self.major >= 36:
             cap = "/sys/kernel/nvpmodel_clk_cap/emc"
             self._add(f"{_DEBUG}/bpmp/debug/bwmgr", bwmgr_halt=0)
@@ -171,9 +176,7 @@ class Sysfs:
         else:
             cap = "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap"
         self.files[cap] = f"{steps[-1] if self.major >= 36 else 0}\n"
-        return Emc(
-            cap=cap, rate=f"{folder}/{rate}", floor=f"{folder}/{floor}", lock=f"{folder}/{lock}", steps=steps
-        )
+        return Emc(cap=cap, rate=rate, floor=floor, lock=lock, steps=steps)
 
     @property
     def _host1x(self) -> str:
@@ -186,7 +189,11 @@ class Sysfs:
             name = f"{address}.nvdla{core}"
             devices.append(f"{self._host1x}/{name}")
             self._add(
-                f"{devices[-1]}/power", control="auto", runtime_status="suspended", runtime_active_time=0
+                f"{devices[-1]}/power",
+                control="auto",
+                runtime_status="suspended",
+                runtime_active_time=0,
+                autosuspend_delay_ms=500,
             )
             self.links[f"/sys/bus/platform/devices/{name}"] = devices[-1]
         return devices
@@ -220,6 +227,7 @@ class Sysfs:
     def _add_fan(self) -> str:
         if self.major == 32:
             self._add("/sys/devices/pwm-fan", target_pwm=0, temp_control=1)
+            self.files |= dict.fromkeys(FAN_PROFILES, "quiet\n")
             return "/sys/devices/pwm-fan/target_pwm"
         hwmon = "/sys/devices/platform/pwm-fan/hwmon/hwmon0"
         self._add(hwmon, name="pwmfan", pwm1=60)

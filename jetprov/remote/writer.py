@@ -11,6 +11,7 @@ from jetprov.remote.reads import Outcome, Query
 from jetprov.remote.resumable_upload import Upload, plan_uploads, sent_contents
 from jetprov.remote.session import Answer, Request
 from jetprov.remote.steps import Conversation, Reconnect, Run, Step
+from jetprov.remote.wrong_clock import clock_remedy
 
 _PLAIN_REBOOT = Run(["systemctl", "reboot"])
 # More than this is not sent on the chance that its record can be written.
@@ -114,7 +115,8 @@ class Writer:
         elif "outcome" in answer:
             outcome, prompt = Outcome.model_validate(answer["outcome"]), request["reboot_prompt"]
             if not prompt or prompt["text"] not in outcome.output:
-                raise JetprovError(outcome.summary(request["label"] or shlex.join(request["argv"])))
+                summary = outcome.summary(request["label"] or shlex.join(request["argv"]))
+                raise JetprovError(summary, clock_remedy(self._connection.reader(), outcome.output))
             trigger = {**request, "stdin": prompt["answer"]}
         else:
             raise refusal(answer)

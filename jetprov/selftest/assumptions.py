@@ -3,7 +3,9 @@
 import re
 
 from jetprov.cuda.targets import dotted, driver_of_l4t
+from jetprov.facts.bootability import BootabilitySurvey
 from jetprov.facts.bsp import BspSurvey
+from jetprov.facts.bsp_move import RootSlotSurvey
 from jetprov.facts.dla import ActivitySurvey
 from jetprov.facts.gpu_discovery import TensorrtViewSurvey
 from jetprov.facts.gpu_driver import ask_driver
@@ -12,22 +14,31 @@ from jetprov.facts.packages import DpkgSurvey
 from jetprov.facts.power import PowerSurvey
 from jetprov.facts.systemd import UnitSurvey
 from jetprov.facts.tensorrt import TensorrtSurvey
-from jetprov.jetson import apt, power_conf, tegrastats
-from jetprov.modules.jetson.power._custom_conf import USUAL_CONF
+from jetprov.jetson import apt, firmware_packages, pins, power_conf, tegrastats
+from jetprov.jetson.clocks import PROGRAM as JETSON_CLOCKS
+from jetprov.jetson.clocks import parse_show
+from jetprov.jetson.nvpmodel import USUAL_CONF
+from jetprov.jetson.packages import BOOTLOADER, STOCK_KERNEL
+from jetprov.modules.jetson.power._custom_conf import VARIANTS, variant_of
 from jetprov.modules.jetson.power._fan_profile import observe_daemon
 from jetprov.modules.util.apt_runner import simulation
-from jetprov.remote.reads import NOT_FOUND, Glob, Query, ReadText
+from jetprov.remote.reads import NOT_FOUND, Glob, Query, ReadText, Resolve
 from jetprov.selftest.contract import Assumption, NotApplicable, Subject, adding_to, expect, expect_none
 from jetprov.tensorrt import commands, nsys, releases
 
 _PROGRAMS = (
-    "apt-mark awk df dpkg-deb find flock gzip ldconfig md5sum mktemp nice od sha256sum stdbuf "
-    "systemctl timeout"
+    "apt-mark awk df dpkg-deb find flock gzip ldconfig md5sum mktemp mount nice od sha256sum stdbuf "
+    "systemctl timeout unshare"
 )
 _MISSING_PROGRAMS = 'PATH=$PATH:/sbin; for name; do command -v "$name" >/dev/null || echo "$name"; done'
 _ONE_SAMPLE = f"stdbuf -oL {tegrastats.PROGRAM} --interval 100 2>&1 | head -n 1"
 # Without its "v", the version would be scrubbed as an address.
 _BINDINGS = "import tensorrt; print('v' + tensorrt.__version__, *dir(tensorrt), *dir(tensorrt.Runtime))"
+_FIRMWARE_WRITERS = r"""cd /var/lib/dpkg/info &&
+grep -lsE '^[^#]*(nv_update_engine|l4t_payload_updater|UpdateCapsule)' nvidia-l4t-*.postinst |
+sed 's/[.]postinst$//'"""
+_VARIANT_WORDS = r"sed -n 's/.*plat_variants=(\(.*\)).*/\1/p' /etc/systemd/nvpower.sh"
+_DLA_POWER = "cat /sys/bus/platform/devices/*.nvdla[0-9]/power/autosuspend_delay_ms"
 
 ASSUMPTIONS: dict[str, Assumption] = {}
 _assumption = adding_to(ASSUMPTIONS)
@@ -74,6 +85,53 @@ def boot(board: Subject) -> str:
 
 
 @_assumption
+def boot_confirmation(board: Subject) -> str:
+    """An enabled unit that jetprov knows of confirms each boot to the firmware."""
+    if board.jetson.soc == "tegra210":
+        raise NotApplicable("this module's firmware counts no boots")
+    expect(BootabilitySurvey(board.reader).bootability().confirms_boots, "no such unit was found")
+    return "one is enabled"
+
+
+@_assumption
+def root_slots(board: Subject) -> str:
+    """nvbootctrl tells whether the board has root file system A/B."""
+    board.require_root()
+    return "on" if RootSlotSurvey(board.reader, board.jetson.l4t).follows_firmware() else "off"
+
+
+@_assumption
+def device_tree(board: Subject) -> str:
+    """A stock tree in `/boot/dtb` is the same file as the one that a package has in `/boot`."""
+    bsp = BspSurvey(board.reader).bsp()
+    tree = bsp.entry.device_tree if bsp.entry else None
+    if not tree or not tree.startswith("/boot/dtb/"):
+        raise NotApplicable("the boot entry names no tree in that folder")
+    same = bsp.shipped(tree) == bsp.boot_files.get(tree)
+    expect(same, f"unless {tree} really is a vendor's or your own, jetprov misjudges it")
+    return tree
+
+
+@_assumption
+def firmware_writers(board: Subject) -> str:
+    """No package script writes the boot firmware but those that a downgrade leaves, and the kernel's."""
+    found = board.reader.get(Query(["sh", "-c", _FIRMWARE_WRITERS])).answer("grep").split()
+    others = set(found) - firmware_packages.writers(board.jetson.l4t) - {STOCK_KERNEL}
+    expect_none(sorted(others), "these name a firmware updater too")
+    return ", ".join(found) or "none names an updater"
+
+
+@_assumption
+def firmware_ties(board: Subject) -> str:
+    """No exact version ties the packages of the boot firmware to core, the kernel or the CUDA driver."""
+    bsp = BspSurvey(board.reader).bsp()
+    expect(bsp.ties, f"dpkg lists no exact dependency at all. {'; '.join(bsp.unreadable)}")
+    tied = firmware_packages.tied_to(firmware_packages.writers(bsp.release) & bsp.installed.keys(), bsp.ties)
+    expect_none(sorted(tied & set(pins.ESSENTIAL) - {BOOTLOADER}), "so no downgrade is possible")
+    return ", ".join(sorted(tied))
+
+
+@_assumption
 def packages(board: Subject) -> str:
     """dpkg's states and apt's simulation of an upgrade can be read."""
     dpkg, upgrade = DpkgSurvey(board.reader), board.reader.ask(simulation(["dist-upgrade"]))
@@ -84,8 +142,8 @@ def packages(board: Subject) -> str:
 @_assumption
 def power_modes(board: Subject) -> str:
     """nvpmodel's conf can be read, and has the mode that nvpmodel reports."""
-    saved = PowerSurvey(board.reader).mode().saved
-    path = (saved and saved.conf_file) or USUAL_CONF
+    state = PowerSurvey(board.reader).mode()
+    saved, path = state.saved, state.conf_path
     conf = power_conf.parse_conf(board.reader.get(ReadText(path)) or "")
     if saved:
         expect(conf.find(saved.name).id == saved.id, f"{path} gives {saved.name} another id than {saved.id}")
@@ -111,10 +169,30 @@ def power_service(board: Subject) -> str:
 
 
 @_assumption
+def power_conf_link(board: Subject) -> str:
+    """jetprov knows the words that nvpower.sh demands in the name of this board's conf."""
+    said, conf = board.reader.ask(Query(["sh", "-c", _VARIANT_WORDS])), board.reader.ask(Resolve(USUAL_CONF))
+    variant = variant_of(board.reader.get(ReadText("/sys/firmware/devicetree/base/compatible")) or "")
+    if not said.value.ok or conf.value == USUAL_CONF:
+        raise NotApplicable("there is no nvpower.sh, or the conf is no link")
+    expect_none(sorted(set(re.findall(r"\w+", said.value.stdout)) - set(VARIANTS)), "unknown words")
+    if said.value.stdout:
+        named = next((word for word in VARIANTS if word in conf.value), "")
+        expect(named == variant, f"the board has booted with {conf.value}, and jetprov expects '{variant}'")
+    return variant or "none"
+
+
+@_assumption
 def clocks(board: Subject) -> str:
-    """`jetson_clocks --show` gives the floor and ceiling of every CPU core, the GPU and the memory."""
+    """sysfs gives the clocks of the cores, the GPU and the memory, and `jetson_clocks --show` agrees."""
     board.require_root()
     shown = PowerSurvey(board.reader).clocks()
+    expect(shown.gpus, "no GPU is in /sys/class/devfreq")
+    # On r32 it would set the fan's profile.
+    if not (board.jetson.l4t or "").startswith("32."):
+        own = parse_show(board.reader.get(Query([JETSON_CLOCKS, "--show"], timeout=30)).output)
+        same = (own.free, list(own.cpus), list(own.gpus)) == (shown.free, list(shown.cpus), list(shown.gpus))
+        expect(same, f"jetson_clocks shows {own}, and sysfs {shown}")
     return f"{len(shown.cpus)} cores, {'locked' if shown.locked else 'not locked'}"
 
 
@@ -156,6 +234,16 @@ def dla(board: Subject) -> str:
     if not board.jetson.dla_cores:
         raise NotApplicable("this module has no DLA")
     return counts
+
+
+@_assumption
+def dla_idle_time(board: Subject) -> str:
+    """A DLA core stays powered for at most half a second after its last work."""
+    if not board.jetson.dla_cores:
+        raise NotApplicable("this module has no DLA")
+    delays = board.reader.get(Query(["sh", "-c", _DLA_POWER])).answer("cat").split()
+    expect_none((one for one in delays if not one.isdecimal() or int(one) > 500), "milliseconds")
+    return f"{', '.join(delays)} ms"
 
 
 @_assumption

@@ -82,6 +82,19 @@ def test_a_busy_dla_is_left_alone_and_its_holder_named(work):
     assert "camera.service" in gates["busy"]["message"]
 
 
+def test_wake_ups_do_not_pass_for_work_and_a_counter_may_wrap(work):
+    counter = "/sys/bus/platform/devices/15880000.nvdla0/power/runtime_active_time"
+    work.sh(
+        f"""echo '{{"dla_wakeups": 2}}' >/etc/lab-latency.json; echo {2**31 - 300} >{counter}""", TENSORRT_6
+    )
+    try:
+        (idle,) = measure(work, TENSORRT_6, idle=gate("dla_active", GPU, nsys="never")).values()
+        assert int(work.sh(f"cat {counter}", TENSORRT_6)) < 0
+    finally:
+        work.sh("rm /etc/lab-latency.json", TENSORRT_6)
+    assert (idle["status"], 15 <= idle["measured"] <= 50) == ("failed", True)
+
+
 def test_without_an_activity_counter_other_evidence_is_needed(work):
     gates = {
         "dla": gate("dla_contexts", DLA, min=2),

@@ -12,6 +12,7 @@ from jetprov.jetson.apt import Size, Transaction
 from jetprov.jetson.boot import BootEntry, Firmware
 from jetprov.jetson.bsp import Bsp, disagreements
 from jetprov.jetson.facts import JetsonFacts
+from jetprov.jetson.firmware_packages import parse_depends
 from jetprov.jetson.packages import Package
 from jetprov.jetson.pins import Declaration
 from jetprov.modules.contract import Sources
@@ -97,6 +98,14 @@ SOUND = Bsp(
 OWN_TREE = BootEntry("primary", "/boot/Image", device_tree="/boot/own.dtb")
 
 
+def booting(tree, digest):
+    return {
+        "entry": replace(SOUND.entry, device_tree=tree),
+        "boot_files": {**SOUND.boot_files, tree: digest},
+        "packaged_files": {**SOUND.packaged_files, "/boot/kit.dtb": "stock"},
+    }
+
+
 @pytest.mark.parametrize(
     ("change", "rules", "blocks_a_move"),
     [
@@ -121,6 +130,13 @@ OWN_TREE = BootEntry("primary", "/boot/Image", device_tree="/boot/own.dtb")
             True,
         ),
         ({"board_name": "recomputer-orin-j40mini"}, ["vendor-bsp"], True),
+        ({"board_name": "jetson-orin-acme580"}, ["vendor-bsp"], True),
+        ({"board_name": "jetson-orin-nano-devkit-acme"}, ["vendor-bsp"], True),
+        ({"board_name": "p3768-0000-p3767-0000-a0-nvme"}, [], False),
+        ({"board_name": "jetson-agx-orin-devkit-as-nx-16gb"}, [], False),
+        (booting("/boot/dtb/kernel_kit.dtb", "stock"), [], False),
+        (booting("/boot/dtb/kernel_kit.dtb", "mine"), ["boot-file-replaced", "vendor-bsp"], True),
+        (booting("/boot/dtb/kernel_acme.dtb", "mine"), ["vendor-bsp"], True),
         ({"image_build_flag": True}, ["image-build-flag"], True),
         ({"unreadable": ["nvbootctrl exited with 1"]}, ["unreadable-fact"], True),
     ],
@@ -233,6 +249,23 @@ def test_the_space_of_a_move_counts_both_downloads_the_growth_and_the_largest_pa
     assert (back.install, back.remove) == ({"a": "1"}, ["b"])
     sizes = {("a", "1"): Size(1, 1000), ("a", "2"): Size(2, 1500), ("b", "1"): Size(4, 100)}
     assert version_change_packages.space_for(planned, back, sizes) == 7 + 600 + 1500
+
+
+@pytest.mark.parametrize(
+    ("release", "depends", "staying"),
+    [
+        ("35.4.1", "nvidia-l4t-tools (>= 1), libnew", ["bootloader"]),
+        ("35.4.1", "nvidia-l4t-tools (= 2), libnew", ["bootloader", "tools", "xusb-firmware"]),
+        ("32.7.2", "libnew", ["bootloader", "tools", "xusb-firmware"]),
+    ],
+)
+def test_an_undo_leaves_the_firmware_with_whatever_its_packages_say_they_need(release, depends, staying):
+    names = [f"nvidia-l4t-{name}" for name in ("core", "bootloader", "tools", "xusb-firmware")]
+    planned = Transaction(dict.fromkeys([*names, "libnew", "other"], "2"), [], dict.fromkeys(names, "1"))
+    records = f"Package: {names[1]}\nDepends: {depends}\n\nPackage: {names[3]}\nDepends: {names[2]} (= 2)\n"
+    back = version_change_packages.way_back(planned, parse_depends(records), release)
+    assert [name.removeprefix("nvidia-l4t-") for name in names if name not in back.install] == staying
+    assert back.remove == ["other"]
 
 
 def test_a_pin_file_is_read_back_as_it_was_written():

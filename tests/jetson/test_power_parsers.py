@@ -1,6 +1,6 @@
 """The nvpmodel, jetson_clocks and fan parsers, on output that was captured on real boards."""
 
-import os
+import re
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
@@ -26,7 +26,14 @@ SHOWN = {
     "orin_r36.4.4_super_in_name_only": (False, 6, [624750000]),
     "thor_r38_unlocked": (False, 14, [1575000000, 1692000000]),
 }
-PARSERS = [nvpmodel.parse_query, clocks.parse_show, parse_conf, fan.parse_conf, fan.parse_query]
+PARSERS = [
+    nvpmodel.parse_query,
+    clocks.parse_show,
+    clocks.parse_files,
+    parse_conf,
+    fan.parse_conf,
+    fan.parse_query,
+]
 
 
 @pytest.fixture
@@ -90,15 +97,37 @@ def test_the_clocks(read, name):
     assert found.partly_locked == found.locked
 
 
+def as_sysfs(shown):
+    """The files behind a real board's `jetson_clocks --show`."""
+    cpus, devfreq = "/sys/devices/system/cpu", "/sys/class/devfreq"
+    files = {f"{cpus}/online": re.search(r"Online CPUs: ([\d,-]*\d)", shown)[1]}
+    devices = {"GPU": "17000000.gv11b", "EMC": "bwmgr"}
+    online = clocks.parse_show(shown).cpus
+    for name, low, high, lock in re.findall(
+        r"(?m)^(cpu\d+|GPU|gpu-\S+|EMC)\b.*MinFreq=(\d+) MaxFreq=(\d+)(?:.*Override=(.))?", shown
+    ):
+        prefix = f"{devfreq}/{devices.get(name, name)}/"
+        if name.startswith("cpu"):
+            prefix, files[f"{cpus}/{name}/online"] = f"{cpus}/{name}/cpufreq/scaling_", int(name in online)
+        if lock:
+            emc = {"min_rate": low, "max_rate": high, "mrq_rate_locked": lock}
+            files |= {f"/sys/kernel/debug/bpmp/debug/clk/emc/{key}": value for key, value in emc.items()}
+        else:
+            files |= {f"{prefix}min_freq": low, f"{prefix}max_freq": high}
+    return files
+
+
 @pytest.mark.parametrize("name", SHOWN)
-def test_the_boot_script_reads_the_clocks_as_the_controller_does(samples, name):
-    functions = (
-        LOCK.argv[2].partition('case "${1:-}"')[0].replace("/usr/bin/jetson_clocks --show", 'cat "$SHOWN"')
-    )
-    environment = {**os.environ, "SHOWN": str(samples / f"power/clocks/show_{name}.txt")}
-    assert (subprocess.run(["sh", "-c", functions + "is_locked"], env=environment).returncode == 0) == SHOWN[
-        name
-    ][0]
+def test_the_controller_and_the_boot_script_read_from_sysfs_what_jetson_clocks_shows(read, tmp_path, name):
+    shown = read(f"clocks/show_{name}.txt")
+    for path, value in as_sysfs(shown).items():
+        (tmp_path / path[1:]).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / path[1:]).write_text(f"{value}\n")
+    functions = LOCK.argv[2].partition('case "${1:-}"')[0]
+    script = f"{functions}grep -Hs . {' '.join(clocks.FILES)}; is_locked".replace("/sys/", "./sys/")
+    done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode == 0) == SHOWN[name][0]
+    assert clocks.parse_files(done.stdout.replace("./sys/", "/sys/")) == clocks.parse_show(shown)
 
 
 def test_the_clocks_need_root(read):

@@ -31,7 +31,7 @@ def test_the_verbose_query_is_a_real_orin_nanos(fleet, samples):
         (THOR, "nvpmodel -q", "nvpmodel/q_thor_r38.txt"),
         (NX, "nvpmodel -p --verbose | grep POWER_MODEL", "nvpmodel/p_verbose_grep_xavier_nx_r35.1.txt"),
         (THOR, "nvpmodel -m 2", "nvpmodel/m_reboot_eof_thor.txt"),
-        (ORIN, "echo no | nvpmodel -m 1", "nvpmodel/m_reboot_declined.txt"),
+        (ORIN_NANO, "echo no | nvpmodel -m 3 | tr 3 1", "nvpmodel/m_reboot_declined.txt"),
         (ORIN_NANO, f"{AS_USER} jetson_clocks --show", "clocks/show_orin_nano_not_root.txt"),
     ],
 )
@@ -108,8 +108,9 @@ def test_restore_unlocks_and_store_asks_before_overwriting(lab):
     unlocked = lab.sh(ORIN, "jetson_clocks --show").stdout
     assert "FreqOverride=1" in lab.sh(ORIN, "jetson_clocks; jetson_clocks --show").stdout
     question = "File /root/saved already exists. Can I overwrite it? Y/N:\n"
+    question += "Error: file /root/saved already exists!\n"
     assert said(lab, ORIN, "jetson_clocks --store /root/saved") == (question, 1)
-    assert lab.sh(ORIN, "jetson_clocks --restore /root/saved; jetson_clocks --show").stdout == unlocked
+    assert lab.sh(ORIN, "jetson_clocks --restore /root/saved >&2; jetson_clocks --show").stdout == unlocked
     assert said(lab, ORIN, "jetson_clocks --restore /root/missing")[1] == 1
 
 

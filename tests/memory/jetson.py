@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatch
 
-from jetprov.facts.power import _QUERY_MODE
+from jetprov.facts.power import _QUERY_CLOCKS, _QUERY_MODE
 from jetprov.jetson.packages import _QUERY
 from jetprov.remote.connection import _AWAIT_BOOT
 from tests.memory.agent import LOGIN
@@ -46,10 +46,12 @@ LABEL primary
       APPEND ${cbootargs} root=/dev/mmcblk0p1 rw rootwait rootfstype=ext4
 """
 _CLOCKS = """\
-Online CPUs: 0
-cpu0: Online=1 Governor=schedutil MinFreq=729600 MaxFreq=1420800 CurrentFreq=729600
-GPU MinFreq=306000000 MaxFreq=612000000 CurrentFreq=306000000
-EMC MinFreq=204000000 MaxFreq=1600000000 CurrentFreq=1600000000 FreqOverride=0
+/sys/devices/system/cpu/online:0
+/sys/devices/system/cpu/cpu0/cpufreq/scaling_min_freq:729600
+/sys/devices/system/cpu/cpu0/cpufreq/scaling_max_freq:1420800
+/sys/class/devfreq/17000000.gpu/min_freq:306000000
+/sys/class/devfreq/17000000.gpu/max_freq:612000000
+/sys/kernel/debug/bpmp/debug/clk/emc/mrq_rate_locked:0
 """
 _CORE = "NVPM VERB: PARAM CPU_ONLINE: ARG CORE_0: PATH /sys/cpu0/online: REAL_VAL: 1 CONF_VAL: 1"
 _ROWS = "-f=${db:Status-Abbrev} ${Package} ${Version}\n"
@@ -102,10 +104,10 @@ def install(board):
     board.program("uname", _uname)
     board.program("dpkg", lambda board, *words: _only(words, "--print-architecture", "arm64\n"))
     board.program("dpkg-query", _dpkg_query)
-    board.program("jetson_clocks", lambda board, *words: _only(words, "--show", _CLOCKS))
     board.program("/usr/sbin/nvpmodel", lambda board, *words: _only(words, "-q", mode))
     # A shell would answer these the same, but slowly.
-    board.shell_line(_QUERY_MODE, lambda board: mode)
+    board.shell_line(_QUERY_MODE, lambda board, *_: f"/etc/nvpmodel.conf\n== {mode}")
+    board.shell_line(_QUERY_CLOCKS, lambda board: _CLOCKS)
     board.shell_line(_QUERY, lambda board, *patterns: _dpkg_query(board, _ROWS, *patterns))
     board.shell_line(_AWAIT_BOOT, lambda board: None)
 

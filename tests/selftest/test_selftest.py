@@ -47,7 +47,6 @@ def test_a_board_is_examined_untouched_and_its_scrubbed_bundle_stands_in_for_it(
     live = statuses(host["assumptions"])
     assert live == dict.fromkeys(EVERY_ASSUMPTION, "holds") | {
         "dla": "broken",
-        "fan": "not_applicable",
         "service-caches": "broken",
     }
     dla, cache = host["findings"]
@@ -69,6 +68,15 @@ def test_a_board_is_examined_untouched_and_its_scrubbed_bundle_stands_in_for_it(
     saved.write_text(json.dumps(bundle))
     replayed = statuses(check.model_dump() for check in load_bundle(saved).replay())
     assert replayed == live | {"tegrastats-line": "not_checked", "power-modes": "broken"}
+
+    # An earlier jetprov did not know every assumption, and asked other questions.
+    bundle["checks"] = [one for one in bundle["checks"] if one["assumption"] != "root-slots"]
+    bundle["entries"] = [one for one in bundle["entries"] if "rootfs" not in str(one["question"])]
+    saved.write_text(json.dumps(bundle))
+    del live["root-slots"]
+    assert statuses(check.model_dump() for check in load_bundle(saved).replay()) == live | {
+        "power-modes": "broken"
+    }
 
 
 @pytest.mark.long

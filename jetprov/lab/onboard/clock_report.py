@@ -32,7 +32,7 @@ def show(board: Hardware, major: int) -> None:
         print(f"{label + ':':{width}} Online={int(board['soc'] != 'tegra264')}", _rates(0, rate, rate))
     _show_fan(board, major)
     sys.stdout.flush()
-    os.system("/usr/sbin/nvpmodel -q | grep 'NV Power Mode'")
+    os.system("/usr/sbin/nvpmodel -q | grep 'NV Power Mode' || echo")
 
 
 def _cpu_row(board: Hardware, major: int, core: int) -> str:

@@ -3,10 +3,11 @@
 import fcntl
 import os
 
-from . import drivers
+from . import drivers, state
 
 # Slots are byte locks on the device node: shared by all processes, and freed however one of them ends.
 _COUNTER_LOCK = 1000
+_AUTOSUSPEND_MS = 500
 
 
 class DlaCore:
@@ -14,6 +15,7 @@ class DlaCore:
         self._node = os.open(f"/dev/nvhost-ctrl-nvdla{index}", os.O_RDWR)
         self._power = f"{device}/power"
         self._slots = slots
+        self._wraps = state.hardware()["dla_counter_wraps"]
         self._held: set[int] = set()
 
     def load(self, loadables: int) -> bool:
@@ -32,9 +34,16 @@ class DlaCore:
     def count_activity(self, milliseconds: int) -> None:
         counter = f"{self._power}/runtime_active_time"
         fcntl.lockf(self._node, fcntl.LOCK_EX, 1, _COUNTER_LOCK)
-        drivers.write(counter, drivers.number(counter) + milliseconds)
+        count = drivers.number(counter) + milliseconds
+        # Kernel 4.9 prints a count of 32 bits as a signed number.
+        drivers.write(counter, (count + 2**31) % 2**32 - 2**31 if self._wraps else count)
         drivers.write(f"{self._power}/runtime_status", "active")
         fcntl.lockf(self._node, fcntl.LOCK_UN, 1, _COUNTER_LOCK)
+
+    def wake(self, times: int) -> None:
+        """A ping, or a query of the firmware's version, powers the core as work does."""
+        self.count_activity(times * _AUTOSUSPEND_MS)
+        self.suspend()
 
     def suspend(self) -> None:
         """Another process that is still at work marks the core active again within its next tick."""

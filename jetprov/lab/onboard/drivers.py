@@ -20,12 +20,12 @@ def number(path: str) -> int:
 
 def write(path: str, value: object) -> None:
     """Fails as a write to that file would, and never shows a reader half a value."""
-    os.close(os.open(path, os.O_WRONLY))
     target = os.path.realpath(path)
     if not target.startswith("/sys/"):
         write_text(target, f"{value}\n")
         return
-    if read(target).isdecimal() and not str(value).isdecimal():
+    os.close(os.open(path, os.O_WRONLY))
+    if read(target).isdecimal() and not str(value).removeprefix("-").isdecimal():
         raise OSError(errno.EINVAL, os.strerror(errno.EINVAL), path)
     before = os.stat(target)
     draft = f"{os.path.dirname(target)}/.{os.getpid()}"

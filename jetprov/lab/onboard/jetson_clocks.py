@@ -20,7 +20,9 @@ def main(argv: list[str], major: int, lock_maxes_fan: bool) -> int:
     board = state.hardware()
     action = argv[0] if argv else ""
     if action not in ("", "--show", "--fan", "--store", "--restore"):
-        print(_USAGE)
+        if action not in ("-h", "--help"):
+            print(f"\033[0;31mUnknown option: {action}\033[0m")
+        print(_USAGE, file=sys.stderr)
         return 0
     if action == "--show":
         print(f"SOC family:{board['soc']}  Machine:{board['model']}")
@@ -32,7 +34,7 @@ def main(argv: list[str], major: int, lock_maxes_fan: bool) -> int:
     if action == "--store":
         return _store(board, major, file)
     if action == "--restore":
-        return _restore(board, file)
+        return _restore(board, major, file)
     if action == "--show":
         show(board, major)
     else:
@@ -74,7 +76,12 @@ def _store(board: Hardware, major: int, file: str) -> int:
     if os.path.exists(file):
         print(f"File {file} already exists. Can I overwrite it? Y/N:", flush=True)
         if not sys.stdin or sys.stdin.buffer.readline().strip() not in (b"y", b"Y"):
+            print(f"Error: file {file} already exists!")
             return 1
+    if major > 32:
+        print(f"Storing system configuration in {file}")
+        is_active = os.system("/usr/bin/systemctl --quiet is-active nvfancontrol") == 0
+        state.write_text(_fan_file(), "active\n" if is_active else "inactive\n")
     cores = range(board["cores"])
     paths = [
         *(f"{CPUS}/cpu{core}/online" for core in cores),
@@ -82,9 +89,8 @@ def _store(board: Hardware, major: int, file: str) -> int:
         *_idle_switches(board),
         *(clock["floor"] for clock in board["gpu_clocks"].values()),
         *board["lock_switches"],
-        board["emc"]["floor"] if major >= 39 else board["emc"]["lock"],
-        board["fan_pwm"],
-        *(["/sys/devices/pwm-fan/temp_control"] if major == 32 else []),
+        *([board["emc"]["floor"], board["emc"]["cap"]] if major >= 39 else [board["emc"]["lock"]]),
+        *([board["fan_pwm"], "/sys/devices/pwm-fan/temp_control"] if major == 32 else [_fan_file()]),
     ]
     try:
         state.write_text(file, "".join(f"{p}:{drivers.read(p)}\n" for p in paths if os.path.exists(p)))
@@ -93,13 +99,24 @@ def _store(board: Hardware, major: int, file: str) -> int:
     return 0
 
 
-def _restore(board: Hardware, file: str) -> int:
+def _restore(board: Hardware, major: int, file: str) -> int:
     if not os.path.isfile(file):
         print(f"Error: {file} file not found !")
         return 1
+    if major > 32:
+        print(f"Restoring system configuration from {file}")
     lines = (line.rpartition(":") for line in state.read_text(file).splitlines())
     _write_all(board, {path: value for path, _, value in lines if path})
+    # The fan goes back to its state of that moment too, whatever has happened since.
+    if major > 32 and os.path.exists(_fan_file()):
+        os.system(
+            f"/usr/bin/systemctl {'start' if drivers.read(_fan_file()) == 'active' else 'stop'} nvfancontrol"
+        )
     return 0
+
+
+def _fan_file() -> str:
+    return f"{os.environ.get('HOME', '')}/.jetsonclocks_fan.txt"
 
 
 def _idle_switches(board: Hardware) -> list[str]:

@@ -18,6 +18,10 @@ class Mode(NamedTuple):
     settings: list[Setting]
 
 
+class UndefinedParameter(ValueError):
+    pass
+
+
 class Conf(NamedTuple):
     modes: dict[int, Mode]
     default: int
@@ -43,6 +47,8 @@ def read_conf(path: str, next_kernel: bool) -> Conf:
                     modes[section.id] = section
                 case ["<", "PM_CONFIG" | "FAN_CONFIG" as kind, *rest], _:
                     defaults[kind], section = _attributes(rest)["DEFAULT"], None
+                case [param, _, _], Mode() if param not in params:
+                    raise UndefinedParameter(f"bad line: {line.strip()}")
                 case [param, arg, value], Mode() as mode:
                     target = (next_kernel and params[param].get(f"{arg}_KNEXT")) or params[param][arg]
                     mode.settings.append(Setting(param, arg, target, value))
@@ -50,6 +56,8 @@ def read_conf(path: str, next_kernel: bool) -> Conf:
                     paths[arg] = "/".join(parts)
                 case _:
                     raise ValueError
+        except UndefinedParameter:
+            raise
         except (KeyError, ValueError):
             raise ValueError(f"bad line: {line.strip()}") from None
     if "PM_CONFIG" not in defaults or int(defaults["PM_CONFIG"]) not in modes:

@@ -13,6 +13,7 @@ from .state import Firmware, Hardware, Identity, Kernel, read_json, read_text, w
 
 _EXTLINUX = "/boot/extlinux/extlinux.conf"
 _INSTALLED, _INSTALL_FAILED = 1, 3
+_BOOT_ATTEMPTS = 3
 
 
 def main(init: list[str]) -> None:
@@ -20,6 +21,7 @@ def main(init: list[str]) -> None:
     if os.path.exists(state.IDENTITY):
         _first_boot(read_json(state.IDENTITY))
         os.remove(state.IDENTITY)
+    _count_boot()
     try:
         kernel: Kernel = read_json(_kernel_image())
     except (OSError, ValueError) as error:
@@ -27,6 +29,8 @@ def main(init: list[str]) -> None:
     _start_kernel(kernel)
     _create_devices(state.hardware())
     _update_firmware()
+    # What flashing and the firmware have written must outlast a power loss.
+    subprocess.run(["sync", "--file-system", "/"], check=True)
     subprocess.run(["mount", "-t", "cgroup2", "cgroup2", "/sys/fs/cgroup"], check=True)
     os.execvpe(init[0], init, {"container": "jetson-lab", "PATH": os.environ["PATH"]})
 
@@ -43,12 +47,25 @@ def _first_boot(identity: Identity) -> None:
     subprocess.run(["chpasswd", "--crypt-method", "SHA512"], input=login, text=True, check=True)
 
 
+def _count_boot() -> None:
+    """UEFI gives up after three boots that nothing confirms. Switching the board on again plays the visit."""
+    if not os.path.exists(state.FIRMWARE):
+        return
+    os.makedirs(state.UNCONFIRMED_BOOTS, exist_ok=True)
+    earlier = os.listdir(state.UNCONFIRMED_BOOTS)
+    if len(earlier) >= _BOOT_ATTEMPTS:
+        for boot in earlier:
+            os.remove(f"{state.UNCONFIRMED_BOOTS}/{boot}")
+        sys.exit(f"Booting the recovery kernel: the last {_BOOT_ATTEMPTS} boots were not confirmed.")
+    write_text(f"{state.UNCONFIRMED_BOOTS}/{len(earlier)}", "")
+
+
 def _kernel_image() -> str:
     """The LINUX of the DEFAULT entry, or of the first where that names none."""
     default = label = ""
     images: dict[str, str] = {}
     for line in read_text(_EXTLINUX).splitlines():
-        match line.split():
+        match line.partition("#")[0].split():
             case ["DEFAULT", name]:
                 default = name
             case ["LABEL", name]:

@@ -3,6 +3,7 @@
 import os
 import random
 from glob import glob
+from typing import Any
 
 from . import drivers, state
 from .model_files import MODELS, Engine
@@ -13,10 +14,14 @@ _REFERENCE_DLA_HZ = 1395200000
 _DLA_ENQUEUE_MS = 0.338
 
 
+def settings() -> Any:
+    return state.read_json(state.LATENCY) if os.path.exists(state.LATENCY) else {}
+
+
 def of_run(engine: Engine, board: state.Hardware, core: int, dla_slowness: float) -> tuple[float, float]:
     """Compute and enqueue time. Noise is drawn once a run, so a longer run does not average it away."""
-    settings = state.read_json(state.LATENCY) if os.path.exists(state.LATENCY) else {}
-    factor = settings.get("slowdown", 1) * max(0.1, random.gauss(1, settings.get("noise", 0)))
+    own = settings()
+    factor = own.get("slowdown", 1) * max(0.1, random.gauss(1, own.get("noise", 0)))
     factor *= _THROTTLED_SLOWNESS if _is_throttled() else 1
     compute_ms, enqueue_ms = _on_dla(engine, board, core, dla_slowness) or _on_gpu(engine, board)
     return compute_ms * factor, enqueue_ms * factor

@@ -9,9 +9,17 @@ HARDWARE = f"{PROGRAMS}/hardware.json"
 IDENTITY = "/var/lib/jetson-lab/identity.json"
 SERIAL_NUMBER = "/var/lib/jetson-lab/serial-number"
 FIRMWARE = "/var/lib/jetson-lab/firmware.json"
+# An empty file for each boot that nothing has confirmed, so that a full disk does not stop the count.
+UNCONFIRMED_BOOTS = "/var/lib/jetson-lab/unconfirmed-boots"
+# A user may create this, and nvbootctrl then says that the board was flashed with root file system A/B.
+ROOTFS_AB = "/var/lib/jetson-lab/rootfs-ab"
 CAPSULE = "/boot/efi/EFI/UpdateCapsule/TEGRA_BL.Cap"
 # A user may write {"noise": 0.03, "slowdown": 1.2} here: the spread between runs, and a factor on all times.
+# {"dla_wakeups": 2} makes each run that names a DLA core wake it that often, though it gives it no work.
 LATENCY = "/etc/lab-latency.json"
+
+# On r32.
+FAN_PROFILES = tuple(f"/sys/bus/platform/devices/{one}/fan_profile" for one in ("pwm-fan", "thermal-fan-est"))
 
 # Lost at each reboot.
 RUNTIME = "/run/jetson-lab"
@@ -88,6 +96,7 @@ class Hardware(TypedDict):
     emc: Emc
     accelerators: list[Accelerator]
     dla_devices: list[str]
+    dla_counter_wraps: bool
     lock_switches: dict[str, str]
     fan_pwm: str
     files: dict[str, str]

@@ -107,6 +107,9 @@ class _Trtexec:
 
     def _create_contexts(self, engine: Engine) -> DlaCore | None:
         if not engine.loadables:
+            wakeups = speed.settings().get("dla_wakeups", 0)
+            if wakeups and self.options.has("useDLACore"):
+                DlaCore(self.core, self.board["dla_devices"][self.core], self.dla_loadables).wake(wakeups)
             return None
         try:
             dla = DlaCore(self.core, self.board["dla_devices"][self.core], self.dla_loadables)

@@ -15,6 +15,6 @@ class BootFileReplaced(Disagreement):
 
     def evidence(self, bsp: Bsp) -> str:
         return "\n".join(
-            f"{path} has MD5 {bsp.boot_files[path]}, and dpkg recorded {bsp.packaged_files[path]}"
+            f"{path} has MD5 {bsp.boot_files[path]}, and dpkg recorded {bsp.shipped(path)}"
             for path in bsp.replaced_boot_files
         )

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 
 from jetprov.findings import Finding
+from jetprov.jetson.nvpmodel import NONE_SAVED
 from jetprov.rules._readings import Readings
 from jetprov.rules.contract import Rule
 from jetprov.rules.util import topics
@@ -21,7 +22,7 @@ class PowerModeNotLive(Rule):
     def judge(self, board: Readings) -> Iterator[Finding]:
         state = board[topics.mode]
         if not state.saved:
-            yield self.finding("no power mode has been saved", "nvpmodel -q names no mode")
+            yield self.finding(next(iter(state.doubts), NONE_SAVED), "nvpmodel -q names no mode")
         elif state.doubts:
             yield self.finding(
                 f"the saved power mode {state.saved.name} is not live", "\n".join(state.doubts)

@@ -28,8 +28,6 @@ from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules._readings import NotApplicable, OnlyRoot, Site, Steps, Topic, Unread, topic
 from jetprov.rules.util.waivers import Waiver
 
-_USUAL_CONF = "/etc/nvpmodel.conf"
-
 jetson: Topic[JetsonFacts] = Topic("the facts")
 soc: Topic[str] = Topic("the SoC")
 l4t: Topic[str] = Topic("the L4T release")
@@ -133,12 +131,11 @@ def mode(site: Site) -> Steps[ModeState]:
 def power_conf(site: Site) -> Steps[PowerConf]:
     survey = site.survey(PowerSurvey)
     yield
-    saved = survey.mode().saved
-    path = (saved.conf_file if saved else None) or _USUAL_CONF
+    path = survey.mode().conf_path
     text = site.reader.ask(ReadText(path))
     yield
     if text.value is None:
-        raise Unread(f"{path} does not exist", "Reinstall nvidia-l4t-nvpmodel, and reboot.")
+        raise Unread(f"{path} does not exist", "Link it to this module's conf in /etc/nvpmodel.")
     return parse_conf(text.value)
 
 

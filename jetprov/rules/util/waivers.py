@@ -17,6 +17,7 @@ from jetprov.parsing.error_collector import Mistakes, expect_mapping
 # What modules and the engine remark on a playbook's tasks. They are no rules, and can be waived all the same.
 REMARKS = (
     "bsp-downgrade",
+    "bsp-replaces-changed-files",
     "cache-empty",
     "cache-entry-damaged",
     "cache-format-unknown",
@@ -36,6 +37,7 @@ REMARKS = (
     "mount-blocks-boot",
     "not-asked",
     "password-not-hashed",
+    "power-conf-stray",
     "secret-in-arguments",
     "unfinished-run",
 )

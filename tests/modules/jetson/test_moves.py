@@ -55,7 +55,7 @@ def moved(work):
     work.sh(
         f"""rm -r /srv/jetson
         printf 'LABEL JetsonIO\\n\\tLINUX /boot/Image\\n' >> {EXTLINUX}
-        sed -i 's/^DEFAULT.*/DEFAULT JetsonIO/' {EXTLINUX}
+        sed -i 's/^DEFAULT.*/DEFAULT JetsonIO # camera/' {EXTLINUX}
         echo '# edited' >> /etc/nv_tegra_release && sed -i 's/^# edited/edited/' /etc/nv_tegra_release""",
         OFFLINE,
     )
@@ -97,6 +97,11 @@ def test_a_downgrade_leaves_the_bootloader_alone(work, moved):
     assert version(work, DOWN).startswith("32.7.2-")
     assert version(work, DOWN, "tensorrt").startswith("8.2.1.8-")
     assert version(work, DOWN, "nvidia-l4t-bootloader").startswith("32.7.4-")
+    # The script of xusb-firmware would write its older payload, and both need their own version of tools.
+    assert [version(work, DOWN, f"nvidia-l4t-{name}")[:6] for name in ("xusb-firmware", "tools")] == [
+        "32.7.4"
+    ] * 2
+    assert not work.sh("cat /var/log/nv_update_engine.log", DOWN, check=False)
     assert would_upgrade(work, DOWN) == would_upgrade(work, DOWN, "--ignore-hold") == set()
 
 
@@ -129,12 +134,14 @@ def test_an_upgrade_that_breaks_a_gate_is_undone_where_the_downgrade_is_allowed(
         jetson_bsp_downgrade=True,
         jetson_gates=OLD_KERNEL,
     )
-    others = f"{ALL_PACKAGES} | grep -v bootloader; ls /etc/apt/preferences.d"
-    work.sh("apt-mark hold nvidia-l4t-kernel", UNDONE)
+    others = f"{ALL_PACKAGES} | grep -vE 'bootloader|l4t-tools|xusb'; ls /etc/apt/preferences.d"
+    work.sh("apt-mark hold nvidia-l4t-kernel; echo mine >> /etc/nv_tegra_release", UNDONE)
     before = work.sh(others, UNDONE)
     host = work.apply("--limit", UNDONE, "--allow-reboot").expect(1).host
     assert host["status"] == "rolled_back"
     assert work.sh(others, UNDONE) == before
+    assert work.sh("cat /var/log/nv_update_engine.log; apt-get -qq check", UNDONE) == "--install xusb 32.7.4"
+    assert work.sh("tail -n 1 /etc/nv_tegra_release", UNDONE) == "mine"
     assert work.sh("uname -r", UNDONE) == "4.9.253-tegra"
 
 

@@ -24,30 +24,14 @@ GPU = "/sys/class/devfreq/*.g*"
 LOCKED = f'[ "$(cat {GPU}/min_freq)" = "$(cat {GPU}/max_freq)" ]'
 FAN_CONF = "/etc/nvpower/nvfancontrol/nvfancontrol_p3668.conf"
 
-# The daemon takes the saved profile, or else the conf's default, when it starts.
-FAN_DAEMON = rf"""
-mkdir -p /etc/nvpower/nvfancontrol /var/lib/nvfancontrol /etc/systemd/system/nvfancontrol.service.d
-printf '# f\351n\n<FAN 1>\n\tFAN_PROFILE cool {{\n\t}}\n\tFAN_PROFILE quiet {{\n\t}}\n' > {FAN_CONF}
-printf '\tFAN_DEFAULT_PROFILE quiet\n' >> {FAN_CONF}
-ln -s {FAN_CONF} /etc/nvfancontrol.conf
-cat > /usr/sbin/nvfancontrol <<'END'
-#!/bin/sh
-status=/var/lib/nvfancontrol/status
-[ "$1" != -q ] || exec cat $status
-[ -e $status ] || awk '/FAN_DEFAULT_PROFILE/ {{ print "FAN1:FAN_PROFILE:" $2 }}' /etc/nvfancontrol.conf \
-    > $status
-END
-chmod +x /usr/sbin/nvfancontrol
-printf '[Service]\nExecStart=/usr/sbin/nvfancontrol\n' > /etc/systemd/system/nvfancontrol.service.d/run.conf
-systemctl daemon-reload && systemctl restart nvfancontrol
-"""
+FOREIGN_COMMENT = rf"sed -i '1i # f\xe9n' {FAN_CONF}"
 
 
 @pytest.fixture(scope="module")
 def work(start_module_lab, tmp_path_factory):
     lab = start_module_lab(*(host[:-2] for host in (ORIN, XAVIER, NX, NANO, R39)))
     work = Workspace(lab, tmp_path_factory.mktemp("power"))
-    work.sh(FAN_DAEMON, NX)
+    work.sh(FOREIGN_COMMENT, NX)
     work.sh("printf pmode:0000 > /var/lib/nvpmodel/status", R39)
     lab.reboot(R39)
     return work
@@ -141,7 +125,7 @@ def test_false_unlocks_a_lock_that_someone_else_made(work, applied):
 
 
 def test_the_fan_daemon_takes_the_profile_and_its_conf_stays_a_link(work, applied):
-    assert work.sh("nvfancontrol -q; readlink /etc/nvfancontrol.conf", NX).split() == [
+    assert work.sh("nvfancontrol -q | grep PROFILE; readlink /etc/nvfancontrol.conf", NX).split() == [
         "FAN1:FAN_PROFILE:cool",
         FAN_CONF,
     ]
@@ -185,7 +169,7 @@ def test_what_a_board_does_not_have_is_refused_with_what_it_has(work, applied):
     # A failed service means that the mode was not applied at boot, whatever `nvpmodel -q` says.
     work.declare(ORIN, jetson_power_mode="MAXN")
     work.sh(
-        "mv /etc/nvpmodel.conf /tmp; systemctl restart nvpmodel; mv /tmp/nvpmodel.conf /etc",
+        "cd /etc/systemd; chmod -x nvpmodel.sh; systemctl restart nvpmodel; chmod +x nvpmodel.sh",
         ORIN,
         check=False,
     )

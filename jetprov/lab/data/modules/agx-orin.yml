@@ -18,10 +18,10 @@ conf: nvpmodel_p3701_0000.conf
 default_mode: 2
 modes:
   - {id: 0, name: MAXN, cores: 12, masks: {TPC: 0}}
-  - {id: 1, name: MODE_15W, cores: 4, cpu: 1113600, gpu: 420750000, emc: 2133000000, masks: {TPC: 248},
+  - {id: 1, name: MODE_15W, cores: 4, cpu: 1113600, gpu: 408000000, emc: 2133000000, masks: {TPC: 248},
      accelerators: {DLA_CORE: 614400000, DLA_FALCON: 294400000, PVA_VPS: 294400000, PVA_AXI: 217600000}}
-  - {id: 2, name: MODE_30W, cores: 8, cpu: 1728000, gpu: 624750000, masks: {TPC: 240},
+  - {id: 2, name: MODE_30W, cores: 8, cpu: 1728000, gpu: 612000000, masks: {TPC: 240},
      accelerators: {DLA_CORE: 1369600000, DLA_FALCON: 729600000, PVA_VPS: 512000000, PVA_AXI: 358400000}}
-  - {id: 3, name: MODE_50W, cores: 12, cpu: 1497600, gpu: 828750000, masks: {TPC: 0},
+  - {id: 3, name: MODE_50W, cores: 12, cpu: 1497600, gpu: 816000000, masks: {TPC: 0},
      accelerators: {DLA_CORE: 1369600000, DLA_FALCON: 729600000, PVA_VPS: 704000000, PVA_AXI: 486400000}}
-assumed: [the caps of MODE_15W and MODE_50W, the clock steps between the observed ones, TNSPEC]
+assumed: [the clock steps between the observed ones, TNSPEC]

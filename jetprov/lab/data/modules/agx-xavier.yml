@@ -33,7 +33,6 @@ modes:
   - {id: 7, name: MODE_15W_DESKTOP, cores: 4, cpu: 2188000, gpu: 670000000, emc: 1333000000, masks: {TPC: 0},
      accelerators: {DLA_CORE: 115200000, DLA_FALCON: 115200000}}
 assumed:
-  - the default mode, and every cap, mask and clock step
-  - the wording of the reboot prompt, and the rows of jetson_clocks --show
+  - the clock steps, and that the board starts in MODE_15W; NVIDIA's default is MODE_15W_DESKTOP
   - that the running kernel is what makes a profile switch slow
   - TNSPEC

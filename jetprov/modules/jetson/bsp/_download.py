@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 from jetprov.errors import UnreadableOutput, excerpt
-from jetprov.jetson import apt, pins, version_change
+from jetprov.jetson import apt, firmware_packages, pins, version_change
 from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.version_change import Wish
 from jetprov.jetson.version_change_packages import Request, space_for
@@ -20,6 +20,7 @@ from jetprov.modules.util.file_plan import PUBLIC_FILE, PathSurvey
 from jetprov.remote.content import Content
 from jetprov.remote.reads import Query, Tree
 from jetprov.remote.steps import Remove, Run, Write
+from jetprov.remote.wrong_clock import clock_remedy
 
 STORE = "/var/lib/jetprov/bsp"
 FREE_SPACE = Query(["stat", "--file-system", "--format=%a %S", "/", "/var/lib"])
@@ -80,7 +81,7 @@ class Store:
         self._supply = supply
         # apt's unprivileged downloader may not be let into the folder.
         self._options = [*_PRIVATE, *(["-o", "APT::Sandbox::User=root"] if supply is not None else [])]
-        self.complaints = ""
+        self.complaints = self.clock_remedy = ""
 
     def offers(self, wish: Wish, patterns: Sequence[str]) -> Offers:
         self._workshop.doing("reading the package sources")
@@ -95,6 +96,7 @@ class Store:
         update = Run(["apt-get", "update", "-q", *self._options], LONGEST_SECONDS, check=False, log=_LOG)
         said = self._workshop.perform([sources, update])[-1].output
         self.complaints = excerpt("\n".join(re.findall(r"^(?:E|W): .*", said, re.MULTILINE)))
+        self.clock_remedy = clock_remedy(self._reader, said)
         names = "|".join(re.sub(r"[.+]", r"[\g<0>]", glob).replace("*", ".*") for glob in patterns)
         listing = self._reader.get(Query(["sh", "-c", _OFFERS, "sh", names, *self._options], QUERY_SECONDS))
         return apt.parse_offers(listing.answer("apt-cache madison"))
@@ -108,6 +110,12 @@ class Store:
         return apt.parse_simulation(
             self._reader.get(simulation([*flags, "install", *words])).answer("apt-get")
         )
+
+    def depends(self, versions: Mapping[str, str]) -> firmware_packages.Depends:
+        records = self._reader.get(
+            Query(["apt-cache", *self._options, "show", *exactly(versions)], QUERY_SECONDS)
+        )
+        return firmware_packages.parse_depends(records.answer("apt-cache show"))
 
     def lacking(self, versions: Mapping[str, str]) -> list[str]:
         listing = self._reader.get(Query(["apt-cache", *self._options, "madison", *versions], QUERY_SECONDS))

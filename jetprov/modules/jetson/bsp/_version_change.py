@@ -7,9 +7,11 @@ from importlib import resources
 from pydantic import BaseModel, ValidationError
 
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts.bsp_move import IS_STOCK
 from jetprov.jetson import apt, packages, pins, version_change_packages
 from jetprov.jetson.apt import Transaction
 from jetprov.jetson.bsp import Bsp
+from jetprov.jetson.packages import BOOTLOADER
 from jetprov.jetson.pins import Declaration, PinFile
 from jetprov.jetson.version_change import Wish
 from jetprov.jetson.version_change_packages import NotOffered
@@ -22,7 +24,7 @@ UNFINISHED = f"{STORE}/unfinished"
 # There from a move of the BSP until the next boot.
 STAGED = "/run/jetprov-bsp-staged"
 
-_MOVE = resources.files(__package__).joinpath("bsp_move.sh").read_text("utf-8")
+_MOVE = IS_STOCK + resources.files(__package__).joinpath("bsp_move.sh").read_text("utf-8")
 _SUPPLY = "Mend the board's apt sources, or give jetson_bsp_debs a folder of the packages on the controller."
 
 
@@ -33,6 +35,9 @@ class Leg(BaseModel, frozen=True):
     remove: list[str]
     hold: list[str]
     boot_label: str
+    # A folder with copies of changed files, and those that are put back if the move replaces them.
+    kept: str = ""
+    put_back: list[str] = []
 
     @classmethod
     def parse(cls, text: str) -> "Leg":
@@ -47,7 +52,15 @@ class Leg(BaseModel, frozen=True):
 
     def step(self, patience: int, log_name: str) -> Run:
         lists = (" ".join(names) for names in (exactly(self.install), self.remove, self.hold))
-        words = [STORE, STAGED, self.model_dump_json(), self.boot_label, *lists]
+        words = [
+            STORE,
+            STAGED,
+            self.model_dump_json(),
+            self.boot_label,
+            *lists,
+            self.kept,
+            "\n".join(self.put_back),
+        ]
         log = f"{STORE}/{log_name}.log"
         return with_locks(_MOVE, words, patience, f"moving the packages (see {log})", log)
 
@@ -56,6 +69,8 @@ class Leg(BaseModel, frozen=True):
 class Move:
     forward: Leg
     back: Leg | None
+    # The installed packages that it replaces or removes.
+    leaving: Collection[str]
 
 
 @dataclass(frozen=True)
@@ -76,7 +91,14 @@ class Planner:
             if not pin.met:
                 message = f"after the move {pin.subject} would be {pin.found or 'absent'}, not {pin.declared}"
                 raise JetprovError(message, "Declare versions that belong together.")
-        back = version_change_packages.way_back(planned) if with_way_back else None
+        back = None
+        if with_way_back:
+            back = version_change_packages.way_back(planned, store.depends(planned.install), self.wish.origin)
+            if tied := (planned.replaced.keys() - back.install.keys() - {BOOTLOADER}) & set(pins.ESSENTIAL):
+                raise JetprovError(
+                    f"the move could not be undone: its firmware needs the new {', '.join(sorted(tied))}",
+                    "Unset jetson_bsp_downgrade to go without an undo.",
+                )
         if back and (lacking := store.lacking(back.install)):
             if self.wish.up:
                 raise JetprovError(
@@ -86,7 +108,9 @@ class Planner:
             back = None
         store.download(planned, back)
         members = {member.name for pin in after for member in pin.members}
-        return Move(self._leg(planned, members), self._leg(back, set()) if back else None)
+        return Move(
+            self._leg(planned, members), self._leg(back, set()) if back else None, list(planned.replaced)
+        )
 
     def _plan(self, store: Store) -> Transaction:
         installed, declared = self.bsp.installed, self.declaration.packages
@@ -100,11 +124,12 @@ class Planner:
             for subject in (*packages.COMPONENTS, *installed)
             if pins.path_of(subject) in self.pin_files and subject not in declared
         ]
+        fixed += self.bsp.firmware_ahead_of(self.wish.release) if self.wish.release else []
         try:
             request = version_change_packages.request_for(self.wish, installed, offers, fixed)
         except NotOffered as error:
             complaints = f"; apt said: {store.complaints}" if store.complaints else ""
-            raise JetprovError(error.message + complaints, _SUPPLY) from None
+            raise JetprovError(error.message + complaints, store.clock_remedy or _SUPPLY) from None
         planned = store.simulate(request)
         pinned = [name for file in self.pin_files.values() for name in file.members]
         version_change_packages.check(request, planned, installed, {*self.held, *pinned})

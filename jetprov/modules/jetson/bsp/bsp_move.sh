@@ -1,6 +1,6 @@
 # Installs packages that are on the board already. It can be run again after any interruption.
 # apt has chosen them, and dpkg installs them: apt refuses to work on a half-done installation.
-store=$1 staged=$2 record=$3 boot_label=$4 wanted=$5 unwanted=$6 held=$7
+store=$1 staged=$2 record=$3 boot_label=$4 wanted=$5 unwanted=$6 held=$7 kept=$8 put_back=$9
 extlinux=/boot/extlinux/extlinux.conf
 export PATH="$PATH:/usr/sbin:/sbin"
 
@@ -33,14 +33,26 @@ install() {
     patiently dpkg --force-confnew --configure --pending && [ -z "$(pending)" ]
 }
 
+# Only over a stock file, so that nobody's later edit is lost.
+put_back() {
+    printf '%s\n' "$put_back" | while IFS= read -r path; do
+        [ -f "$kept$path" ] && [ -f "$path" ] && is_stock "$path" || continue
+        cp -a "$kept$path" "$path.jetprov" && sync "$path.jetprov" && mv "$path.jetprov" "$path" || exit
+    done
+}
+
 # Installing a package lifts its hold, and the kernel's package selects the `primary` boot entry.
 settle() {
-    if [ -n "$boot_label" ] && [ "$(awk '$1 == "DEFAULT" { print $2 }' $extlinux)" != "$boot_label" ]; then
+    put_back
+    restored=$?
+    default=$(sed -nE 's/\s*(#.*)?$//; s/^\s*DEFAULT\s+//p' $extlinux 2>/dev/null)
+    if [ -n "$boot_label" ] && [ "$default" != "$boot_label" ]; then
         LABEL=$boot_label awk '$1 == "DEFAULT" { $0 = "DEFAULT " ENVIRON["LABEL"] } 1' $extlinux >$extlinux.jetprov &&
             sync $extlinux.jetprov && mv $extlinux.jetprov $extlinux || return
     fi
     holding=$(present $held) waited=0
-    [ -z "$holding" ] || patiently sh -c 'printf "%s hold\n" "$@" | dpkg --set-selections' sh $holding
+    [ -z "$holding" ] || patiently sh -c 'printf "%s hold\n" "$@" | dpkg --set-selections' sh $holding || return
+    return "$restored"
 }
 
 move() {

@@ -1,7 +1,7 @@
 """`jetson_bsp`: keeps the BSP, the kernel and components at the declared versions."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from jetprov.argument_types import AnyPath
 from jetprov.errors import InputError, JetprovError
 from jetprov.facts.bsp import BspSurvey
+from jetprov.facts.bsp_move import ChangedFilesSurvey, RootSlotSurvey
 from jetprov.facts.packages import DpkgSurvey, PinSurvey
 from jetprov.findings import Finding
 from jetprov.jetson import apt, pins, version_change
@@ -19,6 +20,7 @@ from jetprov.jetson.version_change import Wish
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, Module, Situation, Sources
 from jetprov.modules.jetson.bsp._download import FREE_SPACE, Store, free_bytes
+from jetprov.modules.jetson.bsp._kept_files import KeptFiles
 from jetprov.modules.jetson.bsp._pins import Pinned, pinning
 from jetprov.modules.jetson.bsp._version_change import STAGED, UNFINISHED, Leg, Move, Planner
 from jetprov.modules.util.apt_runner import LockArguments, await_dpkg, simulation, with_locks
@@ -117,6 +119,9 @@ class _State:
     staged: bool
     unfinished: Leg | None
     procured: Move | None
+    # These two are read only where the board may move.
+    kept: KeptFiles
+    has_two_roots: bool
 
 
 class JetsonBsp(Module[BspArguments, _State]):
@@ -148,17 +153,40 @@ class JetsonBsp(Module[BspArguments, _State]):
         free, staged, record = board.ask(FREE_SPACE), board.ask(Glob(STAGED)), board.ask(ReadText(UNFINISHED))
         bsp = survey.bsp()
         found = declared.pins(bsp.installed, None if staged.value else bsp.running_kernel)
+        wish = version_change.wish_of(declared, found, bsp)
+        kept, has_two_roots = KeptFiles({}), False
+        if wish and self._allows(wish):
+            leaving = self._leaving(wish, bsp, found)
+            changed = ChangedFilesSurvey(board, leaving)
+            if any(name.startswith("nvidia-l4t-") for name in leaving) and not bsp.unreadable:
+                has_two_roots = RootSlotSurvey(board, bsp.release).follows_firmware()
+            kept = KeptFiles(changed.sums())
         return _State(
             bsp,
             found,
             Pinned(pin_files.files(), paths.seen(), dpkg.held()),
-            version_change.wish_of(declared, found, bsp),
+            wish,
             dpkg.broken(),
             free_bytes(free.value.answer("stat")),
             bool(staged.value),
             Leg.parse(record.value) if record.value else None,
             self._procured,
+            kept,
+            has_two_roots,
         )
+
+    def _allows(self, wish: Wish) -> bool:
+        return (self.arguments.upgrade or not wish.up) and (self.arguments.downgrade or not wish.down)
+
+    def _leaving(self, wish: Wish, bsp: Bsp, found: Sequence[Pin]) -> Collection[str]:
+        """The packages that the move replaces or removes. Until apt has been asked, this is a prediction."""
+        if self._procured:
+            return self._procured.leaving
+        names = {member.name for pin in found if pin.subject in wish.packages for member in pin.members}
+        if wish.release:
+            staying = {*self._declared.packages, *bsp.firmware_ahead_of(wish.release)}
+            names |= {package.name for package in pins.strays_of(wish.release, bsp.installed, staying)}
+        return names
 
     def diff(self, state: _State, situation: Situation) -> Change:
         wish, arguments = state.wish, self.arguments
@@ -166,11 +194,12 @@ class JetsonBsp(Module[BspArguments, _State]):
             unmet = [pin for pin in self._pins_after(state, state.unfinished) if not pin.met]
             if state.broken or not unmet:
                 return self._finishing(state, state.unfinished, unmet, situation)
-        if not wish or (wish.up and not arguments.upgrade) or (wish.down and not arguments.downgrade):
+        if not wish or not self._allows(wish):
             return self._staying(state, situation)
         refusal = (
             version_change.impossibility(wish, situation.jetson)
             or version_change.obstacle(wish, state.bsp, state.broken, arguments.vendor)
+            or (version_change.two_root_file_systems() if state.has_two_roots else None)
             or version_change.shortage(0, state.free_bytes)
         )
         if refusal:
@@ -247,11 +276,13 @@ class JetsonBsp(Module[BspArguments, _State]):
         move, patience = state.procured, self.arguments.lock_timeout
         no_way_back = version_change.why_no_way_back(wish, self.arguments.downgrade)
         if move:
-            change = self._installing(state, move.forward, "move")
+            change = self._installing(state, state.kept.forward(move.forward), "move")
+            change = replace(change, steps=[*state.kept.steps, *change.steps])
             if move.back:
                 reboot = [REBOOT] if move.back.moves_bsp and situation.may_reboot else []
                 change = replace(
-                    change, undo=[move.back.step(patience, "undo"), *(change.undo or ()), *reboot]
+                    change,
+                    undo=[state.kept.back(move.back).step(patience, "undo"), *(change.undo or ()), *reboot],
                 )
             else:
                 no_way_back = no_way_back or "The package sources no longer offer the former versions."
@@ -259,11 +290,12 @@ class JetsonBsp(Module[BspArguments, _State]):
             stand_in = Leg(install={}, remove=[], hold=[], boot_label="").step(patience, "move")
             after = {pin.subject: f"{pin.found if pin.met else pin.declared}, pinned" for pin in state.pins}
             change = Change(_found(state.pins), after, [stand_in], [], makes_stale=True, needs_procuring=True)
+        change = replace(change, findings=state.kept.findings)
         if no_way_back:
             change = replace(change, undo=None, if_not_undoable=no_way_back)
         if wish.down and wish.release:
             finding = Finding("bsp-downgrade", "warning", _UNSUPPORTED, "A reflash is the supported way.")
-            change = replace(change, message=_UNSUPPORTED, findings=[finding])
+            change = replace(change, message=_UNSUPPORTED, findings=[finding, *change.findings])
         moves_bsp = wish.release or any(name.startswith("nvidia-l4t-") for name in wish.packages)
         needs_reboot = state.staged or (move.forward.moves_bsp if move else moves_bsp)
         return _with_reboot(change, situation) if needs_reboot else change

@@ -3,7 +3,7 @@
 import posixpath
 from importlib import resources
 
-from jetprov.modules.util.file_plan import PROGRAM_FILE, PUBLIC_FILE, PUBLIC_FOLDER, Placement
+from jetprov.modules.util.file_plan import PROGRAM_FILE, PUBLIC_FILE, PUBLIC_FOLDER, Placement, Seen
 from jetprov.remote.content import Content
 from jetprov.remote.steps import Run
 
@@ -12,6 +12,8 @@ WATCHER = "jetprov-clocks.path"
 
 _SCRIPT = resources.files(__package__).joinpath("clocks.sh").read_text("utf-8")
 _SCRIPT_PATH = "/usr/local/sbin/jetprov-clocks"
+# Boards run the installed script only to lock. These earlier ones do that as well, so they are no drift.
+_EQUIVALENT_SCRIPTS = ("3832c762714d259747f54f90e03731b79476b2a0e7cf64cb172221f4d5e1ebd8",)
 _UNITS = "/etc/systemd/system"
 
 # It does not stay active, so that nvpmodel.service and the watcher can start it again. It is not ordered
@@ -66,8 +68,11 @@ LOCK = Run(["sh", "-c", _SCRIPT, "jetprov-clocks", "lock"], label="locking the c
 UNLOCK = Run(["sh", "-c", _SCRIPT, "jetprov-clocks", "unlock"], label="unlocking the clocks")
 
 
-def install(placement: Placement) -> None:
+def install(placement: Placement, seen: Seen) -> None:
     for path, (content, attributes) in FILES.items():
+        if (found := seen[path]) and found.sha256 in _EQUIVALENT_SCRIPTS:
+            placement.attributes(path, attributes)
+            continue
         placement.folder(posixpath.dirname(path), PUBLIC_FOLDER)
         placement.file(path, content, attributes)
     for path, target in LINKS.items():

@@ -1,18 +1,25 @@
 """A user's own nvpmodel conf. It goes beside NVIDIA's, which belong to a package, and takes over the link."""
 
 import posixpath
+import re
 from pathlib import Path
 
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.jetson.nvpmodel import USUAL_CONF
 from jetprov.jetson.power_conf import PowerMode, UnreadableConf, parse_conf
 from jetprov.modules.util.file_plan import PUBLIC_FILE, PUBLIC_FOLDER, PathSurvey, Placement
 from jetprov.remote.content import Content
 from jetprov.remote.reader import Reader
-from jetprov.remote.reads import FileInfo, Glob
+from jetprov.remote.reads import FileInfo, Glob, ReadText
 
-USUAL_CONF = "/etc/nvpmodel.conf"
-_PATH = "/etc/nvpmodel/nvpmodel_jetprov.conf"
+# At each boot, nvpower.sh of later releases drops a link whose target does not name the board's variant.
+VARIANTS = ("super", "safety")
+_PATHS = {word: f"/etc/nvpmodel/nvpmodel_jetprov{word and '_'}{word}.conf" for word in ("", *VARIANTS)}
 _CPUS = "/sys/devices/system/cpu/cpu"
+
+
+def variant_of(compatible: str) -> str:
+    return next((word for word in VARIANTS if re.search(rf"nvidia,[^\0]*-{word}\b", compatible)), "")
 
 
 class CustomConf:
@@ -20,7 +27,7 @@ class CustomConf:
         self._content = Content.of(data := path.read_bytes())
         self.name = path.name
         try:
-            self.conf = parse_conf(data.decode(errors="replace"))
+            self.conf = parse_conf(data.decode(errors="replace"), strict=True)
         except UnreadableConf as error:
             remedy = "Start from a copy of the board's /etc/nvpmodel.conf."
             raise InputError(error.message, Origin(str(path), error.line), remedy) from None
@@ -37,17 +44,21 @@ class CustomConf:
             remedy = f"The board is in that mode, so set jetson_power_mode. {error.remedy}"
             raise JetprovError(error.message, remedy) from None
 
-    def place(self, placement: Placement) -> None:
-        placement.folder(posixpath.dirname(_PATH), PUBLIC_FOLDER)
-        placement.file(_PATH, self._content, PUBLIC_FILE)
-        placement.link(USUAL_CONF, _PATH)
+    def place(self, placement: Placement, path: str) -> None:
+        placement.folder(posixpath.dirname(path), PUBLIC_FOLDER)
+        placement.file(path, self._content, PUBLIC_FILE)
+        placement.link(USUAL_CONF, path)
 
 
 class ConfSurvey:
     def __init__(self, board: Reader, custom: CustomConf) -> None:
         self._custom = custom
-        self._paths = PathSurvey(board, files=[_PATH], links=[USUAL_CONF])
+        self._paths = PathSurvey(board, files=_PATHS.values(), links=[USUAL_CONF])
         self._cores = board.ask(Glob(f"{_CPUS}[0-9]*"))
+        self._compatible = board.ask(ReadText("/sys/firmware/devicetree/base/compatible"))
+
+    def destination(self) -> str:
+        return _PATHS[variant_of(self._compatible.value or "")]
 
     def seen(self) -> dict[str, FileInfo | None]:
         """Refuses a conf that was written for a larger module, with which nvpmodel fails at every boot."""

@@ -45,16 +45,20 @@ def observe_daemon(board: Reader) -> Daemon | None:
     return Daemon(path.value, fan.parse_conf(text.value.decode("latin-1")), files.seen(), in_use)
 
 
-def fan_change(wanted: str, daemon: Daemon | None, r32_profile: str | None) -> Change:
+def fan_change(
+    wanted: str, daemon: Daemon | None, r32_profile: str | None, r32_default: str | None
+) -> Change:
     if daemon:
         return _of_daemon(fan.find(wanted, daemon.conf.profiles), daemon)
-    if r32_profile is None:
+    # nvpmodel forgets the profile when its status file has been emptied.
+    former = r32_profile or r32_default
+    if former is None:
         raise JetprovError(
             f"this board has no fan profiles: nvpmodel names no fan mode, and {_CONF} does not exist",
             "Leave jetson_fan_profile unset for it.",
         )
     profile = fan.find(wanted, _R32_PROFILES)
-    steps, undo = ([Run([nvpmodel.PROGRAM, "-d", name], timeout=60)] for name in (profile, r32_profile))
+    steps, undo = ([Run([nvpmodel.PROGRAM, "-d", name], timeout=60)] for name in (profile, former))
     if profile == r32_profile:
         steps = undo = []
     return Change({"fan": r32_profile}, {"fan": profile}, steps, undo)

@@ -11,22 +11,28 @@ from jetprov.facts.power import ModeState, PowerSurvey
 from jetprov.facts.systemd import Unit, UnitSurvey, systemctl
 from jetprov.jetson import nvpmodel, power_advice
 from jetprov.jetson.clocks import Clocks
+from jetprov.jetson.nvpmodel import STATE, USUAL_CONF
 from jetprov.jetson.power_conf import PowerConf, PowerMode, parse_conf
+from jetprov.jetson.versions import ordered
 from jetprov.modules.contract import Change, Module, Situation, Sources
 from jetprov.modules.jetson.power import _clock_units, _fan_profile
-from jetprov.modules.jetson.power._custom_conf import USUAL_CONF, ConfSurvey, CustomConf
+from jetprov.modules.jetson.power._custom_conf import ConfSurvey, CustomConf
 from jetprov.modules.util.file_plan import PathSurvey, Placement, Seen
 from jetprov.parsing.arguments import Arguments, Word
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import ReadText
 from jetprov.remote.steps import RebootPrompt, Run, Step
 
-_SAVED = "/var/lib/nvpmodel"
 # The watcher would lock the clocks behind our back. Its units may not be there.
 _STOP_KEEPER = systemctl("stop", _clock_units.WATCHER, _clock_units.SERVICE, check=False)
 _START_WATCHER = systemctl("start", _clock_units.WATCHER)
 # The boot that follows the prompt can be a power loss, which came before nvpmodel had saved the mode.
-_UNLESS_SAVED = f'saved=$1; shift; grep -qsw "$saved" {_SAVED}/status || exec "$@"'
+_UNLESS_SAVED = f'saved=$1; shift; grep -qsw "$saved" {STATE}/status || exec "$@"'
+# In a PID namespace of its own, nvpmodel's reboot system call ends only nvpmodel. systemd then reboots.
+_ORDERLY = f"""saved=$1; shift
+read -r answer || exec "$@"
+echo "$answer" | unshare --pid --fork "$@"
+grep -qw "$saved" {STATE}/status && exec systemctl reboot"""
 
 
 class PowerArguments(Arguments):
@@ -50,12 +56,14 @@ class PowerArguments(Arguments):
 @dataclass(frozen=True)
 class _State:
     conf: PowerConf
-    conf_path: str
     mode: ModeState
     clocks: Clocks
     files: Seen
     watcher: Unit
     fan_daemon: _fan_profile.Daemon | None
+    custom_path: str
+    # At its prompt, this release's nvpmodel may reset the board without stopping any service.
+    resets: bool
 
     @property
     def saved(self) -> PowerMode:
@@ -87,33 +95,36 @@ class JetsonPower(Module[PowerArguments, _State]):
             self._custom = CustomConf(path, arguments.mode, sources.origin_of("mode"))
 
     def observe(self, board: Reader, situation: Situation) -> _State:
-        situation.require_jetson()
+        l4t = situation.require_jetson().l4t
         power = PowerSurvey(board)
         usual_conf = board.ask(ReadText(USUAL_CONF))
-        recorded_path = board.ask(ReadText(f"{_SAVED}/conf_file_path"))
         keeper = PathSurvey(board, files=_clock_units.FILES, links=_clock_units.LINKS)
         custom = ConfSurvey(board, self._custom) if self._custom else None
         watcher = UnitSurvey(board, _clock_units.WATCHER)
         daemon = _fan_profile.observe_daemon(board) if self.arguments.fan_profile else None
         clocks = power.clocks()
-        conf_path = (recorded_path.value or "").strip("\0\n ") or USUAL_CONF
-        text = usual_conf.value if conf_path == USUAL_CONF else board.get(ReadText(conf_path))
-        if text is None:
-            raise JetprovError(f"{conf_path} does not exist", "Reinstall nvidia-l4t-nvpmodel, and reboot.")
+        mode = power.mode()
+        text = usual_conf.value if mode.conf_path == USUAL_CONF else board.get(ReadText(mode.conf_path))
         files = keeper.seen() | (custom.seen() if custom else {})
-        return _State(parse_conf(text), conf_path, power.mode(), clocks, files, watcher.unit(), daemon)
+        destination, resets = custom.destination() if custom else "", ordered(l4t or "") < (35,)
+        return _State(
+            parse_conf(text or ""), mode, clocks, files, watcher.unit(), daemon, destination, resets
+        )
 
     def diff(self, state: _State, situation: Situation) -> Change:
         change = self._mode_and_clocks(state, situation)
         if not self.arguments.fan_profile:
             return change
         r32_profile = state.mode.saved.fan if state.mode.saved else None
-        fan = _fan_profile.fan_change(self.arguments.fan_profile, state.fan_daemon, r32_profile)
+        fan = _fan_profile.fan_change(
+            self.arguments.fan_profile, state.fan_daemon, r32_profile, state.conf.default_fan
+        )
+        # `nvpmodel -d` needs a recorded conf that it can read.
         return replace(
             change,
             before={**change.before, **fan.before},
             after={**change.after, **fan.after},
-            steps=[*fan.steps, *change.steps],
+            steps=[*change.steps, *fan.steps] if state.mode.stray_conf else [*fan.steps, *change.steps],
             undo=[*(change.undo or ()), *(fan.undo or ())],
         )
 
@@ -134,8 +145,10 @@ class JetsonPower(Module[PowerArguments, _State]):
                 switch, needs_reboot = None, False
 
         keeper = Placement(state.files)
-        if self.arguments.clocks is not None:
-            (_clock_units.install if self.arguments.clocks else _clock_units.remove)(keeper)
+        if self.arguments.clocks:
+            _clock_units.install(keeper, state.files)
+        elif self.arguments.clocks is not None:
+            _clock_units.remove(keeper)
         before, after = self._summaries(state, switch, keeper_changes=bool(keeper.steps))
         change = Change(before, after, awaits_reboot=awaits_reboot, findings=findings)
         if not switch and before == after:
@@ -145,21 +158,20 @@ class JetsonPower(Module[PowerArguments, _State]):
             steps=self._steps(state, switch, keeper),
             undo=self._undo(state, switch, keeper),
             needs_reboot=needs_reboot,
-            witnesses=[f"{_SAVED}/status"] if switch else [],
+            witnesses=[f"{STATE}/status"] if switch else [],
         )
 
     def _wanted_switch(self, state: _State) -> _Switch | None:
         conf = Placement(state.files)
         if self._custom:
-            self._custom.place(conf)
+            self._custom.place(conf, state.custom_path)
             mode = self._custom.mode_instead_of(state.saved)
         elif self.arguments.mode is not None:
             mode = state.conf.find(self.arguments.mode)
         else:
             return None
-        return (
-            None if state.mode.live_name and mode == state.saved and not conf.steps else _Switch(mode, conf)
-        )
+        is_set = state.mode.live_name and mode == state.saved and not state.mode.stray_conf
+        return None if is_set and not conf.steps else _Switch(mode, conf)
 
     def _summaries(
         self, state: _State, switch: _Switch | None, keeper_changes: bool
@@ -172,6 +184,8 @@ class JetsonPower(Module[PowerArguments, _State]):
             after["mode"] = switch.mode.name if switch else before["mode"]
         if switch and switch.conf.steps:
             before["conf"], after["conf"] = switch.conf.before, switch.conf.after
+        if switch and state.mode.stray_conf:
+            before["recorded_conf"], after["recorded_conf"] = state.mode.stray_conf, self._conf_path(state)
         if (lock := self.arguments.clocks) is not None:
             clocks = state.clocks
             before["clocks"] = (
@@ -194,7 +208,7 @@ class JetsonPower(Module[PowerArguments, _State]):
         if switch:
             steps += [
                 *switch.conf.steps,
-                *self._nvpmodel(switch.mode, USUAL_CONF if self._custom else state.conf_path),
+                *self._nvpmodel(state, switch.mode, self._conf_path(state)),
             ]
             if state.mode.service_failed:
                 steps.append(systemctl("restart", "nvpmodel.service", check=False))
@@ -210,19 +224,23 @@ class JetsonPower(Module[PowerArguments, _State]):
         if keeper.undo:
             undo += [*keeper.undo, systemctl("daemon-reload")]
         if switch and (switch.mode != state.saved or switch.conf.undo):
-            undo += [*switch.conf.undo, *self._nvpmodel(state.saved, state.conf_path)]
+            undo += [*switch.conf.undo, *self._nvpmodel(state, state.saved, state.mode.conf_path)]
         if state.clocks.locked:
             undo.append(_clock_units.LOCK)
         if state.watcher.running:
             undo.append(_START_WATCHER)
         return undo
 
-    def _nvpmodel(self, mode: PowerMode, conf_path: str) -> list[Run]:
+    def _conf_path(self, state: _State) -> str:
+        return USUAL_CONF if self._custom else state.mode.conf_path
+
+    def _nvpmodel(self, state: _State, mode: PowerMode, conf_path: str) -> list[Run]:
         """With its input closed, nvpmodel fails at the reboot prompt instead of waiting there."""
-        conf = [] if conf_path == USUAL_CONF and not self._custom else ["-f", conf_path]
-        prompt = RebootPrompt(nvpmodel.REBOOT_PROMPT, "YES\n")
-        argv = [nvpmodel.PROGRAM, *conf, "-m", str(mode.id)]
-        again = ["sh", "-c", _UNLESS_SAVED, "sh", f"pmode:{mode.id:04}", *argv]
+        is_recorded = conf_path == USUAL_CONF and not self._custom and not state.mode.stray_conf
+        argv = [nvpmodel.PROGRAM, *([] if is_recorded else ["-f", conf_path]), "-m", str(mode.id)]
+        saved, prompt = f"pmode:{mode.id:04}", RebootPrompt(nvpmodel.REBOOT_PROMPT, "YES\n")
+        first = ["sh", "-c", _ORDERLY, "sh", saved, *argv] if state.resets else argv
+        again = ["sh", "-c", _UNLESS_SAVED, "sh", saved, *first]
         return [
-            Run(words, timeout=60, label=shlex.join(argv), reboot_prompt=prompt) for words in (argv, again)
+            Run(words, timeout=60, label=shlex.join(argv), reboot_prompt=prompt) for words in (first, again)
         ]
