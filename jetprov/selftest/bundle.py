@@ -42,6 +42,11 @@ class Bundle(BaseModel):
             return _recoded(request, answers.get(key, {"error": f"{NOT_RECORDED} {excerpt(key)}"}), _encoded)
 
         checks = examine(Reader(lambda requests: list(map(answer, requests)), None), self.is_root)
+        saved = {check.assumption: check for check in self.checks}
+        if any(check.assumption not in saved for check in checks):
+            # An earlier jetprov asked other questions. Where an answer is missing, its own outcome stands.
+            outcomes = (saved.get(one.assumption) if NOT_RECORDED in one.detail else one for one in checks)
+            checks = [one for one in outcomes if one]
         return checks + [check for check in self.checks if check.assumption in PRIVATE]
 
 
