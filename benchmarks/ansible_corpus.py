@@ -1,108 +1,168 @@
-"""How much of nine public Jetson repositories is supported, and whether the task lists are Ansible's.
+"""The share of public playbooks in which `jetprov validate` finds no error, among those that Ansible loads.
 
-    python benchmarks/ansible_corpus.py FOLDER [-v]
+    python benchmarks/ansible_corpus.py FOLDER [WORD...]
 
-FOLDER holds a checkout of each, under its own name; docs/from-ansible.md gives the commits. Their playbooks
-are only read: nothing is run. `ansible-playbook`, with its collections, must be on the PATH.
+FOLDER holds a checkout of each repository below, as OWNER/NAME, at its commit. Words select playbooks.
+The playbooks are only read: nothing is run. `ansible-playbook`, with its collections, must be on the PATH.
 """
 
 import argparse
+import json
 import os
-import re
+import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
-from jetprov.engine.project.options import Options
-from jetprov.inventory.settings import load_settings
-from jetprov.validate import Problem, validate_project
+import yaml
 
-# The folder to run in, and the playbook.
-PLAYBOOKS = [
-    ("cloud-native-stack/playbooks", "prerequisites.yaml"),
-    ("cloud-native-stack/playbooks", "k8s-install.yaml"),
-    ("ansible-playbooks", "setup-jetson-dev-env.yaml"),
-    ("rpi-ansible", "jetson.yml"),
-    ("smartscaler-apps-installer", "roles/jetson_prerequisites/example.yml"),
-    ("momo-jetson-ansible", "jetson.yml"),
-    ("ansible", "jetson.yml"),
-    ("jetson-nano-image/ansible", "jetson.yaml"),
-    ("ouxt_automation/ansible", "setup_robot.yml"),
-    ("IPH_AI_Camera/ansible", "jetson.yml"),
+JETPROV = str(Path(sys.executable).with_name("jetprov"))
+
+
+@dataclass(frozen=True)
+class Source:
+    repository: str
+    commit: str
+    # Globs from `folder`. A file among them that holds no plays is passed over.
+    playbooks: tuple[str, ...] = ()
+    folder: str = "."
+    # Its own. Otherwise there is a stand-in, with a host in each group that the repository's plays name.
+    inventory: str | None = None
+    # For the stand-in, where the repository's own inventory is not published.
+    variables: str = ""
+    # The name that it is installed under, as a role or as a collection.
+    installed_as: str | None = None
+    # Each gets a play of its own, with `become` and the role's defaults.
+    roles: tuple[str, ...] = ()
+
+
+CORPUS = [
+    Source("NVIDIA/cloud-native-stack", "76b29b9", ("*.yaml",), "playbooks"),
+    Source(
+        "OUXT-Polaris/ouxt_automation",
+        "c24853b",
+        ("export_*", "setup_[de]*"),
+        "ansible",
+        "hosts/localhost.ini",
+    ),
+    Source("OUXT-Polaris/ouxt_automation", "c24853b", ("setup_uav.yml",), "ansible", "hosts/uav.ini"),
+    Source("j3soon/ansible-playbooks", "2ec441c", ("*.yaml",)),
+    Source("glennklockwood/rpi-ansible", "b8228e8", ("*.yml",), inventory="hosts"),
+    Source("lamth/jetson-nano-image", "d057ea7", ("jetson.yaml",), "ansible", "hosts.yaml"),
+    Source(
+        "x-hakobera-webrtc/momo-jetson-ansible",
+        "1bab4cd",
+        ("jetson.yml",),
+        variables="jetson_type=nano\nnode_name=a",
+    ),
+    Source("geerlingguy/pi-cluster", "2e4053b", ("*.yml", "ceph/*.yml"), inventory="example.hosts.ini"),
+    Source("geerlingguy/internet-pi", "4041005", ("main.yml",), inventory="example.inventory.ini"),
+    Source("k3s-io/k3s-ansible", "281554e", ("playbooks/*.yml",), inventory="inventory-sample.yml"),
+    Source("techno-tim/k3s-ansible", "422621c", ("*.yml",), inventory="inventory/sample/hosts.ini"),
+    Source("do-community/ansible-playbooks", "41365aa", ("*/playbook.yml",)),
+    Source("geerlingguy/ansible-role-docker", "68d6a6d", installed_as="geerlingguy.docker"),
+    Source("geerlingguy/ansible-role-security", "36640d3", installed_as="geerlingguy.security"),
+    Source("artis3n/ansible-role-tailscale", "b79e066", installed_as="artis3n.tailscale"),
+    Source(
+        "prometheus-community/ansible",
+        "301b83b",
+        installed_as="prometheus.prometheus",
+        roles=("node_exporter", "prometheus", "alertmanager", "nvidia_gpu_exporter"),
+    ),
+    Source(
+        "dev-sec/ansible-collection-hardening",
+        "c3822fc",
+        ("molecule/*/converge.yml",),
+        installed_as="devsec.hardening",
+        roles=("os_hardening", "ssh_hardening", "nginx_hardening", "mysql_hardening"),
+    ),
 ]
-INVENTORIES = {
-    "rpi-ansible": "hosts",
-    "ansible": "hosts",
-    "jetson-nano-image/ansible": "hosts.yaml",
-    "ouxt_automation/ansible": "hosts/robot.ini",
-    "IPH_AI_Camera/ansible": "inventories/hosts",
-}
-# For those that publish no inventory with a host in it.
-STAND_IN = """
-[master]
-one
-[nodes]
-two
-[dev]
-three
-[jetson]
-four node_name=four jetson_type=nano
-[all:vars]
-ansible_user=nvidia
-"""
 
 
-def listing(*command: str) -> list[tuple[str, list[str]]] | None:
-    """Names, without their roles and collections, and tags. None if the playbook does not load."""
-    done = subprocess.run(
-        [*command, "--list-tasks"], capture_output=True, text=True, stdin=subprocess.DEVNULL
-    )
-    theirs = command[0] == "ansible-playbook"
-    line = r"^ {6}(?:\S+ : )?(.*?)\tTAGS: \[(.*)\]$" if theirs else r"^  (.*?)(?:  \[(.*)\])?$"
-    found = re.findall(line, done.stdout, re.MULTILINE)
-    tasks = [
-        (re.sub(r"^\w+\.\w+\.(?=\w+$)", "", name).strip(), sorted(tags.split(", "))) for name, tags in found
-    ]
-    return None if done.returncode else tasks
+def plays_in(path: Path) -> list[dict]:
+    try:
+        document = yaml.load(path.read_text(), yaml.BaseLoader)
+    except yaml.YAMLError:
+        return []
+    entries = document if isinstance(document, list) else []
+    return [one for one in entries if any(key.endswith(("hosts", "import_playbook")) for key in one)]
 
 
-def is_a_gap(problem: Problem) -> bool:
-    """Whether jetprov refuses a task that Ansible takes, as opposed to finding a mistake."""
-    is_of_a_task = not problem.message.startswith("`connection")
-    return is_of_a_task and bool(re.search("not supported|unknown |cannot be '", problem.message))
+def stand_in(playbooks: list[Path]) -> str:
+    patterns = [play.get("hosts", []) for path in playbooks for play in plays_in(path)]
+    names = {
+        name
+        for one in patterns
+        for name in (one.replace(":", ",").split(",") if isinstance(one, str) else one)
+    }
+    groups = sorted(name for name in map(str.strip, names) if name.isidentifier())
+    listed = (f"[{name}]\n{name}-1\n" for name in groups if name not in ("all", "localhost"))
+    return ("".join(listed) or "board\n") + "[all:vars]\nansible_user=nvidia\n"
 
 
-def measure(inventory: str, playbook: str, verbose: bool) -> tuple[int, int, str]:
-    found = validate_project(
-        Path(inventory), Path(playbook), Options(command="apply", settings=load_settings())
-    )
-    gaps = {problem.origin for problem in found.problems if is_a_gap(problem)}
-    theirs = listing("ansible-playbook", "-i", inventory, playbook)
-    ours = listing(str(Path(sys.executable).with_name("jetprov")), "plan", "-i", inventory, playbook)
-    verdict = "Ansible does not load it" if theirs is None else "same" if ours == theirs else "DIFFERENT"
-    for problem in found.problems if verbose else ():
-        print(f"    {problem.severity} {problem.origin}: {problem.message}")
-    return len({task.origin for task in found.tasks}), len(gaps), verdict
+def cases(source: Source, checkout: Path, scratch: Path) -> Iterator[tuple[str, Path, str, Path]]:
+    """A name, the folder to run in, the inventory and the playbook."""
+    folder = checkout / source.folder
+    playbooks = [path for glob in source.playbooks for path in sorted(folder.glob(glob)) if plays_in(path)]
+    inventory = scratch / f"{source.repository.replace('/', '-')}.ini"
+    inventory.write_text(stand_in(playbooks) + source.variables)
+    for example in folder.glob("**/example.config.yml"):
+        # As their READMEs ask.
+        shutil.copy(example, example.with_name("config.yml"))
+    roles = []
+    if name := source.installed_as:
+        place = scratch / (
+            f"ansible_collections/{name.replace('.', '/')}" if source.roles else f"roles/{name}"
+        )
+        shutil.copytree(checkout, place, ignore=shutil.ignore_patterns(".*", "molecule", "tests"))
+        roles = [f"{name}.{role}" for role in source.roles] or [name]
+    for path in playbooks:
+        yield (
+            f"{source.repository}: {path.relative_to(checkout)}",
+            folder,
+            source.inventory or str(inventory),
+            path,
+        )
+    for role in roles:
+        (path := scratch / f"{role}.yml").write_text(f"- {{hosts: all, become: true, roles: [{role}]}}\n")
+        yield f"{source.repository}: the role {role}", scratch, str(inventory), path
+
+
+def errors_in(folder: Path, inventory: str, playbook: Path) -> list[str] | None:
+    """None if Ansible does not load it."""
+
+    def run(*command: object) -> subprocess.CompletedProcess[str]:
+        words = list(map(str, command))
+        return subprocess.run(words, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+    if run("ansible-playbook", "-i", inventory, playbook, "--syntax-check").returncode:
+        return None
+    ours = run(JETPROV, "validate", "-i", inventory, playbook, "--json")
+    if not ours.stdout.startswith("{"):
+        return [ours.stderr]
+    errors = [one for one in json.loads(ours.stdout)["findings"] if one["severity"] == "error"]
+    return [f"{Path(one.get('file') or '').name}:{one.get('line')}: {one['message']}" for one in errors]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("-v", "--verbose", action="store_true", help="show what validate says")
+    parser.add_argument("words", nargs="*", default=[""])
     wanted = parser.parse_args()
-    os.environ["ANSIBLE_ASK_VAULT_PASS"] = "false"
-    root, total, unsupported = wanted.folder.absolute(), 0, 0
-    with tempfile.NamedTemporaryFile("w", suffix=".ini") as stand_in:
-        print(STAND_IN, file=stand_in, flush=True)
-        for folder, playbook in PLAYBOOKS:
-            os.chdir(root / folder)
-            tasks, gaps, verdict = measure(INVENTORIES.get(folder, stand_in.name), playbook, wanted.verbose)
-            print(
-                f"{folder}/{playbook}: {tasks - gaps} of {tasks} tasks; --list-tasks: {verdict}", flush=True
-            )
-            total, unsupported = total + tasks, unsupported + gaps
-    print(f"supported: {total - unsupported} of {total} tasks, {1 - unsupported / total:.1%}")
+    verdicts = []
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ.update(ANSIBLE_ASK_VAULT_PASS="false", ANSIBLE_COLLECTIONS_PATH=scratch)
+        for source in CORPUS:
+            for name, *case in cases(source, wanted.folder.absolute() / source.repository, Path(scratch)):
+                if any(word in name for word in wanted.words):
+                    errors = errors_in(*case)
+                    verdicts.append("excluded" if errors is None else "blocked" if errors else "starts")
+                    print(f"{verdicts[-1]:8} {name}", *(errors or ()), sep="\n    ", flush=True)
+    starts, loaded = verdicts.count("starts"), len(verdicts) - verdicts.count("excluded")
+    print(f"{starts} of {loaded} playbooks start; Ansible does not load {len(verdicts) - loaded} more")
 
 
 if __name__ == "__main__":

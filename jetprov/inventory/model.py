@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from jetprov.errors import Origin
+from jetprov.errors import InputError, Origin
 from jetprov.inventory.patterns import select_hosts
 from jetprov.parsing.placeholders import OnDemand
 from jetprov.parsing.values import Map, merged, origin_of
@@ -54,10 +54,12 @@ class Inventory:
     # Those whose group_vars and host_vars were read.
     folders: Sequence[Path] = ()
 
-    def select(self, pattern: str, origin: Origin | None = None) -> list[str]:
+    def select(
+        self, pattern: str, origin: Origin | None = None, absent: list[InputError] | None = None
+    ) -> list[str]:
         named = {name: [name] for name in _LOCAL_NAMES if name in re.split(r"[\s,:&!]", pattern)}
         members = named | self._members if named else self._members
-        return select_hosts(pattern, members, origin or origin_of(pattern))
+        return select_hosts(pattern, members, origin or origin_of(pattern), absent)
 
     def is_implicit(self, host: str) -> bool:
         """Whether it is the controller, which is in no group, not even in `all`."""

@@ -16,12 +16,24 @@ _SUBSCRIPT = re.compile(r"(.+)\[(?:(-?[0-9]{1,9})|([0-9]{0,9}):([0-9]{0,9}))\]")
 Members = Mapping[str, Sequence[str]]
 
 
-def select_hosts(pattern: str, members: Members, origin: Origin | None) -> list[str]:
-    """`members` gives the hosts behind every name, of a group or of a host."""
+class Absent(InputError):
+    """A name is not in the inventory, and is not near any that is."""
+
+
+def select_hosts(
+    pattern: str, members: Members, origin: Origin | None, absent: list[InputError] | None = None
+) -> list[str]:
+    """`members` gives the hosts behind every name. Given `absent`, a name that is missing is noted there."""
     chosen: dict[str, list[Sequence[str]]] = {"": [], "&": [], "!": []}
     for term in _terms(pattern, members):
         sign = term[0] if term[0] in "&!" else ""
-        chosen[sign].append(_hosts_of(term.removeprefix(sign).strip(), members, origin))
+        try:
+            chosen[sign].append(_hosts_of(term.removeprefix(sign).strip(), members, origin))
+        except Absent as error:
+            if absent is None:
+                raise
+            absent.append(error)
+            chosen[sign].append([])
     if not any(chosen.values()):
         raise InputError("the host pattern is empty", origin, "Name a host, a group or `all`.")
     hosts = dict.fromkeys(host for found in chosen[""] or [members["all"]] for host in found)
@@ -70,6 +82,8 @@ def _hosts_of(term: str, members: Members, origin: Origin | None) -> list[str]:
         raise InputError(f"'{term}' is not a regular expression: {error}", origin) from None
     names = [name for name in members if matcher.match(name)]
     if not names:
-        remedy = suggest(term, members, "--list-hosts shows the hosts of the inventory.")
-        raise InputError(f"no host or group matches '{term}'", origin, remedy)
+        message = f"no host or group matches '{term}'"
+        if remedy := suggest(term, members):
+            raise InputError(message, origin, remedy)
+        raise Absent(message, origin, "--list-hosts shows the hosts of the inventory.")
     return list(dict.fromkeys(host for name in names for host in members[name]))

@@ -1,5 +1,6 @@
 """Reads what a task gives to its module, and checks the names. Values are checked later, host by host."""
 
+from jetprov.bridge import installations
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.parsing.arguments import Arguments, spellings
 from jetprov.parsing.error_collector import Mistakes, expect_mapping, suggest
@@ -65,6 +66,8 @@ def check_argument_names(
     covered = {accepted[key] for key in given if key in accepted}
     for key in unknown_arguments(layers, model):
         remedy = did_you_mean(source_text(key), accepted)
+        if remedy.startswith("Choose") and not installations.available():
+            remedy += " If Ansible's module has it, install Ansible, and jetprov will use that."
         covered |= {name for spelling, name in accepted.items() if remedy.endswith(f"'{spelling}'?")}
         if key in keywords.TASK | keywords.LOOPS:
             remedy = suggest(

@@ -10,7 +10,7 @@ from typing import Any
 from jetprov.bridge import installations
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.error_collector import suggest
-from jetprov.parsing.values import Located, Map, Text, merged, origin_of
+from jetprov.parsing.values import Located, Map, Text, merged, origin_of, source_text
 from jetprov.templating.scope import NotKnownYet, Scope, UndefinedVariable, is_template
 
 MAX_NESTING = 64
@@ -110,13 +110,23 @@ class Context:
             self,
             depth=self.depth + 1,
             when=self.when + keywords.get("when", ()),
-            tags=self.tags | keywords.get("tags", frozenset()),
+            tags=self.tags | self._tags(keywords),
             environment=self.environment + ((keywords["environment"],) if "environment" in keywords else ()),
             settings={**self.settings, **{key: keywords[key] for key in _INNERMOST_WINS if key in keywords}},
             collections=(*keywords.get("collections", ()), *self.collections),
             variables=merged(self.variables, keywords.get("vars", {})),
             module_defaults=merged(self.module_defaults, keywords.get("module_defaults", {})),
         )
+
+    def _tags(self, keywords: Mapping[str, Any]) -> frozenset[str]:
+        """A template among them has to be the same for every host."""
+        tags: list[object] = []
+        for tag in keywords.get("tags", ()):
+            if is_template(tag):
+                inside = replace(self, variables=merged(self.variables, keywords.get("vars", {})))
+                tag = inside._static(tag, "Set it in the play, the role or with -e.")
+            tags += tag if isinstance(tag, list) else [tag]
+        return frozenset(word.strip() for tag in tags for word in source_text(tag).split(",")) - {""}
 
     def reading(self, path: Path, origin: Origin | None) -> "Context":
         inside = self.files[self.files_outside :]
@@ -153,10 +163,13 @@ class Context:
 
     def literal(self, name: str) -> str:
         """The name in an import, which has to be the same for every host."""
+        remedy = "Set it in the play or with -e, or use include_tasks or include_role."
+        return Located(str(self._static(name, remedy)), origin_of(name))
+
+    def _static(self, name: str, remedy: str) -> object:
         try:
-            return Located(str(self.static_scope.render(name)), origin_of(name))
+            return self.static_scope.render(name)
         except (UndefinedVariable, NotKnownYet):
-            remedy = "Set it in the play or with -e, or use include_tasks or include_role."
             message = (
                 "this name is needed before any host is known, and has a variable that is not set by then"
             )

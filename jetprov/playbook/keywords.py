@@ -27,15 +27,14 @@ PLAY = (
     (INHERITED - {"when", "notify", "delegate_to", "delegate_facts"})
     | SECTIONS
     | {"name", "hosts", "vars_files", "vars_prompt", "force_handlers", "strategy", *_BATCHING}
-    | {"gather_facts", "gather_subset", "gather_timeout"}
+    | {"gather_facts", "gather_subset", "gather_timeout", "order", "port"}
 )
 _LOOP_CONTROL = ("loop_var", "label", "index_var", "pause", "extended", "break_when")
 
 _NOT_YET = frozenset(
-    {"become_exe", "become_flags", "debugger", "extended_allitems", "fact_path", "order", "port", "throttle"}
+    {"become_exe", "become_flags", "debugger", "extended_allitems", "fact_path", "port", "throttle"}
 )
 _INSTEAD = {
-    "order": "Boards go in the inventory's order; --canary names those that go first.",
     "port": "Set ansible_port in the inventory.",
     "throttle": "Use `serial`, or --forks.",
 }
@@ -113,6 +112,13 @@ def _mappings(value: object, what: str, origin: Origin | None) -> Map:
     return merged(*(expect_mapping(one, what, where) for one, where in _each(value, origin)), origin=origin)
 
 
+def _environment(value: object, what: str, origin: Origin | None) -> object:
+    for part, where in _each(value, origin):
+        if not is_template(part):
+            expect_mapping(part, what, where)
+    return _templated(value)
+
+
 def _module_defaults(value: object, what: str, origin: Origin | None) -> object:
     defaults = _mappings(value, what, origin)
     for name in defaults:
@@ -181,14 +187,9 @@ def _texts(value: object, what: str, origin: Origin | None) -> tuple[str, ...]:
     return tuple(read_text(item, what, where) for item, where in _each(value, origin))
 
 
-def _names(value: object, what: str, origin: Origin | None) -> tuple[str, ...]:
-    for item, where in _each(value, origin):
-        _refuse_template(item, what, where)
-    return _texts(value, what, origin)
-
-
 def _tags(value: object, what: str, origin: Origin | None) -> frozenset[str]:
-    return frozenset(tag.strip() for tags in _names(value, what, origin) for tag in tags.split(",")) - {""}
+    """Templates stay as they are, for `Context.within`."""
+    return frozenset(_texts(value, what, origin))
 
 
 def _variable_name(value: object, what: str, origin: Origin | None) -> str:
@@ -233,7 +234,8 @@ _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
     **dict.fromkeys(("timeout", "confirm_within"), _seconds),
     **dict.fromkeys(("hosts", "notify", "listen", "collections"), _texts),
     **dict.fromkeys(("register", "loop_var", "index_var"), _variable_name),
-    **dict.fromkeys(("args", "environment"), _or_template(expect_mapping)),
+    "args": _or_template(expect_mapping),
+    "environment": _environment,
     **dict.fromkeys(("block", "rescue", "always", "vars_prompt", *SECTIONS), expect_list),
     **dict.fromkeys(("loop", "with_list"), _loop),
     "become_method": _become_method,

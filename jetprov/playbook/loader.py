@@ -97,6 +97,9 @@ class _PlayReader:
             self.mistakes.add(
                 InputError("the play names no hosts", origin, "Add `hosts: all`, or name a group.")
             )
+        if own.get("order", "inventory") != "inventory":
+            remedy = "Boards go in the inventory's order; --canary names those that go first."
+            self.warnings.append(InputError("`order` has no effect", entry.key_origin("order"), remedy))
         hosts = Text(",".join(own.get("hosts", ())), entry.value_origin("hosts"))
         gates = entry.get("gates")
         with self.mistakes.collect():
@@ -148,6 +151,7 @@ class _PlayReader:
             late_files=late_files,
             become=context.settings.get("become", False),
             become_user=context.settings.get("become_user"),
+            port=own.get("port"),
             gather_facts=own.get("gather_facts", True),
         )
 

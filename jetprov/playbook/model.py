@@ -14,6 +14,8 @@ from jetprov.templating.scope import Scope, UndefinedVariable, is_template
 
 # Where a lookup that feeds a loop looks first, by the module of its task.
 _LOOKUP_FOLDERS = {"include_vars": "vars", "template": "templates", "include_tasks": "tasks"}
+# In a role that uses `meta: end_role`: the name of the variable that says whether it has ended.
+ROLE_FLAG = "_role_flag"
 _FACT_PREFIXES = {
     "include_vars": "",
     "package_facts": "packages",
@@ -71,6 +73,8 @@ class Task(_Becoming):
     # Of a task whose module jetprov lacks: what it fails with, and whether a host can avoid it.
     unsupported: InputError | None = None
     is_conditional: bool = False
+    # Arguments that its module lacks, under a condition that may keep every host away.
+    fault: InputError | None = None
     # Of a task that goes to Ansible: its module there.
     bridged: ModuleInfo | None = None
     label: object | None = None
@@ -138,7 +142,15 @@ class Task(_Becoming):
         layers = [
             layer for layer in self.argument_layers if self.module == "set_fact" and isinstance(layer, Map)
         ]
-        return [*filter(None, [self.register]), *(str(name) for layer in layers for name in layer)]
+        flag = (
+            self.variables.get(ROLE_FLAG)
+            if self.module == "meta" and self.says("action") == "end_role"
+            else None
+        )
+        return [
+            *map(str, filter(None, [self.register, flag])),
+            *(str(name) for layer in layers for name in layer),
+        ]
 
     @property
     def fact_prefix(self) -> str | None:
@@ -150,7 +162,7 @@ class Task(_Becoming):
 
     @property
     def ends_play(self) -> bool:
-        return self.module == "meta" and self.says("action").startswith("end_")
+        return self.module == "meta" and self.says("action") in ("end_host", "end_batch", "end_play")
 
     def says(self, argument: str) -> str:
         """An argument as it was written, or nothing."""
@@ -167,7 +179,9 @@ class Task(_Becoming):
 
     def environment_for(self, scope: Scope) -> dict[str, str]:
         layers = [
-            expect_mapping(scope.render(one), "`environment`", origin_of(one)) for one in self.environment
+            expect_mapping(part, "`environment`", origin_of(one))
+            for one in self.environment
+            for part in _as_list(scope.render(one))
         ]
         return {
             str(name): str(value) if isinstance(value, bool) else source_text("" if value is None else value)
@@ -314,6 +328,7 @@ class Play(_Becoming):
     become: object = False
     become_user: object | None = None
     gather_facts: object = True
+    port: object | None = None
 
     def tasks(self) -> Iterator[Task]:
         """Every task of the steps, and then the handlers."""
@@ -327,6 +342,8 @@ class Playbook:
     plays: list[Play]
     # What works, and should be written otherwise.
     warnings: list[InputError] = field(default_factory=list)
+    # Tasks that cannot run, and that no host is expected to reach.
+    unreached: set[Task] = field(default_factory=set)
 
     @cached_property
     def set_names(self) -> frozenset[str]:

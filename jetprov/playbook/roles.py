@@ -35,6 +35,12 @@ class Role:
     collections: tuple[str, ...] = ()
 
     @property
+    def may_end_early(self) -> bool:
+        """Whether any of its task files mentions `meta: end_role`."""
+        files = filter(Path.is_file, (self.path / "tasks").rglob("*"))
+        return any(b"end_role" in file.read_bytes() for file in files if os.access(file, os.R_OK))
+
+    @property
     def name(self) -> str:
         return ".".join(filter(None, (collection_of(self.path), self.path.name)))
 

@@ -4,14 +4,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any
 
 from jetprov.errors import InputError, Origin
 from jetprov.parsing.arguments import Arguments
 from jetprov.parsing.error_collector import Mistakes, expect_mapping, not_supported
-from jetprov.parsing.values import Located, Map, Seq, kind_of, merged, origin_of, source_text
+from jetprov.parsing.values import Located, Map, Seq, Text, kind_of, merged, origin_of, source_text
 from jetprov.parsing.yaml_loader import load_yaml
 from jetprov.playbook import actions, keywords
 from jetprov.playbook.actions import without_prefix
@@ -19,6 +19,7 @@ from jetprov.playbook.context import Context, NotFound
 from jetprov.playbook.includes import include_options, names_among, with_pairs_as_vars
 from jetprov.playbook.keywords import expect_list, read_flag, read_keywords, read_text
 from jetprov.playbook.model import (
+    ROLE_FLAG,
     Attempt,
     FlushHandlers,
     Include,
@@ -35,6 +36,7 @@ from jetprov.templating.scope import check_templates
 __all__ = ["MAX_ENTRIES", "StepReader", "without_prefix"]
 
 MAX_ENTRIES = 20_000
+_ROLE_NUMBERS = count()
 
 
 class StepReader:
@@ -267,7 +269,19 @@ class StepReader:
             with self._mistakes.collect():
                 handlers = self._task_file(role.handlers_file, origin, _for_handlers(context))
                 self.role_handlers[role.handlers_file.resolve()] = list(tasks_in(handlers))
-        return steps + (self._task_file(role.tasks_file, origin, context) if role.tasks_file else [])
+        if role.tasks_file is None:
+            return steps
+        if role.may_end_early:
+            flag = f"_role_{next(_ROLE_NUMBERS)}_has_ended"
+            context = replace(context, variables=merged(context.variables, {ROLE_FLAG: flag}))
+            if context.included:
+                # An include may come round again.
+                begins = replace(context, when=(), tags=frozenset({"always"}), settings={})
+                begins = replace(begins, variables=merged(begins.variables, {"_role_begins": True}))
+                task = self._reader.bare("meta", Map(), {}, Origin(str(role.tasks_file)), begins)
+                steps.append(replace(task, argument_layers=(Map({"action": "end_role"}),)))
+            context = replace(context, when=(Text(f"not ({flag} | default(false))"), *context.when))
+        return steps + self._task_file(role.tasks_file, origin, context)
 
 
 def _too_many(origin: Origin | None) -> InputError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from jetprov.bridge.installations import ModuleInfo, how_to_get
-from jetprov.errors import InputError, Origin
+from jetprov.errors import InputError, Origin, each_error
 from jetprov.parsing.arguments import Arguments
 from jetprov.parsing.error_collector import Mistakes
 from jetprov.parsing.values import Map, Text, merged
@@ -55,12 +55,12 @@ class TaskReader:
             message = f"`undo_files` is for Ansible's modules, and jetprov runs {module} itself"
             raise InputError(message, entry.key_origin(bridging.UNDO_FILES), "Remove it, or write `undo:`.")
         layers = tuple(as_templates(with_expressions(layer, model), module) for layer in layers)
-        check_argument_names(layers, module, model, entry.key_origin(key) or origin, self.mistakes)
+        fault = self._check_names(layers, module, entry.key_origin(key) or origin, context)
         if "delegate_to" not in own:
             self._warn_of_connection(own.get("vars"))
             self._warn_of_connection(layers[-1] if module == "set_fact" else None)
         task = self.bare(module, entry, own, origin, context)
-        task = replace(task, argument_layers=layers, free_form=model.free_form)
+        task = replace(task, argument_layers=layers, free_form=model.free_form, fault=fault)
         asks = module == "pause" and not task.says("seconds") and not task.says("minutes")
         # The first host decides for all.
         return (
@@ -68,6 +68,20 @@ class TaskReader:
             if asks or (task.ends_play and task.says("action") != "end_host")
             else task
         )
+
+    def _check_names(
+        self, layers: tuple[object, ...], module: str, origin: Origin, context: Context
+    ) -> InputError | None:
+        """Under a condition, an unknown argument that is no near miss is returned, to be judged later."""
+        found = Mistakes()
+        check_argument_names(layers, module, self.modules[module], origin, found)
+        try:
+            found.raise_any()
+        except InputError as fault:
+            if context.is_conditional and all(one.remedy.startswith("Choose") for one in each_error(fault)):
+                return fault
+            self.mistakes.add(fault)
+        return None
 
     def _layers(
         self, entry: Map, key: str, own: Mapping[str, Any], context: Context, free_form: str | None

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from jetprov.lab.base_root import base_layer
+from jetprov.lab.programs import download_packages
 from tests.driving import command_gate, jetprov
 
 BOARDS = ["xavier-nx-35.4.1:2"]
@@ -195,6 +197,52 @@ def test_an_inventory_plugin_adds_to_what_jetprov_has_read(work):
     jetprov("validate", "fleet", "roles.yml", cwd=work.folder).expect(0)
     listed = jetprov("plan", "fleet", "roles.yml", "--list-hosts", cwd=work.folder).expect(0)
     assert listed.stdout.split() == ["back"]
+
+
+UFW = (
+    *("ufw", "iptables", "libip4tc2", "libip6tc2", "libxtables12", "libnftnl11", "libmnl0"),
+    *("libnetfilter-conntrack3", "libnfnetlink0"),
+)
+SET_UP_UFW = """
+    for deb in /opt/app/*.deb; do dpkg-deb --fsys-tarfile $deb | tar -x --keep-directory-symlink -C /; done
+    for tool in iptables ip6tables; do for end in '' -restore -save; do
+        ln -sf xtables-nft-multi /usr/sbin/$tool$end
+    done; done
+    sed -i '1s|.*|#!/usr/bin/python3.11|' /usr/sbin/ufw
+    cp /usr/share/ufw/ufw.conf /usr/share/ufw/iptables/*.rules /etc/ufw; rm /opt/app/*.deb
+"""
+# A task, and the file in which its value shows.
+OF_COLLECTIONS = [
+    (
+        "community.general.ufw: {rule: allow, port: '{{ n }}'}, undo: 'ufw delete allow {{ n }}'",
+        "/etc/ufw/user.rules",
+    ),
+    ("ini_file: {path: /opt/app/a.ini, section: camera, option: port, value: '{{ n }}'}", "/opt/app/a.ini"),
+    ("openssh_keypair: {path: /opt/app/key, type: ed25519, comment: 'port {{ n }}'}", "/opt/app/key.pub"),
+]
+
+
+@pytest.mark.long
+def test_modules_of_collections_converge_and_stop_at_the_canary(work, tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("PATH", f"{installed('ansible==12.3.0')}/bin:{os.environ['PATH']}")
+    debs = download_packages(base_layer(), UFW, tmp_path_factory.mktemp("debs"))
+    work.apply(
+        work.playbook(f"- {{copy: {{src: '{{{{ item }}}}', dest: /opt/app/}}, loop: {[*map(str, debs)]}}}")
+    ).expect(0)
+    for host in work.lab.hosts:
+        work.sh(SET_UP_UFW, host)
+    files = " ".join(path for _, path in OF_COLLECTIONS)
+    work.declare(n=8554, jetson_gates=[command_gate(f"! grep -qsw 6666 {files}", become=True)])
+    playbook = work.playbook("\n".join(f"- {{{task}}}" for task, _ in OF_COLLECTIONS))
+    for status in ("changed", "ok"):
+        hosts = work.apply(playbook).expect(0).hosts.values()
+        assert [task["status"] for host in hosts for task in host["tasks"]] == [status] * 6
+    for task, _ in OF_COLLECTIONS:
+        result = work.apply(work.playbook(f"- {{{task}}}"), "-e", "n=6666")
+        assert sorted(result.statuses.values()) == ["not_attempted", "rolled_back"], task
+    for host in work.lab.hosts:
+        assert work.sh(f"grep -lw 8554 {files}", host).split() == files.split()
+        assert work.sh(f"grep -lw 6666 {files}", host, check=False) == ""
 
 
 @pytest.mark.long

@@ -90,3 +90,31 @@ def test_an_indirect_unit_is_enabled_once_and_undone(work):
     assert work.sh("systemctl is-enabled echo.socket") == "enabled"
     work.run("rollback").expect(0)
     assert work.sh("systemctl is-enabled echo.socket", check=False) == "disabled"
+
+
+def test_a_role_ends_early_each_time_that_it_is_included(work):
+    work.write(
+        "roles/early/tasks/main.yml",
+        """
+        - {meta: end_role, when: item == 'skipped'}
+        - copy: {content: x, dest: "/opt/app/{{ item }}"}
+        - meta: end_role
+        - fail:
+        """,
+    )
+    playbook = work.playbook("""
+        - {include_role: {name: early}, loop: [first, skipped, last]}
+        - copy: {content: x, dest: /opt/app/outside}
+    """)
+    work.apply(playbook).expect(0)
+    assert work.sh("ls /opt/app").split() == ["first", "last", "outside"]
+
+
+def test_rsync_options_delete_and_keep_what_is_newer(work):
+    for name in ("older", "newer"):
+        work.write(f"assets/{name}", "ours")
+    work.sh("cd /opt/app; echo theirs | tee older newer surplus")
+    work.sh("cd /opt/app; touch -d 2001-01-01 older; touch -d tomorrow newer")
+    task = "synchronize: {src: ../assets/, dest: /opt/app/, rsync_opts: [--delete, --update]}"
+    work.apply(work.playbook(f"- {task}")).expect(0)
+    assert work.sh("cd /opt/app; grep . *").split() == ["newer:theirs", "older:ours"]

@@ -56,7 +56,7 @@ def test_a_bad_variable_is_shown_at_its_line(attempt, line, says):
 def test_every_mistake_of_a_playbook_is_shown_at_once_even_in_tasks_that_would_not_run(attempt):
     tasks = [
         "- file: {path: /a, state: directroy}",
-        "- {file: {path: /a, mode: 644}, when: false}",
+        "- {file: {path: /a, mode: 644}, when: ansible_hostname == 'other'}",
         "- {systemd: {name: '{{ ansible_hostname }}', state: stoped}, tags: never}",
         "- copy: {dest: /a, src: missing.txt}",
         "- copy: {dest: '{{ nowhere }}', content: x}",

@@ -194,7 +194,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
     errors = mistakes(
         """
         - hosts: all
-          order: sorted
+          throttle: 2
           becom: true
           roles: [ap]
           tasks:
@@ -216,7 +216,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
     )
     found = {error.origin.line: str(error) for error in errors}
     expected = {
-        2: "`order` is not supported yet",
+        2: "`throttle` is not supported yet",
         3: "Did you mean 'become'?",
         4: "Did you mean 'app'?",
         6: "Did you mean 'command'?",

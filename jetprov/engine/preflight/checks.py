@@ -1,9 +1,10 @@
 """Everything that can be checked without a board is checked for every board, before any is touched."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from jetprov.engine.preflight.offline_walk import Rehearsal, Seen
+from jetprov.engine.preflight.offline_walk import Rehearsal, Seen, rehearse
 from jetprov.engine.project import settings
 from jetprov.engine.project.loader import SITE_PLAYBOOK, Project
 from jetprov.engine.project.variables import Variables
@@ -32,9 +33,8 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
             check_near_misses(
                 settings.KNOWN_VARIABLES, project.inventory, project.playbook, project.extra_vars
             )
-    for task in (task for play in project.playbook.plays for task in play.tasks()):
-        with mistakes.collect():
-            _check_literal_arguments(task, project)
+    faults = _faults_in((task for play in project.playbook.plays for task in play.tasks()), project)
+    _judge_faults(faults, project, mistakes)
     access = {}
     gate_names: set[str] = set()
     selected: dict[str, list[Play]] = {}
@@ -53,9 +53,7 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
             if not any(play.variables[prompt.name] is UNKNOWN for play in plays for prompt in play.prompts):
                 problem = f"how to reach {host} depends on '{unknown.name}', which only a board can give"
                 mistakes.add(InputError(problem, Origin(str(project.inventory.path))))
-    for task in seen.late_tasks:
-        with mistakes.collect():
-            _check_literal_arguments(task, project)
+    _judge_faults(_faults_in(seen.late_tasks, project), project, mistakes)
     project.playbook.warnings.extend(seen.suspects.values())
     for task in seen.risks:
         if refusal := task.unsupported:
@@ -74,8 +72,37 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
 _ANY_NAME = "*"
 
 
+def _faults_in(tasks: Iterable[Task], project: Project) -> dict[Task, InputError]:
+    faults = {}
+    for task in tasks:
+        try:
+            _check_literal_arguments(task, project)
+        except InputError as error:
+            faults[task] = error
+    return faults
+
+
+def _judge_faults(faults: dict[Task, InputError], project: Project, mistakes: Mistakes) -> None:
+    """Each is a mistake, unless a condition keeps every selected host from its task, were they all Ubuntu."""
+    seen = Seen()
+    if any(task.is_conditional for task in faults):
+        with mistakes.collect():
+            for host, plays in project.plays_by_host.items():
+                rehearse(Variables(project, host).assuming_ubuntu(), plays, seen)
+    for task, fault in faults.items():
+        if not task.is_conditional or task in seen.reached:
+            mistakes.add(fault)
+            continue
+        project.playbook.unreached.add(task)
+        for error in each_error(fault):
+            message = f"{error.message}, so a host that reaches this task fails"
+            project.playbook.warnings.append(InputError(message, error.origin, error.remedy))
+
+
 def _check_literal_arguments(task: Task, project: Project) -> None:
-    """A wrong value is wrong even in a task that no board runs, or whose other values are not known yet."""
+    """A wrong value is wrong even in a task whose other values are not known yet."""
+    if task.fault:
+        raise task.fault
     if task.connection not in (None, "ssh", "local", "smart", "paramiko", "paramiko_ssh"):
         raise not_supported(
             f"`connection: {task.connection}`", origin_of(task.connection), "There are ssh and local."

@@ -22,7 +22,8 @@ from jetprov.modules.control._base import Control
 from jetprov.parsing.error_collector import Mistakes
 from jetprov.playbook.context import NotFound
 from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task, tasks_in
-from jetprov.templating.scope import UNKNOWN, NotKnownYet, Scope, UndefinedVariable
+from jetprov.templating.lookup_context import only_guessing
+from jetprov.templating.scope import UNKNOWN, NotKnownYet, Scope, UndefinedVariable, is_template
 
 
 @dataclass
@@ -37,6 +38,22 @@ class Seen:
     risks: dict[Task, None] = field(default_factory=dict)
     # Mistakes in keywords that are read only once a task has run, by their text.
     suspects: dict[str, InputError] = field(default_factory=dict)
+    # Tasks that no condition is known to keep a host from.
+    reached: set[Task] = field(default_factory=set)
+    # What is sure to go wrong: with a task, and in reading an include.
+    failing: dict[Task, InputError] = field(default_factory=dict)
+    unreadable: list[InputError] = field(default_factory=list)
+    # The rehearsal has a board's facts, which hold only until a task reads them again.
+    has_facts: bool = False
+
+
+def rehearse(variables: Variables, plays: Sequence[Play], seen: Seen) -> None:
+    """Only for what `seen` gets."""
+    rehearsal = Rehearsal(variables, Mistakes(), seen)
+    for play in plays:
+        with suppress(InputError), only_guessing():
+            variables.read_files(play)
+            rehearsal.play(play)
 
 
 class Rehearsal:
@@ -51,6 +68,7 @@ class Rehearsal:
         self._may_have_stopped = False
         self._may_have_ended = False
         self._login: object = None
+        self._notified: set[str] = set()
         self._open: list[Include] = []
         # One mistake is enough for an include that comes round again and again.
         self._broken: set[Origin] = set()
@@ -59,11 +77,17 @@ class Rehearsal:
 
     def play(self, play: Play) -> None:
         self._may_have_ended = False
+        self._notified.clear()
         self._login = self._login or (play.remote_user or "",)
         self._variables.blur(play.handlers)
         self._steps(play.steps, play, is_sure=True)
+        # One that no task of this run notifies may still be owed from an earlier run.
         for handler in play.handlers[:]:
-            self._step(handler, play, is_sure=True)
+            names = (handler.name, *handler.listen)
+            notified = any(map(is_template, (*names, *self._notified))) or not self._notified.isdisjoint(
+                names
+            )
+            self._step(handler, play, is_sure=notified and not self._seen.has_facts)
 
     def _steps(self, steps: Sequence[Step], play: Play, is_sure: bool) -> None:
         for step in steps:
@@ -91,6 +115,7 @@ class Rehearsal:
                     self._unsure(step, scope)
                     if isinstance(error, InputError) and is_sure and not ignores_errors(step, scope):
                         self._mistakes.add(error)
+                        self._seen.failing[step] = error
 
     def _include(self, include: Include, play: Play, is_sure: bool) -> None:
         scope = self._variables.scope(play, include.task)
@@ -106,6 +131,7 @@ class Rehearsal:
         except (NotKnownYet, InputError) as error:
             if isinstance(error, InputError) and is_sure:
                 self._mistakes.add(error)
+                self._seen.unreadable.append(error)
                 self._broken.add(include.task.origin)
             else:
                 self._perhaps(include, scope, play)
@@ -149,7 +175,10 @@ class Rehearsal:
         for item in items_of(task, scope):
             if not item.scope.test(task.when):
                 continue
+            self._reach(task)
             if task.unsupported:
+                if is_sure and not ignores_errors(task, scope):
+                    self._seen.failing[task] = task.unsupported
                 if is_sure and not task.is_conditional:
                     self._mistakes.add(task.unsupported)
                 else:
@@ -192,6 +221,12 @@ class Rehearsal:
             if isinstance(error, UndefinedVariable) or not self._project.may_lack_files(task):
                 raise
             raise NotKnownYet("a file") from None
+        if (
+            hasattr(module, "check_python")
+            and self._seen.has_facts
+            and not (task.delegate_to or task.connection)
+        ):
+            module.check_python(str(scope.get("ansible_python_version")))
         result = module.outcome().result if isinstance(module, Control) else {}
         self._may_have_stopped |= bool(result.get("failed")) and not ignores_errors(task, scope)
         self._may_have_ended |= task.ends_play
@@ -200,7 +235,13 @@ class Rehearsal:
         else:
             self._variables.blur([task])
 
+    def _reach(self, task: Task) -> None:
+        self._seen.reached.add(task)
+        self._notified.update(task.notify)
+        self._may_have_stopped |= self._seen.has_facts and task.module in ("setup", "gather_facts")
+
     def _unsure(self, task: Task, scope: Scope) -> None:
+        self._reach(task)
         self._variables.blur([task])
         self._may_have_ended |= task.ends_play
         if task.unsupported:

@@ -11,7 +11,7 @@ import jetprov
 from jetprov.bridge import installations
 from jetprov.engine.project.module_table import ModuleTable
 from jetprov.engine.project.options import Options
-from jetprov.errors import InputError, Origin, did_you_mean
+from jetprov.errors import InputError, InputErrors, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate, Gate
 from jetprov.history.database import Location
 from jetprov.history.resume_state import load_applies
@@ -113,6 +113,7 @@ class Project:
         limit = self.options.limit
         allowed = self.inventory.hosts if limit is None else self.inventory.select(limit, Origin("--limit"))
         plays: dict[str, list[Play]] = {host: [] for host in allowed}
+        absent: list[InputError] = []
         for play in self.playbook.plays:
             try:
                 pattern = Scope({"groups": self.inventory.groups}, play.variables, self.extra_vars).render(
@@ -122,10 +123,14 @@ class Project:
                 problem = f"the hosts depend on the answer to a prompt for '{unknown.name}'"
                 raise InputError(problem, play.hosts.origin, "Pass it with -e.") from None
             terms = map(str, pattern) if isinstance(pattern, list) else [str(pattern)]
-            for host in self.inventory.select(",".join(terms), play.hosts.origin):
+            for host in self.inventory.select(",".join(terms), play.hosts.origin, absent):
                 if host in plays or limit is None:
                     plays.setdefault(host, []).append(play)
         selected = {host: own for host, own in plays.items() if own or self.options.command == "facts"}
+        if absent and not selected:
+            raise InputErrors(absent)
+        known = set(map(str, self.playbook.warnings))
+        self.playbook.warnings.extend(warning for warning in absent if str(warning) not in known)
         if not selected:
             remedy = "Check the plays' 'hosts'" + (
                 " against --limit." if limit else " against the inventory."

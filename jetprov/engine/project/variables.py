@@ -21,9 +21,20 @@ from jetprov.templating.scope import UNKNOWN, NotKnownYet, Scope
 
 Layer = Literal["found", "included", "registered"]
 
-_LAYER_OF_MODULE: dict[str, Layer] = {"set_fact": "registered", "include_vars": "included"}
+_LAYER_OF_MODULE: dict[str, Layer] = {
+    "set_fact": "registered",
+    "meta": "registered",
+    "include_vars": "included",
+}
 # The release of Ansible whose behaviour jetprov follows, for the roles that ask.
 _ANSIBLE_VERSION = {"full": "2.19.0", "string": "2.19.0", "major": 2, "minor": 19, "revision": 0}
+_OF_EVERY_JETSON = {
+    "ansible_system": "Linux",
+    "ansible_os_family": "Debian",
+    "ansible_distribution": "Ubuntu",
+    "ansible_pkg_mgr": "apt",
+    "ansible_service_mgr": "systemd",
+}
 
 
 class Variables:
@@ -82,6 +93,11 @@ class Variables:
         logins = facts.for_templates.get(LOGINS)
         self._logins, self._gathered = logins if isinstance(logins, Logins) else None, {}
         self._gatherers = self._gatherers or gatherers(self.project.plays_by_host.get(self.host, ()))
+
+    def assuming_ubuntu(self) -> "Variables":
+        """With the facts that all Jetsons share, to tell the branches for other systems."""
+        self._facts = self._under_both_names(self._facts | _OF_EVERY_JETSON)
+        return self
 
     def _under_both_names(self, facts: Mapping[str, object]) -> dict[str, object]:
         short = {name.removeprefix("ansible_"): one for name, one in facts.items() if name != "ansible_facts"}
@@ -154,6 +170,7 @@ class Variables:
 
     def before_connecting(self, play: Play | None) -> Scope:
         keywords = {"ansible_user": play.remote_user} if play and play.remote_user else {}
+        keywords |= {"ansible_port": play.port} if play and play.port else {}
         return Scope(
             keywords, *self.as_written().layers, play.variables if play else {}, self.project.extra_vars
         )

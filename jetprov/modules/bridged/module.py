@@ -1,6 +1,7 @@
 """One of Ansible's modules as a `Module`: its check mode observes, and its real run is the only step."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,7 +16,7 @@ from jetprov.argument_types import AnyPath
 from jetprov.bridge import installations
 from jetprov.errors import InputError, excerpt
 from jetprov.findings import Finding
-from jetprov.modules.bridged.board_shell import BoardShell
+from jetprov.modules.bridged.board_shell import BoardShell, python_too_old
 from jetprov.modules.bridged.saved_files import files_to_save, usual_files
 from jetprov.modules.contract import AnyModule, Change, MissingPrerequisite, Module, Situation, Sources
 from jetprov.modules.files.template import Template
@@ -111,6 +112,13 @@ class Bridged(Module[BridgedArguments, _State]):
         raise InputError(
             f"{program or 'Ansible'} has no module '{name}'", origin, installations.how_to_get(name)
         )
+
+    def check_python(self, version: str) -> None:
+        """The board refuses too, but only when the task's turn has come."""
+        found, needed = [int(number) for number in re.findall(r"\d+", version)], list(self.info.oldest_python)
+        if found and found < needed and self.name != "ansible.builtin.raw":
+            message, remedy = python_too_old(self.name, needed, version)
+            raise InputError(message, self._sources.origin_of(""), remedy)
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         if self._has_run:

@@ -1,6 +1,8 @@
 boards: 2
 ---
 - hosts: all
+  order: inventory
+  port: 22
   become: true
   remote_user: nvidia
   serial: 1
