@@ -32,6 +32,19 @@ def _full_unit_name(name: str) -> str:
     return name if _UNIT_KINDS.fullmatch(name) else f"{name}.service"
 
 
+def _container_name(name: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9][\w.-]+", name, re.ASCII):
+        raise ValueError(f"'{name}' is not the name of a container")
+    return name
+
+
+def _image_name(name: str) -> str:
+    registry, part = r"([a-zA-Z0-9][a-zA-Z0-9.-]*(:\d+)?/)?", r"[a-z0-9]+([._-]+[a-z0-9]+)*"
+    if not re.fullmatch(rf"{registry}{part}(/{part})*(:\w[\w.-]*)?(@sha256:[0-9a-f]{{64}})?", name, re.ASCII):
+        raise ValueError(f"'{name}' is not an image, such as nvcr.io/nvidia/l4t-base:r36.2.0")
+    return name
+
+
 def _program_name(word: object) -> object:
     """YAML reads the programs `true` and `false` as booleans."""
     return str(word).lower() if isinstance(word, bool) else word
@@ -40,5 +53,7 @@ def _program_name(word: object) -> object:
 AnyPath = Annotated[Word, AfterValidator(_usable), AfterValidator(_with_tilde)]
 AbsolutePath = Annotated[str, AfterValidator(_absolute_path)]
 UnitName = Annotated[Word, AfterValidator(_full_unit_name)]
+ContainerName = Annotated[Word, AfterValidator(_container_name)]
+ImageName = Annotated[Word, AfterValidator(_image_name)]
 CommandWord = Annotated[Word, BeforeValidator(_program_name)]
 CommandLine = Annotated[CommandWord, AfterValidator(_usable)]

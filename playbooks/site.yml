@@ -9,6 +9,9 @@
     - import_role: {name: jetson_power}
       tags: [power]
 
+    - import_role: {name: jetson_docker}
+      tags: [docker]
+
     # A library without its cache compiles at start-up, so the two are gated and undone together.
     - name: Deploy the libraries and their ComputeCache
       one_change: true

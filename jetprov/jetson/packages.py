@@ -26,6 +26,8 @@ class Component:
     parts: int
     # Whether an older version that is still installed is as usable as the newest.
     side_by_side: bool = False
+    # For apt's preferences: what matches the package versions of one version of the component.
+    version_pattern: str = "/^{}[.-]/"
 
 
 _CUDA_LIBRARIES = ("cublas", "cudla", "cufft", "cufile", "curand", "cusolver", "cusparse", "npp", "nvjitlink")
@@ -58,6 +60,12 @@ COMPONENTS = {
         side_by_side=True,
     ),
     "deepstream": Component(("deepstream-*",), r"deepstream-[\d.]+", 3),
+}
+# Docker is pinned like these, but is no part of JetPack, and does not follow a move of the BSP.
+PINNABLE = COMPONENTS | {
+    "docker": Component(
+        ("docker.io", "docker-ce*"), r"docker\.io|docker-ce", 3, version_pattern="/^([0-9]+:)?{}[.+-]/"
+    )
 }
 
 # dpkg also installs names with an underscore, which Debian's policy forbids.

@@ -115,7 +115,7 @@ def path_of(subject: str) -> str:
 
 
 def patterns_for(subject: str) -> tuple[str, ...]:
-    component = packages.COMPONENTS.get(subject)
+    component = packages.PINNABLE.get(subject)
     return component.members if component else (subject,)
 
 
@@ -128,7 +128,8 @@ def prefer_release(release: str) -> list[Stanza]:
 
 
 def prefer_component(subject: str, version: str) -> Stanza:
-    return (" ".join(patterns_for(subject)), f"/^{re.escape(version)}[.-]/", KEEP)
+    component = packages.PINNABLE[subject]
+    return (" ".join(component.members), component.version_pattern.format(re.escape(version)), KEEP)
 
 
 def l4t_pin(declared: str, installed: Mapping[str, Package], exceptions: Collection[str] = ()) -> Pin:
@@ -178,7 +179,7 @@ def package_pin(subject: str, declared: str, installed: Mapping[str, Package]) -
     versions = [member.version for member in members]
     shown = versions[0] if versions else None
     newcomers = []
-    if component := packages.COMPONENTS.get(subject):
+    if component := packages.PINNABLE.get(subject):
         versions, shown = (
             packages.versions_of(component, installed),
             packages.version_of(component, installed),

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from jetprov.errors import JetprovError
 from jetprov.jetson import firmware_packages, packages, pins
 from jetprov.jetson.apt import Offers, Size, Transaction
-from jetprov.jetson.packages import COMPONENTS, Package
+from jetprov.jetson.packages import COMPONENTS, PINNABLE, Package
 from jetprov.jetson.version_change import Wish
 from jetprov.jetson.versions import dpkg_order, l4t_of_package, leading, ordered, satisfies
 
@@ -47,7 +47,7 @@ def request_for(
         if subject not in fixed:
             _add_component(request, subject, None, installed, offers)
     for subject, version in wish.packages.items():
-        if subject in COMPONENTS:
+        if subject in PINNABLE:
             _add_component(request, subject, version, installed, offers)
             continue
         offered = offers.get(subject, [])
@@ -83,7 +83,7 @@ def _add_component(
     request: Request, subject: str, declared: str | None, installed: Mapping[str, Package], offers: Offers
 ) -> None:
     """Every installed member goes to its counterpart in the declared version, or in the newest."""
-    component = COMPONENTS[subject]
+    component = PINNABLE[subject]
     present = packages.version_of(component, installed)
     offered = [v for name in offers if re.fullmatch(component.versioned_by, name) for v in offers[name]]
     matching = [version for version in offered if declared is None or satisfies(version, declared)]

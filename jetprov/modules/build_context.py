@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Outcome
@@ -17,6 +18,8 @@ class Turns:
     def __init__(self) -> None:
         self._locks: dict[Hashable, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
+        # What one board has found out for all, such as the digest of a tag. It is `Sources.resolved`.
+        self.resolved: dict[str, dict[Any, Any]] = {}
 
     @contextmanager
     def take(self, work: Hashable) -> Iterator[None]:

@@ -42,6 +42,8 @@ class Sources:
     cache_dir: Path
     # What has been found or rendered, which is part of what the task asks for.
     used: list[Path | str] = field(default_factory=list)
+    # Common to all boards of a run, by topic: what the first of them has resolved for the others.
+    resolved: dict[str, dict[Any, Any]] = field(default_factory=dict)
 
     def find(self, argument: str, name: str, subfolder: str, relative_to: str | None = None) -> Path:
         """A source file, looked up as Ansible does unless `relative_to` gives the folder."""
@@ -73,6 +75,8 @@ class Situation:
     paused_units: Collection[str] = ()
     # A handler runs after an undo, and must not start what was not running before.
     starts_nothing: bool = False
+    # A handler runs after an undo, whether or not it ran before.
+    restoring: bool = False
     wants_text: bool = False
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None

@@ -11,7 +11,7 @@ from jetprov.templating.scope import is_template
 
 INCLUDES = ("import_tasks", "include_tasks", "import_role", "include_role", "include")
 
-_PREFIX = re.compile(r"^(ansible\.(builtin|legacy|posix)|community\.general|jetprov)\.")
+_PREFIX = re.compile(r"^(ansible\.(builtin|legacy|posix)|community\.(general|docker)|jetprov)\.")
 # Modules of Ansible's whose names are so near to one of ours that they would pass for typing mistakes.
 _NO_TYPOS = frozenset(
     "apk apt_rpm archive at deb822_repository dnf group_by ini_file mount_facts patch pipx pip_package_info "  # noqa: SIM905

@@ -87,7 +87,7 @@ def profiles() -> None:
     """
     from jetprov.lab.profiles import load_profile, profile_names
 
-    names = profile_names()
+    names = profile_names(with_docker=True)
     for name in names:
         typer.echo(f"{name:{max(map(len, names))}}  {load_profile(name).summary}")
 

@@ -159,6 +159,7 @@ def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
         evaluate=lambda name: scope.evaluate(Text(name, task.origin)),
         cache_dir=project.state_dir / "cache",
         used=used,
+        resolved=project.turns.resolved,
     )
     try:
         module = project.modules[task.module](arguments, sources)

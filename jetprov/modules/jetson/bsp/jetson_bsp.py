@@ -44,7 +44,8 @@ class BspArguments(LockArguments):
     kernel: Version | None = Field(None, description="The kernel, as `uname -r` gives it, or `unpinned`.")
     packages: dict[str, Version] = Field(
         {},
-        description="Versions of `tensorrt`, `cuda`, `cudnn`, `deepstream` or any package, or `unpinned`. "
+        description="Versions of `tensorrt`, `cuda`, `cudnn`, `deepstream`, `docker` or any package, or "
+        "`unpinned`. "
         "A BSP package that is named here is an exception from `l4t`.",
     )
     pin: bool = Field(True, description="False only checks the versions, and leaves pins and holds alone.")

@@ -1,0 +1,1 @@
+"""Containers and their images, under the names of community.docker."""
