@@ -21,7 +21,10 @@ class Kind:
     power_mode: str
 
 
+_XAVIER = "p2822-0000+p2888-0001 tegra194"
 KINDS = {
+    "agx-xavier-32.4.3": Kind(_XAVIER, "32.4.3", "4.9.140-tegra", "18.04", "7.1.3", "MODE_15W_DESKTOP"),
+    "agx-xavier-32.7.2": Kind(_XAVIER, "32.7.2", "4.9.253-tegra", "18.04", "8.2.1", "MODE_15W_DESKTOP"),
     "agx-orin-35.4.1": Kind(
         "p3737-0000+p3701-0000 tegra234", "35.4.1", "5.10.120-tegra", "20.04", "8.5.2", "MODE_30W"
     ),

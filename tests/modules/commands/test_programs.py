@@ -1,5 +1,7 @@
 """`command`, `shell` and `systemd`, and the keywords that work on their results."""
 
+import pytest
+
 BOARDS = ["agx-xavier-32.4.3"]
 UNIT = """
 cat > /etc/systemd/system/{1}.service <<END
@@ -39,6 +41,7 @@ def test_the_login_keeps_its_own_environment_beside_tasks_that_use_sudo(work):
     assert messages(work.apply(playbook).expect(0)) == ["own.stdout_lines[0]: /ssh", "/root"]
 
 
+@pytest.mark.memory
 def test_conditions_decide_what_ran_changed_and_failed(work):
     playbook = work.playbook("""
         - {name: question, shell: exit 3, register: asked, changed_when: false, failed_when: asked.rc != 3}
@@ -60,6 +63,7 @@ def test_conditions_decide_what_ran_changed_and_failed(work):
     assert work.apply(playbook, "--skip-tags", "slow").expect(0).host["status"] == "ok"
 
 
+@pytest.mark.memory
 def test_a_plan_runs_no_command_and_does_not_guess_its_result(work):
     playbook = work.playbook("""
         - {name: command, command: touch /opt/app/ran, register: ran}
@@ -135,6 +139,7 @@ def test_systemd_reads_the_old_unit_file_again_after_an_undo(work):
     work.wait_for("pgrep -fx '/bin/sleep 1111'")
 
 
+@pytest.mark.memory
 def test_a_unit_that_cannot_start_fails_and_is_disabled_again(work):
     work.sh(UNIT.format("/bin/false\nType=oneshot", "broken"))
     work.apply(work.playbook("- systemd: {name: broken, state: started, enabled: true}")).expect(1)
@@ -145,6 +150,7 @@ def test_a_unit_that_cannot_start_fails_and_is_disabled_again(work):
     )
 
 
+@pytest.mark.memory
 def test_a_registered_result_is_never_a_declaration(work):
     playbook = work.playbook("""
         - {command: "true", changed_when: false, register: jetson_clocks}

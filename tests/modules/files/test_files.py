@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.memory
+
 BOARDS = ["agx-xavier-32.4.3"]
 LISTING = "cd /opt/app && find . -mindepth 1 -printf '%P %y %m %u:%g %l\\n' | sort"
 AWKWARD = "é 'a\" $(b) `c`;-d"
@@ -18,6 +20,7 @@ def converges(work, playbook):
     return applied
 
 
+@pytest.mark.lab
 def test_files_folders_and_links_get_their_content_owner_and_mode_and_undo_removes_them(work):
     work.write("files/tree/sub/deep.txt", "deep")
     work.write("files/one.txt", "one")
@@ -62,6 +65,7 @@ def test_a_replaced_file_keeps_its_attributes_and_shows_its_diff(work):
     assert work.sh("stat -c '%a %U:%G' /opt/app/conf") == "2750 nvidia:video"
 
 
+@pytest.mark.lab
 def test_awkward_names_and_bytes_arrive_as_they_are(work):
     (work.folder / "blob").write_bytes(bytes(range(256)) * 4000)
     work.declare(odd=AWKWARD)
@@ -72,6 +76,7 @@ def test_awkward_names_and_bytes_arrive_as_they_are(work):
     ]
 
 
+@pytest.mark.lab
 def test_a_task_without_become_acts_as_the_login_even_beside_tasks_with_it(work):
     playbook = work.playbook("""
         - {name: own, copy: {dest: $HOME/own, content: x}, become: false}
@@ -84,6 +89,7 @@ def test_a_task_without_become_acts_as_the_login_even_beside_tasks_with_it(work)
     assert "become" in result.host["remedy"]
 
 
+@pytest.mark.lab
 def test_a_playbook_that_needs_no_root_needs_no_sudo(work):
     work.declare(ansible_become_password="wrong")
     playbook = work.write("user.yml", "- {hosts: all, tasks: [{copy: {dest: plain, content: x}}]}")
@@ -107,6 +113,7 @@ def test_recurse_sets_attributes_without_following_links(work):
     ]
 
 
+@pytest.mark.lab
 def test_a_socket_gets_its_mode_without_being_opened(work):
     work.sh("python3 -c \"import socket; socket.socket(socket.AF_UNIX).bind('/opt/app/socket')\"")
     work.apply(work.playbook("- file: {path: /opt/app/socket, mode: '0660', group: video}")).expect(0)
