@@ -2,6 +2,7 @@
 
 import hashlib
 import http.server
+import os
 import shutil
 import tarfile
 import threading
@@ -54,6 +55,18 @@ def test_releases_are_sent_once_switched_pruned_and_undone(work):
     assert (work.sh(VERSION), work.sh(kept).split()) == ("3", sorted(releases[1:]))
     work.wait_for(f"grep -q {releases[-1]} /opt/app/saw")
     work.sh("systemctl stop app")
+
+
+def test_a_new_release_is_sent_as_what_differs_from_the_current_one(work):
+    board, weights = work.lab.board(ORIN), os.urandom(6 << 20)
+    for version in (1, 2):
+        make_library(work.folder / "libdetector.so", version)
+        with (work.folder / "libdetector.so").open("ab") as library:
+            library.write(weights)
+        start = board.bytes_received()
+        deploy(work, src="libdetector.so").expect(0)
+    assert work.sh(VERSION) == "2"
+    assert board.bytes_received() - start < len(weights) / 10
 
 
 def test_a_file_that_was_changed_or_that_the_loader_forgot_is_mended(work):
