@@ -173,7 +173,9 @@ class Apt(Module[AptArguments, _State]):
             raise JetprovError(message, "If that is meant, name it in a task with 'state: absent'.")
         before = {name: planned.replaced.get(name, "absent") for name in planned.touched}
         after = {name: planned.install.get(name, "absent") for name in planned.touched}
-        change = Change(before, after, [step], if_not_undoable=self._why_no_undo(state))
+        change = Change(
+            before, after, [step], if_not_undoable=self._why_no_undo(state), resolved=planned.install
+        )
         if not change.if_not_undoable:
             lists = [" ".join(exactly(planned.replaced)), " ".join(planned.new)]
             undo = with_locks(_UNDO, lists, wanted.lock_timeout, "putting the packages back", _LOG)

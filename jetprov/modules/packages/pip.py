@@ -5,19 +5,21 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from importlib import resources
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from jetprov.errors import UnreadableOutput
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation
 from jetprov.modules.packages._pip_arguments import PipArguments
 from jetprov.modules.util.apt_runner import LONGEST_SECONDS
 from jetprov.redaction import without_logins
-from jetprov.remote.reader import Reader
+from jetprov.remote.reader import Reader, Reply
 from jetprov.remote.reads import NOT_FOUND, Outcome, Query, ReadText, Resolve, Stat
 from jetprov.remote.steps import Restore, Run, Step, Watched
 
@@ -43,6 +45,8 @@ class _State:
     # Versions by name. None where the environment has yet to be made.
     installed: Mapping[str, str] | None
     specs: Sequence[str]
+    # The version that the index would give for each name that the task leaves open.
+    offered: Mapping[str, str] = field(default_factory=dict)
 
 
 def parse_installed(listing: str) -> dict[str, str]:
@@ -50,6 +54,16 @@ def parse_installed(listing: str) -> dict[str, str]:
         return {canonicalize_name(row["name"]): row["version"] for row in json.loads(listing)}
     except (ValueError, KeyError, TypeError):
         raise UnreadableOutput("pip's list of packages", listing) from None
+
+
+def best_offer(wanted: Requirement, refusal: str) -> str | None:
+    """None if pip names no version that fits. It will then say why when it runs."""
+    listed = re.search(r"\(from versions: (.*)\)", refusal)
+    versions = []
+    for text in listed[1].split(", ") if listed else ():
+        with suppress(ValueError):
+            versions.append(Version(text))
+    return next(map(str, wanted.specifier.filter(sorted(versions, reverse=True))), None)
 
 
 def _plain(spec: str) -> Requirement | None:
@@ -83,6 +97,8 @@ class Pip(Module[PipArguments, _State]):
         )
         file = board.ask(ReadText(self._path(wanted.requirements))) if wanted.requirements else None
         argv, environment = [*self._pip(folder), "list", "--format=json"], self._options(situation)[1]
+        # pip always runs for these, so their question joins the first round trip.
+        offers = self._ask_index(board, situation, folder, wanted.specs * (wanted.state == "latest"))
         listing = board.get(Query(argv, environment=environment, expand=True))
         if file and file.value is None:
             raise MissingPrerequisite(f"{wanted.requirements} does not exist on the board")
@@ -97,17 +113,38 @@ class Pip(Module[PipArguments, _State]):
             raise MissingPrerequisite(
                 f"the board has no {shlex.join(argv[:-2])}", "Install python3-pip first."
             )
-        return _State(*place, parse_installed(listing.answer("pip list")), specs)
+        installed = parse_installed(listing.answer("pip list"))
+        if wanted.state != "absent" and not offers:
+            unmet = specs if wanted.state != "present" else map(str, self._unmet(specs, installed))
+            offers = self._ask_index(board, situation, folder, unmet)
+        best = {canonicalize_name(each.name): best_offer(each, reply.value.stderr) for each, reply in offers}
+        return _State(*place, installed, specs, {name: version for name, version in best.items() if version})
+
+    def _ask_index(
+        self, board: Reader, situation: Situation, folder: str | None, specs: Iterable[str]
+    ) -> list[tuple[Requirement, Reply[Outcome]]]:
+        """Every pip lists the versions on offer when it is asked for one that cannot exist."""
+        options, environment = self._options(situation)
+        links = re.findall(r"(?:^|\0)(?:-f|--find-links)[=\0]([^\0]+)", "\0".join(options))
+        argv = [*self._pip(folder), "download", "--no-cache-dir", "--dest=/", "--retries=0"]
+        argv += [*(f"--find-links={link}" for link in links), *{"--no-index"}.intersection(options)]
+        query = Query(argv, cwd=self.arguments.chdir, environment=environment, expand=True)
+        return [
+            (each, board.ask(replace(query, argv=[*argv, f"{each.name}<0.dev0"])))
+            for each in map(_plain, specs)
+            if each and not re.fullmatch(r"===?[^*,]+", str(each.specifier))
+        ]
+
+    def _unmet(self, specs: Iterable[str], installed: Mapping[str, str]) -> list[Requirement]:
+        plain = filter(None, map(_plain, specs))
+        return [each for each in plain if not self._is_met(each, installed.get(canonicalize_name(each.name)))]
 
     def diff(self, state: _State, situation: Situation) -> Change:
         wanted, installed = self.arguments, state.installed or {}
         options, environment = self._options(situation)
         flags = {option.partition("=")[0] for option in options}
-        plain = [requirement for requirement in map(_plain, state.specs) if requirement]
-        unmet = [
-            each for each in plain if not self._is_met(each, installed.get(canonicalize_name(each.name)))
-        ]
-        knowable = wanted.state in ("present", "absent") and len(plain) == len(state.specs)
+        unmet = self._unmet(state.specs, installed)
+        knowable = wanted.state in ("present", "absent") and all(map(_plain, state.specs))
         knowable &= not (wanted.editable or flags & (_ELSEWHERE | _REGARDLESS))
         result = {
             "name": list(map(without_logins, wanted.name)),
@@ -155,6 +192,7 @@ class Pip(Module[PipArguments, _State]):
             if_not_undoable="What pip installs outside its own folders is in none of its lists.",
             converges=knowable,
             if_unproven="If a package is apt's, change it with the apt module.",
+            resolved=state.offered,
             predictable=certain,
             results_from_running=not certain,
             result=result,

@@ -1,5 +1,8 @@
 """pip beside apt's Python packages and NVIDIA's builds."""
 
+import itertools
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +10,7 @@ import pytest
 from jetprov.modules.onboard import pip_changes
 from jetprov.modules.packages.pip import _name_of
 from tests.driving import Workspace
+from tests.modules.system.test_decisions import change_of
 
 HELPERS = Path(__file__).parents[2].joinpath("ansible", "helpers.sh").read_text()
 APTS = "/usr/lib/python3/dist-packages"
@@ -103,3 +107,35 @@ def test_pip_9_tells_locations_only_when_asked_to_show(tmp_path):
     script = f"[ $1 = list ] && echo '{listing}' || echo '{shown}\nLocation: {tmp_path}'"
     installed = pip_changes.Pip(["sh", "-c", script, "pip"]).installed()
     assert installed == {"typing-extensions": {"version": "4.1", "path": str(metadata)}}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "resolved"),
+    [
+        ({"name": "Tool"}, {"tool": "2.10"}),
+        ({"name": "tool<2.5, here"}, {"tool": "2.0"}),
+        ({"name": "here", "state": "latest"}, {"here": "2.10"}),
+        ({"name": "tool==2.0"}, {}),
+    ],
+)
+def test_a_loose_requirement_is_resolved_by_the_boards_own_index(tmp_path, arguments, resolved):
+    for name, version in itertools.product(("tool", "here"), ("1.0", "2.0", "2.10", "3.0rc1")):
+        (tmp_path / f"{name}-{version}-py3-none-any.whl").touch()
+    before = sorted(tmp_path.iterdir())
+
+    def exchange(requests):
+        return [{"value": answer(request["argv"])} for request in requests]
+
+    def answer(argv):
+        if "list" in argv:
+            return {
+                "code": 0,
+                "stdout": '[{"name": "here", "version": "1.0"}]',
+                "stderr": "",
+                "timed_out": False,
+            }
+        done = subprocess.run([sys.executable, *argv[1:]], capture_output=True, text=True, cwd=tmp_path)
+        return {"code": done.returncode, "stdout": done.stdout, "stderr": done.stderr, "timed_out": False}
+
+    change = change_of("pip", exchange, extra_args=f"--no-index -f {tmp_path}", **arguments)
+    assert (change.resolved, sorted(tmp_path.iterdir())) == (resolved, before)
