@@ -26,6 +26,8 @@ from jetprov.runner import Run
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
+    from jetprov.audit.run import Audit
+
 __all__ = [
     "Boards",
     "ExitCode",
@@ -42,7 +44,7 @@ AnyPath = str | os.PathLike[str]
 
 
 class Rollout(TypedDict, total=False):
-    """The options of `apply` and of `drift(fix=True)` that say how changes reach the boards."""
+    """The options of `apply` and of `fix=True` that say how changes reach the boards."""
 
     allow_reboot: bool
     canary: str | None
@@ -84,10 +86,25 @@ class Boards:
         return self._run(replace(wanted, command="apply", resume=resume))
 
     def audit(
-        self, *, fail_on: Literal["error", "warning", "info", "never"] = "warning", allow_pause: bool = False
+        self,
+        *,
+        fail_on: Literal["error", "warning", "info", "never"] = "warning",
+        allow_pause: bool = False,
+        fix: bool = False,
+        check: bool = False,
+        **rollout: "Unpack[Rollout]",
     ) -> Report:
-        wanted = replace(self._options, command="audit", gates=True, allow_pause=allow_pause)
-        return self._run(wanted, fail_on=fail_on)
+        from jetprov.audit import fix as repairs
+
+        repairs.check_fix(fix, {"check": check, **rollout})
+        wanted = replace(self._rolling_out(rollout), command="audit", gates=True, allow_pause=allow_pause)
+        if not fix:
+            return self._run(wanted, fail_on=fail_on)
+
+        def perform(project: Project, recorder: Recorder, audit: "Audit | None") -> Report:
+            return Run(project, recorder, warnings.warn, fail_on, audit).perform(self._progress)
+
+        return conceal(repairs.fix(load_project(*self._files, wanted), fail_on, perform, check=check))
 
     def drift(
         self,

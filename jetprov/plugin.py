@@ -11,7 +11,7 @@ from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Glob, Query, ReadBytes, ReadText, Stat
 from jetprov.remote.steps import Attributes, MakeFolder, Remove, Restore, Run, Symlink, Watched, Write
 from jetprov.rules._readings import NotApplicable, Readings, Site, Steps, Unread, topic
-from jetprov.rules.contract import FleetRule, Rule
+from jetprov.rules.contract import FleetRule, Repair, Rule
 from jetprov.rules.util import gpu_topics, topics
 
 __all__ = [
@@ -36,6 +36,7 @@ __all__ = [
     "Reader",
     "Readings",
     "Remove",
+    "Repair",
     "Restore",
     "Rule",
     "Run",

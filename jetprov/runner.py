@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 
 class Run:
     def __init__(
-        self, project: Project, recorder: Recorder, warn: Callable[[str], None], fail_on: str = "warning"
+        self,
+        project: Project,
+        recorder: Recorder,
+        warn: Callable[[str], None],
+        fail_on: str = "warning",
+        audit: "Audit | None" = None,
     ) -> None:
         """Raises InputError for any mistake that can be found without a board. `fail_on` is an audit's."""
         self._state = project.state
@@ -30,7 +35,7 @@ class Run:
         self._project = project
         self._recorder = recorder
         self._warn = warn
-        self._audit = _audit(project, fail_on) if project.options.command == "audit" else None
+        self._audit = audit or (_audit(project, fail_on) if project.options.command == "audit" else None)
 
     def perform(self, progress: Progress | None = None, command: str | None = None) -> Report:
         """The report is stored under another name if `command` gives one."""

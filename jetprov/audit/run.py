@@ -14,12 +14,16 @@ from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
 from jetprov.engine.stop import BoardStops
 from jetprov.errors import JetprovError
+from jetprov.findings import Finding
 from jetprov.history.audits import last_audits
-from jetprov.report.model import Report
-from jetprov.rules._readings import Readings, Site, Topic, read
+from jetprov.report.model import HostReport, Report
+from jetprov.rules._readings import NotApplicable, Readings, Site, Topic, Unread, read
+from jetprov.rules.contract import Repair
 from jetprov.rules.util import topics
-from jetprov.rules.util.evaluate import judge_fleet, needed_topics
+from jetprov.rules.util.evaluate import all_rules, judge_fleet, needed_topics
 from jetprov.rules.util.exemptions import VARIABLES, declaration
+
+Repairs = list[tuple[Finding, Repair]]
 
 
 @dataclass
@@ -65,6 +69,26 @@ class Audit:
 
     def hooks(self, host: str) -> HostHooks:
         return self._auditors[host]
+
+    def repairs(self, host: str, report: HostReport) -> Repairs:
+        """After `conclude`. A repair that would also end a waived finding is left out."""
+        readings, rules = self._auditors[host].readings, all_rules()
+        if readings is None or report.status not in ("ok", "drifted"):
+            return []
+        possible: Repairs = []
+        for finding in report.findings:
+            with suppress(NotApplicable, Unread):
+                if finding.rule in rules and (repair := rules[finding.rule].repair(readings, finding)):
+                    possible.append((finding, repair))
+        waived = [repair for finding, repair in possible if finding.waived]
+        return [
+            (finding, repair)
+            for finding, repair in possible
+            if not any(
+                one.module == repair.module and one.arguments.items() <= repair.arguments.items()
+                for one in waived
+            )
+        ]
 
     def conclude(self, report: Report) -> None:
         readings = {host: one.readings for host, one in self._auditors.items() if one.readings}

@@ -40,6 +40,8 @@ class Kind:
     first_line: ClassVar[str | None] = None
     # Whether the lines of no kind that follow one of its own belong to it.
     is_free_text: ClassVar[bool] = True
+    # The start of a line that cannot belong to it, such as a heading in a longer report.
+    ends_at: ClassVar[str | None] = None
 
     def runs(self, lines: Sequence[Line]) -> Iterator[Sequence[Line]]:
         starts = [

@@ -42,8 +42,10 @@ def sort_out(text: str, kinds: Sequence[Kind]) -> Pasted:
     for command, lines in _commands(text):
         own: dict[Kind, list[Line]] = {}
         owners = _owners(lines, kinds)
-        current = None
+        current: Kind | None = None
         for index, line in enumerate(lines):
+            if current and current.ends_at and re.match(current.ends_at, line.text):
+                current = None
             if _FENCE.fullmatch(line.text):
                 current = None
             elif kind := owners.get(index, current):

@@ -42,6 +42,7 @@ class Resources(FigureGate[ResourcesArguments]):
 
     name = "resources"
     Arguments = ResourcesArguments
+    measures_speed = False
 
     @property
     def bounds(self) -> list[Bound]:

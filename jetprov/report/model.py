@@ -117,6 +117,21 @@ class Difference(BaseModel):
         return self.status != "not_checkable" and self.outcome is None
 
 
+RepairStatus = Literal["repaired", "not_repaired", "planned"]
+
+
+class RepairReport(BaseModel):
+    """What `audit --fix` did about one finding."""
+
+    rule: str
+    subject: str = ""
+    # The name of the task that makes it.
+    task: str
+    status: RepairStatus
+    # What to declare so that it stays in force.
+    variables: dict[str, Any] = {}
+
+
 class HostReport(BaseModel):
     status: HostStatus = "not_attempted"
     # Why the board has its status, where that is not ok or changed.
@@ -135,6 +150,7 @@ class HostReport(BaseModel):
     last_seen: str | None = None
     # Under `audit`: every rule, so that one that passed can be told from one that was not run.
     rules: dict[str, Literal["passed", "fired", "not_applicable", "unreadable"]] = {}
+    repairs: list[RepairReport] = []
     # Something has happened that no earlier run has reported.
     news: bool = False
     # Under `drift`: `--fail-on` or `--offline-grace` keeps its status out of the exit code.

@@ -1,13 +1,27 @@
 """The contract of a rule. Its docstring is its entry in the manual, and begins with a one-line summary."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 from jetprov.findings import Finding, Severity
 from jetprov.rules._readings import Readings, Topic
 
 _LISTED = 6
+
+
+@dataclass(frozen=True)
+class Repair:
+    """One ordinary task, which runs as root. Findings that give equal repairs share it."""
+
+    # The task's name. It must hold no text from the board.
+    name: str
+    module: str
+    arguments: Mapping[str, object]
+    # What to declare so that it stays in force.
+    variables: Mapping[str, object] = field(default_factory=dict)
+    # The others may not work before it.
+    goes_first: bool = False
 
 
 class Rule:
@@ -24,6 +38,10 @@ class Rule:
     def judge(self, board: Readings) -> Iterator[Finding]:
         """A pure function. Figures that vary go in the evidence, so that boards share a message."""
         raise NotImplementedError
+
+    def repair(self, board: Readings, finding: Finding) -> Repair | None:
+        """For `audit --fix`, where there is one safe answer. Its docstring goes into the manual."""
+        return None
 
     def finding(
         self,

@@ -107,7 +107,7 @@ def test_all_rules_are_read_in_two_round_trips(work):
 
             read(Site(Reader(exchange, None), True, board.facts.jetson, ["/opt"]), needed_topics())
 
-    assert Fleet(project).run(companions=lambda host: Counting()).hosts[PREVIEW].status == "ok"
+    assert Fleet(project).run(hooks=lambda host: Counting()).hosts[PREVIEW].status == "ok"
     assert len(exchanges) == 2
 
 

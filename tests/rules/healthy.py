@@ -68,6 +68,11 @@ def index_of(size):
     return Index(KNOWN_VERSION, {1: size}).to_bytes()
 
 
+def timed(value, higher_is_better=False):
+    details = {"figures": {"x": value}, "speed": {"figure": "x", "higher_is_better": higher_is_better}}
+    return {topics.gates: [GateReport(name="speed", type="latency", status="passed", details=details)]}
+
+
 def locked(hertz):
     return Clock(hertz, hertz, True)
 
@@ -99,6 +104,8 @@ HEALTHY = {
     desktop_packages: [],
     torches_without_cuda: [],
     topics.boot_problems: [],
+    topics.software: topics.Software({"snapd": "2.71"}),
+    topics.docker_runtimes: ["nvidia", "runc"],
     topics.service_problems: [],
     topics.upgrade: Transaction({"curl": "2"}, [], {"curl": "1"}),
     topics.reboot_request: None,
@@ -113,7 +120,7 @@ HEALTHY = {
     topics.boot_id: "own",
     topics.declared: {},
     topics.tasks: [TaskReport(name="Set it", module="copy")],
-    topics.gates: [GateReport(name="speed", type="latency", status="passed", measured=9, limit=10)],
+    **timed(9),
     topics.noted: [],
     topics.lapsed_waivers: [],
     gpu_topics.census: CENSUS,

@@ -24,13 +24,13 @@ from jetprov.jetson import clocks
 from jetprov.jetson.apt import Source, Transaction
 from jetprov.jetson.boot import Firmware
 from jetprov.jetson.clocks import Clock
+from jetprov.jetson.known_faults import FAULTS
 from jetprov.jetson.nvpmodel import SavedMode
 from jetprov.jetson.packages import parse_installed
 from jetprov.jetson.thermal import Thermal
 from jetprov.remote.reader import Reader
 from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules._readings import OnlyRoot, Readings, Site, Topic, Unread, read
-from jetprov.rules.bsp.known_fault import FAULTS
 from jetprov.rules.contract import FleetRule, Rule
 from jetprov.rules.util import docs, evaluate, gpu_topics, topics
 from jetprov.rules.util.evaluate import all_rules, judge, judge_fleet
@@ -123,6 +123,7 @@ CASES = {
     "clock-skew": ({topics.seconds_ahead: -3 * 86400.0}, "behind the controller's by 3 days", SOUND),
     "clocks-not-locked": ({topics.clocks: replace(CLOCKS, memory=Clock(1, 2, False))}, "EMC", SOUND),
     "clocks-not-persistent": ({topics.clock_lockers: []}, "next reboot", SOUND),
+    "container-runtime-missing": ({topics.docker_runtimes: ["runc"]}, "its runtimes: runc", SOUND),
     "desktop-driver": ({healthy.desktop_packages: ["libnvidia-gl-535"]}, "libnvidia-gl-535", SOUND),
     "torch-without-cuda": ({healthy.torches_without_cuda: ["/opt/a/torch"]}, "cannot use the GPU", SOUND),
     "developer-preview": (jetson(l4t="36.2.0"), "36.3.0", jetson(l4t="41.1.0")),
@@ -189,6 +190,7 @@ CASES = {
         "a, b share",
         {topics.host_keys: ["SHA256:b"], topics.boot_id: "b"},
     ),
+    "slow-board": (healthy.timed(11), "x is 11, and the median of 2 more is 9", healthy.timed(9.8)),
     "super-in-name-only": (
         {topics.clocks: replace(CLOCKS, gpus={"GPU": healthy.locked(624750000)})},
         "624.75 MHz",

@@ -17,10 +17,11 @@ class FailOn(str, Enum):
 
 
 @dataclass(kw_only=True)
-class Audit(flags.Command, flags.Pause, flags.Tasks):
-    """Tell whether the boards are fit to ship: rules, declared state and gates. It changes nothing.
+class Audit(flags.Command, flags.Pause, flags.Rollout, flags.Tasks):
+    """Tell whether the boards are fit to ship: rules, declared state and gates.
 
-    It is useful with nothing declared. Example: jetprov audit inventory.yml -K --fail-on error
+    It is useful with nothing declared, and changes nothing without --fix.
+    Example: jetprov audit inventory.yml -K --fail-on error
     """
 
     work = "apply:audit"
@@ -28,6 +29,10 @@ class Audit(flags.Command, flags.Pause, flags.Tasks):
     fail_on: Annotated[
         FailOn, typer.Option(case_sensitive=False, help="The least severity that fails a board (exit 3).")
     ] = FailOn.warning
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Repair what has one safe answer, with gates, canaries and undo.")
+    ] = False
+    check: Annotated[bool, typer.Option("-C", "--check", help="With --fix: only show the repairs.")] = False
 
 
 def rules(

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import TYPE_CHECKING
 
 from jetprov.cli import flags as groups
@@ -21,6 +22,8 @@ from jetprov.runner import Run
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+    from jetprov.audit.run import Audit as Auditing
 
 
 def new_console() -> "Console":
@@ -46,6 +49,10 @@ def rollback(flags: Rollback) -> ExitCode:
 
 
 def audit(flags: Audit) -> ExitCode:
+    from jetprov.audit.fix import check_fix
+
+    rollout = {one.name: getattr(flags, one.name) for one in fields(groups.Rollout)}
+    check_fix(flags.fix, {"check": flags.check, **rollout})
     return _run("audit", flags)
 
 
@@ -53,7 +60,15 @@ def _run(command: Command, flags: groups.Run) -> ExitCode:
     project = project_from(command, flags, flags.inventory)
     if list_only(project, flags):
         return ExitCode.OK
-    report = perform(project, Recorder(project), flags=flags)
+    if isinstance(flags, Audit) and flags.fix:
+        from jetprov.audit.fix import fix
+
+        def run(project: Project, recorder: Recorder, audit: "Auditing | None") -> Report:
+            return perform(project, recorder, flags=flags, audit=audit)
+
+        report = fix(project, flags.fail_on.value, run, check=flags.check)
+    else:
+        report = perform(project, Recorder(project), flags=flags)
     code = publish(report, flags, project.state_dir, project.state)
     if flags.json:
         print(report.to_json())
@@ -80,9 +95,10 @@ def perform(
     console: "Console | None" = None,
     flags: groups.Run,
     command: str | None = None,
+    audit: "Auditing | None" = None,
 ) -> Report:
     """Runs the project and stores its report, under another name if `command` gives one."""
-    run = Run(project, recorder, _warn, flags.fail_on.value if isinstance(flags, Audit) else "warning")
+    run = Run(project, recorder, _warn, flags.fail_on.value if isinstance(flags, Audit) else "warning", audit)
     with _halting_on_interrupt(run.fleet):
         if flags.json:
             return run.perform(None, command)

@@ -10,6 +10,7 @@ from jetprov.explain.kinds.dpkg import DpkgListing
 from jetprov.explain.kinds.nsys import Nsys
 from jetprov.explain.kinds.nvpmodel import Nvpmodel
 from jetprov.explain.kinds.nvpmodel_conf import NvpmodelConf
+from jetprov.explain.kinds.program_error import ProgramErrors
 from jetprov.explain.kinds.release_file import ReleaseFile
 from jetprov.explain.kinds.tegrastats import Tegrastats
 from jetprov.explain.kinds.trtexec import Trtexec
@@ -21,6 +22,7 @@ KINDS = (
     TrtexecTimes(),
     Nsys(),
     CudaErrors(),
+    ProgramErrors(),
     Tegrastats(),
     JetsonClocks(),
     ClocksStore(),

@@ -20,8 +20,8 @@ class AptTranscript(Kind):
     sign = (
         rf"^(?:Setting up|Unpacking|Removing) {_NAME} \(|^Reading package lists|^dpkg: (?:error|dependency)"
         r"|^The following (?:\w+ )?packages (?:will be|have been)"
-        r"|^Errors were encountered while processing"
-        r"|^E: (?:Sub-process|Could not get lock|Unable to|dpkg was|Unmet)"
+        r"|^Errors were encountered while processing|^(?:Hit|Get|Ign|Err):\d+ (?:https?|file):"
+        r"|^E: (?:Sub-process|Could not get lock|Unable to|dpkg was|Unmet|Release file for)"
         rf"|^\d+ upgraded, \d+ newly|^Configuration file '/|{_DPKG_LOG}(?:upgrade|install|status|configure) "
     )
     # Its lists have a name a line.
@@ -88,5 +88,10 @@ def _troubles(text: str, broken: list[str]) -> Iterator[Finding]:
             "Wait: the apt-daily timers start soon after boot. Do not delete the lock. Without sudo, add it."
         )
         yield Finding("apt-locked", "error", "apt could not get its lock", remedy, evidence=held)
+    elif early := lines_with("is not valid yet|not yet valid certificate", text):
+        days = max(map(int, re.findall(r"invalid for another (\d{1,6})d", text)), default=0)
+        message = "the board's clock is " + (f"about {counted(days, 'day')} behind" if days else "behind")
+        remedy = "Set the clock, with NTP or 'date -s'. A board without a clock battery forgets the time."
+        yield Finding("clock-skew", "error", message, remedy, evidence=early)
     elif not broken and (errors := lines_with("^E: |^dpkg: error", text)):
         yield Finding("apt-failed", "error", "apt failed", "Its own words say why.", evidence=errors)

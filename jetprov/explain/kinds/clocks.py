@@ -28,7 +28,9 @@ class JetsonClocks(Kind):
             return result
         clocks = parse_show(text)
         result.values |= {"locked": clocks.locked, "not_locked": clocks.free, **asdict(clocks)}
-        cpu, gpu = (max(clock.ceiling for clock in domain.values()) for domain in (clocks.cpus, clocks.gpus))
+        # Thor also lists its video decoder, as gpu-nvd-0.
+        gpus = {name: clock for name, clock in clocks.gpus.items() if "nvd" not in name} or clocks.gpus
+        cpu, gpu = (max(clock.ceiling for clock in domain.values()) for domain in (clocks.cpus, gpus))
         result.shows += [
             f"{counted(len(clocks.cpus), 'core')} at up to {cpu / 1e3:.0f} MHz, the GPU at up to "
             f"{gpu / 1e6:.0f} MHz, "

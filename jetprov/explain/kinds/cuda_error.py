@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jetprov.cuda.error_messages import ANY, code_of, name_of
 from jetprov.cuda.targets import Target
 from jetprov.explain.contract import Explanation, Kind, counted, first, lines_with
+from jetprov.explain.kinds.program_error import FREE_GPU_MEMORY
 from jetprov.findings import Finding
 
 _NVMAP = r"NvMapMem\w+:.{0,40}error 12"
@@ -89,6 +90,9 @@ def findings(text: str) -> Iterator[Finding]:
     evidence: dict[int | None, str] = {}
     for line in _error_lines(text):
         evidence.setdefault(code_of(line), line[:300])
+    if refusals := lines_with(_NVMAP, text, 1):
+        # CUDA's own "out of memory" only repeats it.
+        evidence.pop(2, None)
     sm = first(r"capability sm_(\d{2,3}) is not compatible", text)
     for code, line in evidence.items():
         unknown = (
@@ -100,14 +104,9 @@ def findings(text: str) -> Iterator[Finding]:
         if code == 209:
             remedy += f"\n{Target(int(sm)).build_settings}" if sm else " It gives the compiler's flags too."
         yield Finding(rule, "error", message, remedy, evidence=line)
-    if refusals := lines_with(_NVMAP, text, 1):
-        remedy = (
-            "Free memory, or reboot if the board has worked for hours. On L4T 36.4.7, large allocations fail "
-            "even so; 36.5 mends that."
-        )
-        yield Finding(
-            "nvmap-refused", "error", "the kernel refused the GPU some memory", remedy, evidence=refusals
-        )
+    if refusals:
+        message = "the kernel refused the GPU some memory"
+        yield Finding("nvmap-refused", "error", message, FREE_GPU_MEMORY, evidence=refusals)
 
 
 def _error_lines(text: str) -> list[str]:

@@ -9,6 +9,8 @@ from jetprov.jetson import nvpmodel
 from jetprov.rules.util import topics
 
 _QUERY = r"NV Power Mode:|power mode is not set|/var/lib/nvpmodel/conf_file_path"
+# A core that is missing means the conf of another module.
+_NOT_THERE_YET = r"Error opening (/sys/(?!devices/system/cpu/)\S+): 2$"
 _WITH_JETPROV = "jetprov does it with jetson_power_mode and --allow-reboot."
 
 
@@ -29,7 +31,9 @@ class Nvpmodel(Kind):
 
     def explain(self, text: str, command: str) -> Explanation:
         result = Explanation({}, findings=list(_of_a_change(text)))
-        if modes := dict(re.findall(r"POWER_MODEL: ID=(\d{1,9}) NAME=(\S+)", text)):
+        modes = dict(re.findall(r"POWER_MODEL: ID=(\d{1,9}) NAME=(\S+)", text))
+        # A verbose query of an old release names its own mode in this way too.
+        if modes and (len(modes) > 1 or not re.search(_QUERY, text)):
             result.values["modes"] = modes
             result.shows += about_modes(modes)
         if re.search(_QUERY, text):
@@ -62,8 +66,12 @@ def _add_query(result: Explanation, text: str) -> None:
     if not saved:
         return
     result.shows.append(f"The saved mode is {saved.name}, with id {saved.id}.")
+    if default := re.search(r"PM_CONFIG: DEFAULT=(\S+)\((\d{1,9})\)", text):
+        result.values["default"] = default[1]
+        result.shows.append(f"The default mode is {default[1]}, with id {default[2]}.")
     if not saved.settings:
-        result.shows.append("Whether the hardware is in it shows only in 'sudo nvpmodel -q --verbose'.")
+        if "NVPM VERB" not in text:
+            result.shows.append("Whether the hardware is in it shows only in 'sudo nvpmodel -q --verbose'.")
     elif not doubts:
         result.shows.append("Its cores and ceilings are live. Floors and masks differ on healthy boards too.")
     if re.search(r"Error opening \S+: 13$", text, re.MULTILINE):
@@ -88,6 +96,13 @@ def _of_a_change(text: str) -> Iterator[Finding]:
     elif mode := first(r"request for bad power mode (-?\d+)", text):
         remedy = "Ids differ between boards. 'nvpmodel -p --verbose' lists this one's."
         yield Finding("mode-unknown", "error", f"this board has no mode {mode}", remedy, evidence=errors)
+    elif "failed to set power mode" in text and (path := first(_NOT_THERE_YET, text)):
+        message = f"nvpmodel failed, since {path} was not there yet"
+        remedy = (
+            "At boot it can run before a driver has loaded. Restart nvpmodel.service, and give it "
+            "Restart=on-failure in a drop-in."
+        )
+        yield Finding("mode-not-set", "error", message, remedy, evidence=errors)
     elif "failed to set power mode" in text or (errors and not re.search(_QUERY, text)):
         remedy = (
             "Run it as root, and with the conf of this very module: another's names cores that are missing."

@@ -1,7 +1,10 @@
+import re
 from collections.abc import Iterator, Mapping
 
 from jetprov.explain.contract import Explanation, Kind, counted
 from jetprov.jetson.power_conf import parse_conf
+
+_HEADING = r"< ?POWER_MODEL +ID=(\d{1,9}) +NAME=(\S+?) ?>"
 
 
 class NvpmodelConf(Kind):
@@ -9,8 +12,14 @@ class NvpmodelConf(Kind):
     title = "an nvpmodel.conf"
     sign = r"^< ?(?:PARAM +TYPE|POWER_MODEL +ID|PM_CONFIG +DEFAULT)="
     companions = r"^#(?! R\d+ \(release\)| KERNEL_VARIANT)"
+    ends_at = r"[-=*]{3}"
 
     def explain(self, text: str, command: str) -> Explanation:
+        # Only the headings, as grep gives them.
+        headings = [re.fullmatch(_HEADING, line) for line in text.split("\n") if line and line[0] != "#"]
+        if all(headings):
+            listed = {found[1]: found[2] for found in headings if found}
+            return Explanation({"modes": listed}, list(about_modes(listed)))
         conf = parse_conf(text)
         default = conf.modes[conf.default]
         names = {str(mode.id): mode.name for mode in conf.modes.values()}
@@ -29,5 +38,5 @@ def about_modes(names: Mapping[str, str]) -> Iterator[str]:
     yield (
         f"{counted(len(names), 'mode')}: {', '.join(f'{name} ({number})' for number, name in names.items())}."
     )
-    if not names.get("0", "").startswith("MAXN"):
+    if not names.get("0", "MAXN").startswith("MAXN"):
         yield "Mode 0 is not MAXN here, so 'nvpmodel -m 0' does not mean full speed. Choose by name."

@@ -12,13 +12,13 @@ from jetprov.rules.util import topics
 class ReleaseFile(Kind):
     name = "nv-tegra-release"
     title = "/etc/nv_tegra_release"
-    # A forum takes the # for a heading, and drops it.
-    sign = first_line = r"^(?:# )?R\d+ \(release\), REVISION:"
+    # A forum takes the # for a heading, and drops it. A bug report puts a label before it.
+    sign = first_line = r"^.{0,80}\bR\d+ \(release\), REVISION:"
     companions = r"^(?:# |TARGET_USERSPACE|INSTALL_TYPE=|[0-9a-f]{40} \*/)"
     is_free_text = False
 
     def explain(self, text: str, command: str) -> Explanation:
-        text = f"# {text.removeprefix('# ')}"
+        text = re.sub(r"^.*?(?=\bR\d+ \(release\))", "# ", text, count=1)
         release, board = l4t_of_release_file(text), first(r"BOARD: (\w+)", text)
         values = {"l4t": release, "jetpack": JETPACK_OF_L4T.get(release), "board": board}
         shows = [

@@ -62,6 +62,9 @@ class Trtexec(Kind):
             "errors": list(dict.fromkeys(log.errors)),
             **_timings(text),
         }
+        if re.search(r"(?:^| )(?:--help|-h)(?: |$)", flags) and not log.errors:
+            version = f" of TensorRT {values['tensorrt']}" if values["tensorrt"] else ""
+            return Explanation(values, [f"This is trtexec's help{version}, and no run."])
         findings = list(trtexec_findings.findings(text, flags, log, values))
         return Explanation(values, list(_shows(values, log)), findings)
 

@@ -104,6 +104,9 @@ def _in_doubt(runs: Sequence[Figures], bounds: Sequence[Bound], steady: Sequence
 class FigureGate(BenchGate[ArgumentsT]):
     """Its figure is that of the first limit that breaks, or else of the first limit."""
 
+    # An audit then compares its main figure between boards.
+    measures_speed = True
+
     @property
     @abstractmethod
     def bounds(self) -> list[Bound]:
@@ -153,6 +156,9 @@ class FigureGate(BenchGate[ArgumentsT]):
         bench.note(
             {"figures": figures, "runs": runs} | ({"baseline": baseline.model_dump()} if baseline else {})
         )
+        if self.measures_speed:
+            name, higher = next(iter([*compared.items(), *((one.figure, one.at_least) for one in bounds)]))
+            bench.note({"speed": {"figure": name, "higher_is_better": higher}})
         broken = [bound for bound in bounds if not bound.holds(figures)]
         said = [bound.describe(figures) for bound in broken or bounds]
         if not broken and not baseline:

@@ -1,5 +1,6 @@
 """An audit for a person: what was found, most serious first, and then which boards are fit to ship."""
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -12,7 +13,12 @@ from jetprov.report.terminal.text import indented, plain, status_word
 
 _ORDER = ("error", "warning", "info", "waived")
 _BOARDS_NAMED, _EVIDENCES, _EVIDENCE_LINES = 8, 3, 4
-_UNAUDITED = ("failed", "unreachable", "not_attempted")
+_UNAUDITED = ("failed", "unreachable", "not_attempted", "rolled_back", "reboot_pending")
+_REPAIR_WORDS = {
+    "repaired": ("repaired", "green"),
+    "not_repaired": ("not repaired", "yellow"),
+    "planned": ("would repair", "cyan"),
+}
 
 # The boards that have a finding, by their evidence.
 _Witnesses = dict[str, list[str]]
@@ -36,7 +42,32 @@ def audit_lines(report: Report, verbose: bool) -> Iterator[Text]:
         entries, key=lambda key: (_ORDER.index(key[0]), -len(_all(entries[key])), key[1])
     ):
         yield from _entry(word, rule, entries[word, rule], verbose)
+    yield from _repairs(report, verbose)
     yield from _summary(report, verbose)
+
+
+def _repairs(report: Report, verbose: bool) -> Iterator[Text]:
+    alike = defaultdict(list)
+    for name, host in report.hosts.items():
+        tasks = {task.name: task for task in host.tasks}
+        for repair in host.repairs:
+            task = tasks.get(repair.task)
+            notes = [repair.task]
+            if task and task.status == "changed":
+                notes += ["It cannot be undone."] * (not task.undoable) + [
+                    "It needs a reboot."
+                ] * task.needs_reboot
+            if repair.variables and repair.status != "not_repaired":
+                declared = ", ".join(f"{key}: {json.dumps(value)}" for key, value in repair.variables.items())
+                notes.append(f"-> To keep it so, declare {declared}")
+            alike[repair.status, f"{repair.rule} {repair.subject}".strip(), tuple(notes)].append(name)
+    for (status, what, lines), names in alike.items():
+        word = Text(*_REPAIR_WORDS[status])
+        yield Text.assemble(word, "  ", plain(what, "bold"), "  ", plain(_names(names, verbose)))
+        yield from (line for note in lines for line in indented(note))
+        yield Text()
+    if report.halted:
+        yield Text.assemble(status_word("warning"), plain(f"  the repairs were halted: {report.halted}"))
 
 
 def _word(finding: Finding) -> str:

@@ -2,9 +2,10 @@ from jetprov.jetson import packages
 from jetprov.jetson.bsp import Bsp
 from jetprov.rules.bsp._base import Disagreement
 from jetprov.rules.contract import listed
+from jetprov.rules.util.pinning import PinsTheBsp
 
 
-class BspPartlyHeld(Disagreement):
+class BspPartlyHeld(Disagreement, PinsTheBsp):
     """Some BSP packages are held and others are not.
 
     Holding `nvidia-l4t-core` or the kernel does not stop a point upgrade of the rest.

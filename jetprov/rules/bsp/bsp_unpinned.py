@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from jetprov.findings import Finding
 from jetprov.jetson import packages
 from jetprov.rules._readings import Readings
-from jetprov.rules.contract import Rule
 from jetprov.rules.util import topics
+from jetprov.rules.util.pinning import PinsTheBsp
 
 
-class BspUnpinned(Rule):
+class BspUnpinned(PinsTheBsp):
     """No package of the BSP is held.
 
     NVIDIA's apt suite holds every point release of a series, so a plain `apt upgrade` takes the newest, with

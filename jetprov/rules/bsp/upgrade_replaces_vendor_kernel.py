@@ -5,11 +5,12 @@ from jetprov.findings import Finding
 from jetprov.jetson import packages
 from jetprov.rules._readings import NotApplicable, Readings
 from jetprov.rules.bsp._base import vendor_signs
-from jetprov.rules.contract import Rule, listed
+from jetprov.rules.contract import listed
 from jetprov.rules.util import topics
+from jetprov.rules.util.pinning import PinsTheBsp
 
 
-class UpgradeReplacesVendorKernel(Rule):
+class UpgradeReplacesVendorKernel(PinsTheBsp):
     """The next `apt upgrade` would install NVIDIA's kernel or bootloader over a vendor's BSP.
 
     The kernel package resets the boot entry and overwrites the device tree, without a word. The bootloader

@@ -4,9 +4,7 @@ from jetprov.findings import Finding
 from jetprov.rules._readings import NotApplicable, Readings
 from jetprov.rules.contract import Rule, listed
 from jetprov.rules.util import topics
-
-# `-e jetson_clocks=false` gives text.
-_NO = ("false", "no", "off", "0", "n", "f")
+from jetprov.rules.util.exemptions import is_false
 
 
 class ClocksNotLocked(Rule):
@@ -22,7 +20,7 @@ class ClocksNotLocked(Rule):
     needs = (topics.clocks, topics.declared)
 
     def judge(self, board: Readings) -> Iterator[Finding]:
-        if str((board.get(topics.declared) or {}).get("jetson_clocks")).strip().lower() in _NO:
+        if is_false((board.get(topics.declared) or {}).get("jetson_clocks")):
             raise NotApplicable
         if free := board[topics.clocks].free:
             domains = dict.fromkeys("CPU" if name.startswith("cpu") else name for name in free)

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from jetprov.findings import Finding
 from jetprov.rules._readings import NotApplicable, Readings
-from jetprov.rules.contract import Rule
+from jetprov.rules.contract import Repair, Rule
 from jetprov.rules.util import topics
+from jetprov.rules.util.exemptions import is_false
 
 
 class ClocksNotPersistent(Rule):
@@ -26,3 +27,11 @@ class ClocksNotPersistent(Rule):
                 "the clocks are locked only until the next reboot",
                 "no enabled unit, rc.local, cron job or jtop runs jetson_clocks",
             )
+
+    def repair(self, board: Readings, finding: Finding) -> Repair | None:
+        """It locks them at every boot, unless `jetson_clocks` is false."""
+        if is_false(board[topics.declared].get("jetson_clocks")):
+            return None
+        return Repair(
+            "Lock the clocks at every boot", "jetson_power", {"clocks": True}, {"jetson_clocks": True}
+        )

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from jetprov.findings import Finding
 from jetprov.jetson.nvpmodel import NONE_SAVED
 from jetprov.rules._readings import Readings
-from jetprov.rules.contract import Rule
+from jetprov.rules.contract import Repair, Rule
 from jetprov.rules.util import topics
 
 
@@ -27,3 +27,13 @@ class PowerModeNotLive(Rule):
             yield self.finding(
                 f"the saved power mode {state.saved.name} is not live", "\n".join(state.doubts)
             )
+
+    def repair(self, board: Readings, finding: Finding) -> Repair | None:
+        """It sets the saved mode again, unless another is declared."""
+        saved, wanted = board[topics.mode].saved, board[topics.declared].get("jetson_power_mode")
+        if not saved or (
+            wanted is not None and str(wanted).upper() not in (saved.name.upper(), str(saved.id))
+        ):
+            return None
+        name = "Make the saved power mode live"
+        return Repair(name, "jetson_power", {"mode": saved.name}, {"jetson_power_mode": saved.name})

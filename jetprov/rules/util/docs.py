@@ -8,7 +8,9 @@ from jetprov.rules.util.evaluate import all_rules
 
 
 def _text(rule: Rule) -> str:
-    return inspect.getdoc(rule) or ""
+    repairs = type(rule).repair is not Rule.repair
+    repair = f"\n\n`audit --fix` repairs this. {inspect.getdoc(rule.repair)}" if repairs else ""
+    return (inspect.getdoc(rule) or "") + repair
 
 
 def _summary(rule: Rule) -> str:

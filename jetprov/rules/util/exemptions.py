@@ -5,7 +5,19 @@ from typing import Any
 
 from jetprov.report.model import TaskReport
 
-VARIABLES = ("jetson_packages", "jetson_power_mode", "jetson_clocks")
+VARIABLES = (
+    "jetson_packages",
+    "jetson_power_mode",
+    "jetson_clocks",
+    "jetson_l4t",
+    "jetson_bsp_pin",
+    "jetson_docker",
+)
+
+
+def is_false(value: object) -> bool:
+    """`-e jetson_clocks=false` gives text."""
+    return str(value).strip().lower() in ("false", "no", "off", "0", "n", "f")
 
 
 def declaration(variables: Iterable[tuple[str, Any]], tasks: Iterable[TaskReport]) -> dict[str, Any]:
@@ -25,6 +37,8 @@ def _of_task(task: TaskReport) -> Iterator[tuple[str, Any]]:
     for wanted in items or [task.after]:
         if task.module == "jetson_bsp":
             yield "jetson_packages", wanted
+        elif task.module == "jetson_docker" and task.status != "skipped":
+            yield "jetson_docker", wanted
         elif task.module == "jetson_power":
             if "mode" in wanted:
                 yield "jetson_power_mode", wanted["mode"]

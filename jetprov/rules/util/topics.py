@@ -1,8 +1,9 @@
 """What rules can know of a board, and how each is read. `gpu_topics` has those about its workloads."""
 
+import json
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jetprov.errors import UnreadableOutput
@@ -10,11 +11,11 @@ from jetprov.facts.bootability import BootabilitySurvey
 from jetprov.facts.bsp import BspSurvey
 from jetprov.facts.maintenance import BootLockSurvey, Disk, DiskSurvey, HostKeySurvey, UpgradeSurvey
 from jetprov.facts.measurement_conditions import ThermalSurvey
-from jetprov.facts.packages import DpkgSurvey
+from jetprov.facts.packages import DpkgSurvey, PackageSurvey
 from jetprov.facts.power import ModeState, PowerSurvey
 from jetprov.facts.running import ProblemSurvey, Status
 from jetprov.findings import Finding
-from jetprov.jetson import packages
+from jetprov.jetson import known_faults, packages
 from jetprov.jetson.apt import Transaction
 from jetprov.jetson.boot import Firmware
 from jetprov.jetson.bsp import Bsp
@@ -27,6 +28,23 @@ from jetprov.remote.reads import Query, ReadText
 from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules._readings import NotApplicable, OnlyRoot, Site, Steps, Topic, Unread, topic
 from jetprov.rules.util.waivers import Waiver
+
+_MODULES = 'cd "/lib/modules/$(uname -r)" && grep -hsoE "/($1)\\.ko" modules.dep modules.builtin; exit 0'
+# Asking Docker would start a daemon that somebody has stopped, if its socket is still open.
+_RUNTIMES = """
+command -v docker >/dev/null && command -v nvidia-container-runtime >/dev/null || exit 0
+systemctl is-active --quiet docker.service || exit 0
+docker info --format '{{json .Runtimes}}'
+"""
+
+
+@dataclass(frozen=True)
+class Software:
+    """Of the packages and kernel modules that known faults name, those that the board has."""
+
+    versions: Mapping[str, str]
+    modules: Sequence[str] = ()
+
 
 jetson: Topic[JetsonFacts] = Topic("the facts")
 soc: Topic[str] = Topic("the SoC")
@@ -53,6 +71,7 @@ def of_facts(facts: JetsonFacts | None) -> dict[Topic[Any], object]:
 def of_packages(installed: Mapping[str, Package]) -> dict[Topic[Any], object]:
     """What a listing of packages tells by itself."""
     known: dict[Topic[Any], object] = {broken_packages: [p.name for p in installed.values() if not p.sound]}
+    known[software] = Software({name: package.version for name, package in installed.items()})
     if release := packages.release_of(installed):
         known |= {l4t: release, bsp: Bsp(installed, running_kernel="")}
     return known
@@ -93,6 +112,30 @@ def service_problems(site: Site) -> Steps[Sequence[Status]]:
     survey = ProblemSurvey(site.reader)
     yield
     return survey.problems()
+
+
+@topic("the packages and kernel modules")
+def software(site: Site) -> Steps[Software]:
+    survey = site.survey(PackageSurvey, known_faults.PACKAGES)
+    modules = site.reader.ask(Query(["sh", "-c", _MODULES, "sh", "|".join(known_faults.MODULES)]))
+    yield
+    names = [path[1:].removesuffix(".ko") for path in modules.value.answer("grep").split()]
+    return Software({name: package.version for name, package in survey.installed().items()}, names)
+
+
+@topic("Docker's runtimes")
+def docker_runtimes(site: Site) -> Steps[Sequence[str]]:
+    """Where Docker runs and NVIDIA's toolkit is installed."""
+    said = site.reader.ask(Query(["sh", "-c", _RUNTIMES], timeout=60))
+    yield
+    if not site.is_root and "permission denied" in said.value.output.lower():
+        raise OnlyRoot("Docker's runtimes")
+    if not (text := said.value.answer("docker info").strip()):
+        raise NotApplicable
+    try:
+        return sorted(dict(json.loads(text)))
+    except (ValueError, TypeError):
+        raise UnreadableOutput("docker info", text) from None
 
 
 @topic("the state of dpkg")
