@@ -54,6 +54,17 @@ def acquire(request: Request) -> None:
         raise taken_by("it runs as another user") from None
 
 
+def is_held() -> bool:
+    descriptor = _open()
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(descriptor)
+    return False
+
+
 def seize(run: str, holder: str) -> None:
     """Ends the agent of `run` if it still holds the lock, as it does for a while on a dead link."""
     descriptor = _open()

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+CHECKS = ("login", "services", "boot")
+
 
 @dataclass(frozen=True)
 class Verdict:

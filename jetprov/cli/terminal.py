@@ -32,7 +32,7 @@ def watching(project: Project, console: Console | None, verbose: bool) -> Iterat
     console = console or new_console()
     view = (LiveView if console.is_terminal else Lines)(console, project.options.command == "plan", verbose)
     # What these find is told once, at the end.
-    view.silent = project.options.inspecting and not verbose
+    view.silent = project.options.mode.inspects and not verbose
     with view.display if isinstance(view, LiveView) else nullcontext():
         yield view
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from jetprov.drift.summarize import is_ignored
 from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
+from jetprov.engine.task.drift_status import UNSETTLED
 from jetprov.report.format_values import changed_values
 from jetprov.report.model import Difference, HostReport, TaskReport
 
@@ -50,6 +51,18 @@ def of_gates(host: HostReport) -> list[Difference]:
                 one.expected, one.found = "passed", "failed"
             else:
                 one.status = "unreadable" if finding.severity == "error" else "not_checkable"
+            differences.append(one)
+    for finding in host.findings:
+        if finding.rule in UNSETTLED:
+            one = Difference(
+                key=f"gate:{finding.rule}", against="declaration", expected="passed", found="not passed"
+            )
+            # An apply measures it, which may be all that is missing.
+            one.message, one.remedy, one.fixable = (
+                finding.message,
+                finding.remedy,
+                finding.rule != "harmed-by-change",
+            )
             differences.append(one)
     return differences
 

@@ -2,13 +2,20 @@
 
 import getpass
 import socket
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from jetprov.checks import boot
+from jetprov.engine.record import RECORD, BoardRecord
 from jetprov.errors import JetprovError
 from jetprov.facts.gather import Facts, gather
 from jetprov.findings import Finding
+from jetprov.modules.build_context import BuildContext, Turns
 from jetprov.remote.connection import Connection
-from jetprov.remote.journal import Journal
+from jetprov.remote.journal import Journal, ReadStatus, Status
+from jetprov.remote.reader import Reader
+from jetprov.remote.session import Request
 from jetprov.remote.writer import Writer
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
@@ -24,6 +31,11 @@ class Board:
     writer: Writer
     journal: Journal
     facts: Facts
+    # What earlier runs had left when it was connected.
+    earlier: Status | None
+    record: BoardRecord
+    # Its module and L4T release when it was connected. Canaries of one family go one at a time.
+    family: str
     facts_are_stale: bool = False
 
     def doing(self, activity: str) -> None:
@@ -36,15 +48,32 @@ class Board:
             return become_user
         return greeting.login if greeting.is_root else None
 
-    def take_lock(self) -> None:
-        """Before any change."""
-        self.connection.lock(f"run {self.journal.status.run} of {getpass.getuser()}@{socket.gethostname()}")
-        self.facts_are_stale = True
+    def locking_reader(self) -> Reader:
+        """Its reads travel with the request for the lock, and are answered once that is held."""
+        holder = f"run {self.journal.status.run} of {getpass.getuser()}@{socket.gethostname()}"
+        return self.connection.locking_reader(holder)
 
-    def save_status(self) -> None:
+    def build_context(self, user: str | None, turns: Turns) -> BuildContext:
+        return BuildContext(
+            self.connection.reader(user),
+            lambda steps: self.writer.perform(steps, user).outcomes,
+            self.doing,
+            turns,
+        )
+
+    def save_status(self, also: Sequence[Request] = ()) -> None:
         """A full disk must stop neither an undo nor the end of a run."""
         try:
-            self.journal.save_status()
+            self.journal.save_status(also)
+        except Unreachable:
+            raise
+        except JetprovError as error:
+            self.report.note(Finding("journal-not-written", "warning", error.message))
+
+    def save_record(self, requests: Sequence[Request]) -> None:
+        try:
+            for request in requests:
+                self.connection.call(request)
         except Unreachable:
             raise
         except JetprovError as error:
@@ -67,3 +96,35 @@ class Board:
         for finding in self.facts.findings:
             if in_full or finding.rule != "needs-root":
                 self.report.note(finding)
+
+
+def open_board(
+    name: str,
+    connection: Connection,
+    report: HostReport,
+    progress: Progress,
+    run_id: str,
+    *,
+    checks_boot: bool,
+    also_ask: Callable[[Reader], None] = lambda _: None,
+) -> Board:
+    """Reads all that a run needs to begin, in the round trip of the facts."""
+
+    def rebooting() -> None:
+        report.reboots += 1
+        progress.activity(name, "rebooting")
+
+    def boot_problem() -> str:
+        problems = boot.ask(connection.reader())().problems if checks_boot else []
+        return f"the board might not boot again: {'; '.join(problems)}" if problems else ""
+
+    writer = Writer(connection, partial(progress.transfer, name), rebooting, boot_problem)
+    reader = connection.overlapping_reader()
+    earlier, record = reader.ask(ReadStatus()), reader.ask(RECORD)
+    also_ask(reader)
+    facts = gather(reader, connection.greeting.is_root, for_templates=True)
+    family = f"{facts.jetson.part_number} {facts.jetson.l4t}" if facts.jetson else ""
+    journal = Journal(connection, writer, run_id)
+    return Board(
+        name, report, progress, connection, writer, journal, facts, earlier.value, record.value, family
+    )

@@ -37,3 +37,6 @@ class ChangeSet:
     notified: list[str] = field(default_factory=list)
     # It did something that is reported as no change, and yet may break a gate: an HTTP POST.
     has_acted: bool = False
+    touches_access: bool = False
+    # The units and containers that it has stopped on purpose.
+    stopped: list[str] = field(default_factory=list)

@@ -152,6 +152,8 @@ class Module(ABC, Generic[ArgumentsT, StateT]):
     starts_on_controller: ClassVar[bool] = False
     # Gives a digest of what the task asks for. The engine sets it.
     fingerprint: Callable[[], str] = str
+    # Gives the hashes of the controller's files that it uses. The engine sets this too.
+    artifacts: Callable[[], list[str]] = list
     # Its constructor, `observe` and `diff` may also run ahead of their turn, on another instance. False for a
     # module that waits, or acts from the controller: then nothing is read for it, or past it, beforehand.
     reads_ahead: ClassVar[bool] = True

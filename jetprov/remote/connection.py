@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing, suppress
+from typing import TypeVar
 
 from jetprov.errors import JetprovError, excerpt
 from jetprov.remote.agent_bundle import agent_program
@@ -14,6 +15,8 @@ from jetprov.remote.session import Answer, Greeting, Request, Session
 from jetprov.transport.connector import Connector
 from jetprov.transport.link import HostKeyRefused, LinkLost, StartFailed, Unreachable
 from jetprov.transport.target import Privilege, Target
+
+T = TypeVar("T")
 
 _RETRY_SECONDS = 1.0
 _LOCK_PATIENCE_SECONDS = 5.0
@@ -40,8 +43,9 @@ class Connection:
         self.prefetched = PrefetchCache()
         self._on_progress = on_progress
         self._connector = connector
-        self._target = target
+        self.target = target
         self._privilege = privilege
+        self.is_closed = False
         self._lock_holder: str | None = None
         self._session = self._open()
 
@@ -95,9 +99,24 @@ class Connection:
             self.call(_lock_request(holder, patience))
             self._lock_holder = holder
 
-    def second(self) -> closing[Session]:
+    def locking_reader(self, holder: str) -> Reader:
+        def exchange(reads: Sequence[Request]) -> list[Answer]:
+            lock = [addressed(_lock_request(holder, _LOCK_PATIENCE_SECONDS), None)] * (not self.holds_lock)
+            answers = self.exchange([*lock, *({**read, "overlap": True} for read in reads)])
+            if lock and "error" in answers[0]:
+                raise refusal(answers[0])
+            self._lock_holder = holder
+            return answers[len(lock) :]
+
+        return Reader(exchange, None)
+
+    @property
+    def holds_lock(self) -> bool:
+        return self._lock_holder is not None
+
+    def second(self, target: Target | None = None) -> closing[Session]:
         """Another login, beside this one."""
-        return closing(self._open())
+        return closing(self._open(target))
 
     def reconnect(self, lock_patience: float) -> None:
         self._session.close()
@@ -114,16 +133,19 @@ class Connection:
                 raise JetprovError(f"the board was told to reboot, but did not: {excerpt(said)}")
             # With no answer, the link may have been lost before the request had arrived.
             said = said or self._pull(trigger, lock_first=True)
-        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
-        self._lock_again(_LOCK_PATIENCE_SECONDS)
+        self._await_boot()
 
     def log_in_again(self, delay: float, seconds: float) -> None:
         """For when something else than `reboot` may have taken the board away."""
         self._session.close()
         time.sleep(delay)
         self._await_return(time.monotonic() + seconds, seconds)
-        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
+        self._await_boot()
+
+    def _await_boot(self) -> None:
+        # The lock comes first, since it tells the board's revert timer that the run is back.
         self._lock_again(_LOCK_PATIENCE_SECONDS)
+        self.reader().get(Query(["sh", "-c", _AWAIT_BOOT], timeout=_BOOT_PATIENCE_SECONDS))
 
     def _lock_again(self, patience: float) -> None:
         holder, self._lock_holder = self._lock_holder, None
@@ -132,12 +154,14 @@ class Connection:
 
     def close(self) -> None:
         # The next run must find the lock free.
-        self._session.close(wait=self._lock_holder is not None)
+        self._session.close(wait=self.holds_lock)
+        self.is_closed = True
 
-    def _open(self) -> Session:
+    def _open(self, target: Target | None = None) -> Session:
         self.prefetched.clear()
-        link = self._connector.start(self._target, agent_program(self._target.timeout), self._privilege)
-        return Session(link, self._target.timeout, self._on_progress, self._target.bandwidth)
+        target = target or self.target
+        link = self._connector.start(target, agent_program(target.timeout), self._privilege)
+        return Session(link, target.timeout, self._on_progress, target.bandwidth)
 
     def _pull(self, trigger: Request, lock_first: bool = False) -> str:
         """What the program said, if the board answered. The shutdown may end it or the link at any moment."""
@@ -154,20 +178,33 @@ class Connection:
     def _await_return(self, deadline: float, seconds: float) -> str:
         """Log in again, and give the boot's id."""
         self._session.close()
-        while True:
-            time.sleep(_RETRY_SECONDS)
-            try:
-                self._session = self._open()
-            except HostKeyRefused:
+        time.sleep(_RETRY_SECONDS)
+        try:
+            self._session = patiently(self._open, deadline - time.monotonic())
+        except HostKeyRefused:
+            raise
+        except (Unreachable, StartFailed) as error:
+            raise NotBack(
+                f"the board did not come back within {seconds:g} s of its reboot: {error.message}",
+                "Check its power and its console. Raise jetson_reboot_timeout if it is only slow.",
+            ) from None
+        return self.greeting.boot_id
+
+
+def patiently(
+    log_in: Callable[[], T],
+    seconds: float,
+    is_final: Callable[[Exception], bool] = lambda error: isinstance(error, HostKeyRefused),
+) -> T:
+    """Tries to log in until that works, the time is over, or an error says that waiting will not help."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return log_in()
+        except (Unreachable, StartFailed) as error:
+            if is_final(error) or time.monotonic() > deadline:
                 raise
-            except (Unreachable, StartFailed) as error:
-                if time.monotonic() > deadline:
-                    raise NotBack(
-                        f"the board did not come back within {seconds:g} s of its reboot: {error.message}",
-                        "Check its power and its console. Raise jetson_reboot_timeout if it is only slow.",
-                    ) from None
-            else:
-                return self.greeting.boot_id
+        time.sleep(_RETRY_SECONDS)
 
 
 def _lock_request(holder: str, patience: float) -> Request:

@@ -96,12 +96,6 @@ class Journal:
     def has_changes(self) -> bool:
         return self.last_number > self._forgotten
 
-    def record(self, record: Record) -> int:
-        """Returns the change's number."""
-        number, requests = self.recording(record)
-        self._call(*requests)
-        return number
-
     def recording(self, record: Record) -> tuple[int, list[Request]]:
         """The change's number, and the requests that must be sent before its steps."""
         self.last_number += 1
@@ -141,11 +135,11 @@ class Journal:
         self._call(self._about("forget", number))
         self._forgotten += 1
 
-    def save_status(self, *, always: bool = False) -> None:
-        """A run that has changed nothing leaves nothing."""
-        if always or self._written not in (None, self.status):
+    def save_status(self, also: Sequence[Request] = (), *, always: bool = False) -> None:
+        """A run that has changed nothing leaves nothing. The requests of `also` share the round trip."""
+        if always or also or self._written not in (None, self.status):
             self._written = self.status.model_copy(deep=True)
-            self._call(self._status_request())
+            self._call(*also, self._status_request())
 
     def sweep(self, run: str, number: int) -> None:
         self._call(self._about("sweep", number, run=run))

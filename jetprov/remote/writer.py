@@ -49,7 +49,10 @@ class Writer:
         connection: Connection,
         on_transfer: Callable[[str, int, int], None],
         on_reboot: Callable[[], None],
+        boot_problem: Callable[[], str] = str,
     ) -> None:
+        """`boot_problem` gives the reason why the board might not boot again, if there is one."""
+        self._boot_problem = boot_problem
         self.reboots = RebootPolicy()
         self._connection = connection
         self._on_transfer = on_transfer
@@ -106,6 +109,8 @@ class Writer:
             outcome = self._connection.reader().get(Query(["/bin/sh", "-c", policy.check], environment={}))
             if not outcome.ok:
                 policy.allowed, policy.objection = False, outcome.summary("jetson_reboot_check")
+        if policy.allowed and (problem := self._boot_problem()):
+            policy.allowed, policy.objection = False, problem
         return policy.allowed
 
     def reboot_for(self, request: Request, answer: Answer) -> bool:

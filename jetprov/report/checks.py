@@ -61,6 +61,7 @@ def checks_of(report: Report, host: HostReport) -> list[Check]:
             if rule not in fired
         ),
         *(_gate(gate) for gate in host.gates if f"gate:{gate.name}" not in differing),
+        *(Check("gate", one.name, _GATES[one.status], one.status, one.message) for one in host.checks),
         *map(_difference, host.differences),
         *(
             _task(report, name, task)

@@ -57,6 +57,8 @@ class TaskReport(BaseModel):
     unreadable: bool = False
     # Also under those: an apply would fail at this task.
     stops_apply: bool = False
+    # Under `plan`, `drift` and `audit`: a canary has rejected this change.
+    rejected: bool = False
     # A digest of what each of its items asks for. It stays out of every report, like the arguments.
     declared: set[str] = Field(default_factory=set, exclude=True)
 
@@ -82,6 +84,14 @@ class GateReport(GateMeasurement):
     limit: int | float | None = None
     failed_before: bool = False
     measurements: list[GateMeasurement] = []
+
+
+class CheckReport(BaseModel):
+    """A built-in check: the verdict that stopped the board, or else the last."""
+
+    name: str
+    status: GateStatus
+    message: str = ""
 
 
 class Difference(BaseModel):
@@ -140,11 +150,16 @@ class HostReport(BaseModel):
     facts: dict[str, Any] = {}
     tasks: list[TaskReport] = []
     gates: list[GateReport] = []
+    checks: list[CheckReport] = []
     findings: list[Finding] = []
     # After an undo that could not finish: the changes of this run that are still on the board.
     remaining: list[str] = []
     reboots: int = 0
     canary: bool = False
+    # It was refused a change that a canary has rejected, or that has not passed on its canary.
+    held: Literal["rejected", "unproven"] | None = None
+    # For how many seconds each service was paused for the gates.
+    downtime: dict[str, float] = {}
     differences: list[Difference] = []
     # Under `drift`, of a board that is offline: when it last answered.
     last_seen: str | None = None
@@ -228,4 +243,7 @@ class Report(BaseModel):
             statuses.discard("rolled_back")
         codes = {_EXIT_CODES[status] for status in statuses if status in _EXIT_CODES}
         codes |= {ExitCode.UNREACHABLE} if self.missing_shards else set()
+        held = {host.held for host in self.hosts.values()}
+        if "rejected" in held or ("unproven" in held and not codes):
+            return ExitCode.FAILED
         return ExitCode.FAILED if self.interrupted else min(codes, default=ExitCode.OK)

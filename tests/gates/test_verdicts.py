@@ -30,9 +30,10 @@ def scripted(*statuses, **arguments):
 
 
 def keeper_of(*gates, pause=None):
-    board, project = Mock(), Mock()
+    board, project, pause = Mock(), Mock(), pause or Mock()
+    pause.resumed_at, project.options.mode.inspects = None, False
     board.report.gates, project.options.skip_gates = [], ()
-    keeper = GateMonitor(board, pause or Mock(), project)
+    keeper = GateMonitor(board, pause, project)
     keeper.watch({gate.arguments.name: gate for gate in gates}, after_each_change=True)
     keeper.before_change()
     return keeper
@@ -40,11 +41,11 @@ def keeper_of(*gates, pause=None):
 
 def change(keeper, name):
     keeper.note_change(name)
-    keeper.after_change()
+    keeper.judge()
 
 
 def test_a_gate_that_went_unmeasured_blames_every_change_since_it_passed():
-    keeper = keeper_of(scripted("passed", "passed", "not_measured", "failed", optional=True))
+    keeper = keeper_of(scripted("passed", "passed", "not_measured", "failed", "failed", optional=True))
     change(keeper, "a")
     change(keeper, "b")
     with pytest.raises(Regression, match="failed after 'b' or 'c':"):
@@ -60,11 +61,13 @@ def test_a_gate_that_was_not_measured_at_first_did_not_fail_before():
 
 def test_nothing_is_measured_beside_a_workload_that_would_not_stop():
     pause = Mock()
-    pause.stop.side_effect = [None, JetprovError("it refuses"), None]
-    needs_quiet = scripted("passed", "failed", name="speed", pause_services=["camera"])
-    keeper = keeper_of(scripted("passed", "passed"), needs_quiet, pause=pause)
-    with pytest.raises(BoardStops, match="'speed' could not be measured: the workload could not be paused"):
+    pause.stop.side_effect = [None, JetprovError("it refuses"), JetprovError("it refuses")]
+    keeper = keeper_of(scripted("passed", "failed", name="speed", pause_services=["camera"]), pause=pause)
+    with pytest.raises(
+        Regression, match=r"'speed' could no longer .*the workload could not be paused"
+    ) as raised:
         change(keeper, "a")
+    assert not raised.value.is_certain
 
 
 BAND = made(CommandGate, cmd="true", figure="(.)", min=10, max=20)

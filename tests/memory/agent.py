@@ -99,9 +99,12 @@ def _expanded(word, environment):
     return os.path.expanduser(re.sub(r"^~(?=/|$)", environment["HOME"], word))
 
 
+_real_clock = code.system_info.clock
+
+
 def _clock(request):
     board = _this.agent.board
-    return {**code.system_info.clock(request), "monotonic": board.uptime, "wall": _STARTED + board.clock}
+    return {**_real_clock(request), "monotonic": board.uptime, "wall": _STARTED + board.clock}
 
 
 def _login_environment():
@@ -120,7 +123,12 @@ _replace(
     lock=lambda request: _this.agent.lock(request["holder"]),
     on_exit=lambda request: setattr(_this.agent, "at_exit", request["argv"]),
 )
-_replace(code.lock, seize=lambda run, holder: _this.agent.seize(run, holder))
+_replace(code.system_info, clock=_clock)
+_replace(
+    code.lock,
+    is_held=lambda: bool(_this.agent.board.lock),
+    seize=lambda run, holder: _this.agent.seize(run, holder),
+)
 _replace(code.accounts, login_environment=_login_environment)
 _replace(
     code.processes,

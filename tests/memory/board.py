@@ -123,7 +123,7 @@ class MemoryBoard:
     def advance(self, seconds):
         """Lets time pass: services crash and restart, and timers fire."""
         self.systemd.run_until(self.clock + seconds)
-        self._write_uptime()
+        self.write_uptime()
 
     def reboot(self):
         """This is a loss of power too, since nothing here is unsynced."""
@@ -222,7 +222,7 @@ class MemoryBoard:
         for name in os.listdir("/run"):
             self.remove(f"/run/{name}")
         self.write("/proc/sys/kernel/random/boot_id", f"{uuid.uuid4()}\n")
-        self._write_uptime()
+        self.write_uptime()
         self.systemd.boot()
 
     @property
@@ -230,7 +230,7 @@ class MemoryBoard:
         # The kernel and the first services take some time.
         return self.clock - self.booted_at + 100
 
-    def _write_uptime(self):
+    def write_uptime(self):
         self.write("/proc/uptime", f"{self.uptime:.2f} 0.00\n")
 
     def _from_table(self, argv):

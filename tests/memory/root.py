@@ -18,7 +18,7 @@ _TOOLS = """
 [ base64 basename bash cat chgrp chmod chown cmp cp cut date df diff dirname du echo env expr false find flock
 getent grep gzip head id install ln ls md5sum mkdir mkfifo mktemp mv nice od printenv printf pwd python3
 readlink realpath rm rmdir sed seq sh sha1sum sha256sum sort stat sync tail tar tee test timeout touch tr true
-truncate uniq wc whoami xargs awk
+setsid truncate uniq wc whoami xargs awk
 """
 _FOLDERS = """
 .host .host/calls .host/proc .host/usr boot dev etc home opt proc root run srv sys tmp usr usr/bin usr/lib

@@ -114,6 +114,8 @@ class Unit:
         """Of a timer."""
         self._enter("active", "elapsed")
         self.board.systemd.unit(self.name.removesuffix(".timer")).start()
+        if self.is_active and (again := self.setting("OnUnitInactiveSec")):
+            self._after(_seconds(again), self.fire)
 
     @property
     def _restart_seconds(self):
@@ -192,6 +194,7 @@ class Systemd:
         while due := [one for one in self._units.values() if one.next_event and one.next_event[0] <= end]:
             at, action = min((unit.next_event for unit in due), key=lambda event: event[0])
             self._board.clock = max(self._board.clock, at)
+            self._board.write_uptime()
             action()
         self._board.clock = max(self._board.clock, end)
 

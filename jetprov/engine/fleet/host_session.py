@@ -1,20 +1,19 @@
-"""One board of the fleet, from its connection to its status. Its trouble never leaves this class."""
+"""One board's connection and report. It turns any error into the host's final status."""
 
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
-from jetprov.engine.board import Board
+from jetprov.engine.board import Board, open_board
 from jetprov.engine.fleet.hooks import HostHooks
 from jetprov.engine.preflight.checks import Access
-from jetprov.engine.rollout.halt import Halt
+from jetprov.engine.record import RECORD
+from jetprov.engine.rollout.canaries import Rollout
 from jetprov.engine.stop import BoardStops
 from jetprov.errors import JetprovError
-from jetprov.facts.gather import gather
 from jetprov.findings import Finding
 from jetprov.remote.connection import Connection, NotBack
-from jetprov.remote.journal import Journal, ReadStatus, Status
-from jetprov.remote.writer import Writer
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
 from jetprov.transport.connector import Connector
@@ -23,20 +22,29 @@ from jetprov.transport.link import Unreachable
 
 class HostSession:
     def __init__(
-        self, name: str, access: Access, connector: Connector, progress: Progress, halt: Halt, run_id: str
+        self,
+        name: str,
+        access: Access,
+        connector: Connector,
+        progress: Progress,
+        rollout: Rollout,
+        *,
+        checks_boot: bool,
     ) -> None:
         self.name = name
         self.report = HostReport()
         self.ending: BoardStops | None = None
-        self.earlier: Status | None = None
         self.wind_up: Callable[[], None] = lambda: None
         self.hooks = HostHooks()
         self.connecting: Callable[[], AbstractContextManager[None]] = nullcontext
         self._access = access
         self._connector = connector
         self._progress = progress
-        self._halt = halt
-        self._run_id = run_id
+        self._rollout = rollout
+        self._halt = rollout.halt
+        self._checks_boot = checks_boot
+        self._record_is_known = threading.Event()
+        self._is_connecting = False
         self._connection: Connection | None = None
         self._board: Board | None = None
 
@@ -73,24 +81,38 @@ class HostSession:
             raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
         doing = partial(self._progress.activity, self.name)
         doing("connecting")
-        with self.connecting():
-            connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
-        self._connection = connection
-        writer = Writer(connection, partial(self._progress.transfer, self.name), self._rebooting)
-        reader = connection.overlapping_reader()
-        earlier = reader.ask(ReadStatus())
-        self.hooks.ask(reader, connection.greeting)
-        facts = gather(reader, connection.greeting.is_root, for_templates=True)
-        journal = Journal(connection, writer, self._run_id)
-        board = Board(self.name, self.report, self._progress, connection, writer, journal, facts)
+        self._is_connecting = True
+        try:
+            with self.connecting():
+                connection = Connection(self._connector, self._access.target, self._access.privilege, doing)
+            self._connection = connection
+            board = open_board(
+                self.name,
+                connection,
+                self.report,
+                self._progress,
+                self._rollout.run_id,
+                checks_boot=self._checks_boot,
+                also_ask=lambda reader: self.hooks.ask(reader, connection.greeting),
+            )
+            self._rollout.memory.learn(self.name, board.record, as_root=connection.greeting.is_root)
+        finally:
+            self._record_is_known.set()
         board.publish_facts()
-        self.earlier = earlier.value
         self.hooks.connected(board)
         return board
 
-    def _rebooting(self) -> None:
-        self.report.reboots += 1
-        self._progress.activity(self.name, "rebooting")
+    def read_record(self) -> None:
+        """Its turn may not have come yet. A board that does not answer now is tried again then."""
+        if self._is_connecting:
+            self._record_is_known.wait()
+        elif not self._access.target.local:
+            access = self._access
+            with (
+                suppress(JetprovError, Unreachable),
+                closing(Connection(self._connector, access.target, access.privilege)) as own,
+            ):
+                self._rollout.memory.learn(self.name, own.reader().get(RECORD), as_root=own.greeting.is_root)
 
     @contextmanager
     def _contained(self) -> Iterator[None]:

@@ -8,20 +8,21 @@ from pydantic import BaseModel
 
 from jetprov.engine.board import Board
 from jetprov.engine.fleet.host_session import HostSession
-from jetprov.engine.gating.monitor import GateMonitor
-from jetprov.engine.paused_services import Pause
+from jetprov.engine.guard.change_guard import ChangeGuard
+from jetprov.engine.guard.course import Course
+from jetprov.engine.guard.recovery import BY_HAND
+from jetprov.engine.guard.rolling_back import GuardedRollback
+from jetprov.engine.play.shared_state import SharedState
 from jetprov.engine.project import settings
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
 from jetprov.engine.stop import BoardStops
-from jetprov.engine.undo.change_log import ChangeLog
-from jetprov.engine.undo.revert_timer import require_none_pending
-from jetprov.engine.undo.transaction import BY_HAND
+from jetprov.engine.undo.change_log import ChangeLog, Undoing
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.history.resume_state import load_applies, note_rollbacks
+from jetprov.playbook.model import Play
 from jetprov.remote.records import ReadRecord, write_request
-from jetprov.transport.link import Unreachable
 
 Each = Callable[[Sequence[HostSession], Callable[[HostSession], None]], None]
 
@@ -49,7 +50,7 @@ class _Journal:
         return [run_id for run_id in self.runs if run_id not in self.rollbacks.finished]
 
 
-def run(project: Project, sessions: Sequence[HostSession], each: Each) -> str | None:
+def run(project: Project, shared: SharedState, sessions: Sequence[HostSession], each: Each) -> str | None:
     """Returns the run that it chose: one for all boards, so that none goes further back than another."""
     journals: dict[str, _Journal] = {}
 
@@ -82,7 +83,7 @@ def run(project: Project, sessions: Sequence[HostSession], each: Each) -> str | 
             elif chosen is None:
                 session.ending = BoardStops("ok", "no run is left to undo")
             elif chosen in journal.standing:
-                session.ending = _roll_back(project, session, chosen, journal)
+                session.ending = _roll_back(project, shared, session, chosen, journal)
             elif session.name in owing:
                 remedy = (
                     "If its playbook ran without root, give that playbook too. Else name a run with --run."
@@ -94,8 +95,11 @@ def run(project: Project, sessions: Sequence[HostSession], each: Each) -> str | 
                     session.board, chosen, journal, [one for one in owing if one not in journals]
                 )
                 session.ending = BoardStops("ok", "")
+        shared.rollout.leave(session.name, ended_well=session.report.status in ("ok", "rolled_back"))
 
-    each([session for session in sessions if not session.ending], roll_back)
+    reached = [session for session in sessions if not session.ending]
+    shared.rollout.begin_batch([session.name for session in reached], gradual=True)
+    each(reached, roll_back)
     # The boards know it too, and this controller asks them again next time.
     with suppress(JetprovError):
         finished = {(run_id, host) for host, one in journals.items() for run_id in one.rollbacks.finished}
@@ -142,18 +146,30 @@ def _note_nothing_to_undo(board: Board, run_id: str, journal: _Journal, elsewher
 def _save(board: Board, journal: _Journal) -> None:
     """A full disk must not stop an undo."""
     begun, finished = ([one for one in journal.runs if one in runs] for _, runs in journal.rollbacks)
+    board.save_record([write_request(_RECORD.name, Rollbacks(begun=begun, finished=finished))])
+
+
+def _roll_back(
+    project: Project, shared: SharedState, session: HostSession, run_id: str, journal: _Journal
+) -> BoardStops:
+    board, play = session.board, project.plays_by_host[session.name][-1]
+    variables = Variables(project, session.name)
+    variables.learn(board.facts, board.connection.greeting)
+    board.writer.reboots = settings.reboot_policy(variables.scope(play), project)
+    guard = ChangeGuard(project, board, shared.rollout, shared.board(board), Course())
+    guard.judge.gates.watch(settings.gates_of(variables.scope(play), play, project))
+    session.wind_up = guard.judge.pause.resume
+    guarded = GuardedRollback(guard, run_id)
     try:
-        board.connection.call(write_request(_RECORD.name, Rollbacks(begun=begun, finished=finished)))
-    except Unreachable:
-        raise
-    except JetprovError as error:
-        board.report.note(Finding("journal-not-written", "warning", error.message))
+        guarded.enter(force=project.options.force)
+        return _undo(board, guarded, play, run_id, journal, force=project.options.force)
+    finally:
+        guarded.leave()
 
 
-def _roll_back(project: Project, session: HostSession, run_id: str, journal: _Journal) -> BoardStops:
-    board, force = session.board, project.options.force
-    board.take_lock()
-    require_none_pending(board)
+def _undo(
+    board: Board, guarded: GuardedRollback, play: Play, run_id: str, journal: _Journal, *, force: bool
+) -> BoardStops:
     entries = board.journal.entries(run_id)
     resuming = run_id in journal.rollbacks.begun
     if not resuming and all(
@@ -172,32 +188,27 @@ def _roll_back(project: Project, session: HostSession, run_id: str, journal: _Jo
     journal.rollbacks.begun.append(run_id)
     _save(board, journal)
 
-    play = project.plays_by_host[session.name][-1]
-    variables = Variables(project, session.name)
-    variables.learn(board.facts, board.connection.greeting)
-    board.writer.reboots = settings.reboot_policy(variables.scope(play), project)
     log = ChangeLog.from_journal(board, run_id, play, entries)
     board.report.tasks += [entry.task for unit in log.units for entry in unit.entries]
-    undoing = log.undo(log.units, overwrite="everything" if force else "nothing", resuming=resuming)
-    if not undoing.obstacle and not undoing.kept:
-        journal.rollbacks.finished.append(run_id)
-        _save(board, journal)
-    board.report.remaining = log.remaining
-    board.refresh_facts()
+    undoing = Undoing()
 
-    pause = Pause(board)
-    session.wind_up = pause.resume
-    gates = GateMonitor(board, pause, project)
-    gates.watch(settings.gates_of(variables.scope(play), play, project), after_each_change=False)
+    def undo() -> bool:
+        nonlocal undoing
+        undoing = log.undo(log.units, overwrite="everything" if force else "nothing", resuming=resuming)
+        if is_whole := not undoing.obstacle and not undoing.kept:
+            journal.rollbacks.finished.append(run_id)
+            _save(board, journal)
+        board.report.remaining = log.remaining
+        return is_whole
+
+    problems = guarded.perform(undo)
     if undoing.obstacle:
         return BoardStops("failed", undoing.obstacle, BY_HAND)
-    gates.measure_once()
     if undoing.kept:
         message = (
             f"run {run_id} was undone, except for what someone else has changed: {', '.join(undoing.kept)}"
         )
         return BoardStops("failed", message, _FORCE)
-    if failing := [gate for gate in board.report.gates if gate.status == "failed"]:
-        problems = "; ".join(f"gate '{gate.name}' fails: {gate.message}" for gate in failing)
-        return BoardStops("failed", f"run {run_id} was undone, but {problems}")
+    if problems:
+        return BoardStops("failed", f"run {run_id} was undone, but {'; '.join(problems)}")
     return BoardStops("rolled_back", f"run {run_id} was undone")

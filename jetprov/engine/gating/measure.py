@@ -1,5 +1,6 @@
 """Takes one board's measurements."""
 
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -10,45 +11,65 @@ from jetprov.engine.gating.baselines import Baselines
 from jetprov.engine.paused_services import Pause
 from jetprov.engine.project.loader import Project
 from jetprov.errors import JetprovError, Unreadable
-from jetprov.gates._probe_context import ProbeContext, Skipped
+from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import AnyGate, Measurement
-from jetprov.report.model import GateStatus
 from jetprov.transport.link import Unreachable
 
 # By the user that the probes run as.
 _SharedRuns = dict[str | None, dict[Hashable, Any]]
+_WARM_UP_SECONDS = 30.0
+
+
+def needs_workload(gate: AnyGate) -> bool:
+    """A command that pauses nothing itself may well ask the workload."""
+    return gate.needs_workload or (gate.name == "command" and not gate.arguments.pause_services)
 
 
 class Prober:
     def __init__(self, board: Board, pause: Pause, project: Project) -> None:
         self._board = board
         self._pause = pause
+        # What the gates of the play pause, whichever of them are measured.
+        self.to_pause: set[str] = set()
         self._baselines = Baselines(board, project)
-        self._may_pause = project.options.allow_pause or not project.options.inspecting
+        self._may_pause = project.options.allow_pause or not project.options.mode.inspects
 
     def note_change(self) -> None:
         self._baselines.note_change()
 
     def each(self, gates: Sequence[AnyGate]) -> Iterator[Measurement]:
-        """In the order given, although the gates that borrow another's run are measured last."""
+        """In the order given, although they are measured in the order that pauses the workload least."""
         shared: _SharedRuns = defaultdict(dict)
-        # Beside a workload that would not stop, any gate's figure could blame a good change.
-        units = {unit for gate in gates for unit in gate.arguments.pause_services}
-        unpaused = self._stop(units) if self._may_pause else None
-        waiting = sorted(gates, key=lambda gate: gate.borrows)
+        is_paused, has_stopped, unpaused = bool(self._pause.units), False, None
+        waiting = sorted(gates, key=lambda gate: (needs_workload(gate) == is_paused, gate.borrows))
         taken: dict[AnyGate, Measurement] = {}
         for gate in gates:
             while gate not in taken:
                 due = waiting.pop(0)
+                if needs_workload(due):
+                    taken[due] = self._measure_running(due, shared)
+                    continue
+                if self._may_pause and not has_stopped:
+                    has_stopped, unpaused = True, self._stop(self.to_pause)
                 taken[due] = unpaused or self._in_the_way(due) or self._measure(due, shared)
             yield taken[gate]
+
+    def _measure_running(self, gate: AnyGate, shared: _SharedRuns) -> Measurement:
+        """A workload that was paused for other gates gets some time to come up."""
+        self._pause.resume(check=False)
+        taken, resumed_at = self._measure(gate, shared), self._pause.resumed_at
+        deadline = resumed_at + min(gate.arguments.timeout, _WARM_UP_SECONDS) if resumed_at is not None else 0
+        while taken.status == "failed" and not taken.missing and time.monotonic() < deadline:
+            time.sleep(1)
+            taken = self._measure(gate, shared)
+        return taken
 
     def keep_baselines(self) -> None:
         """The run's changes stay."""
         self._baselines.keep()
 
     def _stop(self, units: set[str]) -> Measurement | None:
-        """What stands in for every measurement if that fails."""
+        """If this fails, nothing is measured: a figure taken beside the workload could blame a change."""
         try:
             self._pause.stop(units)
         except Unreachable:
@@ -97,5 +118,4 @@ def _guarded(gate: AnyGate, bench: ProbeContext) -> Measurement:
     except Unreachable:
         raise
     except JetprovError as error:
-        status: GateStatus = "not_measured" if isinstance(error, Skipped) else "failed"
-        return Measurement(status, None, error.message, error.remedy)
+        return Measurement.of_error(error)

@@ -10,6 +10,7 @@ from jetprov.engine.project.variables import Variables
 from jetprov.engine.rollout.barriers import BarrierPosition, Position
 from jetprov.engine.stop import BoardStops
 from jetprov.engine.task.arguments import inclusions
+from jetprov.engine.task.identity import Sharing, Trace
 from jetprov.engine.task.results import ItemResult
 from jetprov.engine.task.runner import name_of
 from jetprov.engine.undo.transaction import PlayEnds, TaskFailed, Transaction
@@ -46,6 +47,7 @@ class Flow:
     play: Play
     board: Board
     variables: Variables
+    sharing: Sharing
     barrier: BarrierPosition
     changes: Transaction
     # Surrounds each change, and is given the steps from that one on. What follows it measures the gates.
@@ -127,8 +129,9 @@ class Flow:
                 self.changes.flush(self.play)
 
     def _include(self, include: Include, place: _Place) -> None:
+        trace = Trace()
         try:
-            chosen = inclusions(include, self.variables.scope(self.play, include.task))
+            chosen = inclusions(include, self.variables.scope(self.play, include.task).child(trace))
         except InputError as error:
             return self._task(include.task, place, ItemResult.failure(error))
         except NotKnownYet as unknown:
@@ -137,7 +140,10 @@ class Flow:
         if not chosen:
             self._task(include.task, place, ItemResult("skipped"))
         for number, (item, steps) in enumerate(chosen):
-            with self.variables.looping(item.variables):
+            with (
+                self.variables.looping(item.variables),
+                self.sharing.looping(include.task, item.scope, trace.names),
+            ):
                 self._steps(steps, place.at(number))
         return None
 

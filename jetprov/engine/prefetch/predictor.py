@@ -96,7 +96,7 @@ class Predictor:
 
     def observe(self, guess: Guess, prefetched: PrefetchCache) -> None:
         work, guess.wanted = guess.work, {}
-        acts = self._project.options.command == "apply" and work.task.check_mode is not True
+        acts = self._project.options.mode.writes and work.task.check_mode is not True
         with _harmlessly():
             situation = situation_of(work, self._board, self._project)
             for step in work.module.preparation(situation) if acts else ():

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from jetprov.checks.contract import CHECKS
 from jetprov.engine.preflight.offline_walk import Rehearsal, Seen, rehearse
 from jetprov.engine.project import settings
 from jetprov.engine.project.loader import SITE_PLAYBOOK, Project
@@ -28,7 +29,7 @@ class Access:
 def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
     """How to reach each selected board. Raises with all the mistakes that it finds."""
     mistakes, seen = Mistakes(), seen or Seen()
-    if project.options.command != "facts":
+    if project.options.mode.reads_playbook:
         with mistakes.collect():
             check_near_misses(
                 settings.KNOWN_VARIABLES, project.inventory, project.playbook, project.extra_vars
@@ -36,7 +37,7 @@ def preflight(project: Project, seen: Seen | None = None) -> dict[str, Access]:
     faults = _faults_in((task for play in project.playbook.plays for task in play.tasks()), project)
     _judge_faults(faults, project, mistakes)
     access = {}
-    gate_names: set[str] = set()
+    gate_names = set(CHECKS)
     selected: dict[str, list[Play]] = {}
     with mistakes.collect():
         selected = project.plays_by_host
@@ -132,7 +133,7 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
 class _BoardCheck:
     def __init__(self, project: Project, host: str, mistakes: Mistakes, seen: Seen) -> None:
         self.gate_names: set[str] = set()
-        surveys = project.options.command == "facts" or project.options.inspecting
+        surveys = not project.options.mode.reads_playbook or project.options.mode.inspects
         self.privilege = Privilege.ROOT_IF_POSSIBLE if surveys else Privilege.USER
         self._project = project
         self._host = host
@@ -166,7 +167,7 @@ class _BoardCheck:
             settings.settings_of(scope)
         with self._mistakes.collect():
             self._gates(play, scope)
-        if self._project.options.command == "rollback" and self._project.playbook.path == SITE_PLAYBOOK:
+        if self._project.options.mode.undoes and self._project.playbook.path == SITE_PLAYBOOK:
             # What is declared today, or has been deleted since, says nothing about the run to undo.
             self.privilege = Privilege.ROOT
             return

@@ -126,7 +126,7 @@ class Project:
             for host in self.inventory.select(",".join(terms), play.hosts.origin, absent):
                 if host in plays or limit is None:
                     plays.setdefault(host, []).append(play)
-        selected = {host: own for host, own in plays.items() if own or self.options.command == "facts"}
+        selected = {host: own for host, own in plays.items() if own or not self.options.mode.reads_playbook}
         if absent and not selected:
             raise InputErrors(absent)
         known = set(map(str, self.playbook.warnings))
@@ -224,7 +224,7 @@ def load_project(
         for one in named
         if one and not is_template(one)
     )
-    if options.command == "facts":
+    if not options.mode.reads_playbook:
         playbook = Playbook(SITE_PLAYBOOK, [])
     else:
         models = Lazy(modules, lambda name: modules[name].Arguments)

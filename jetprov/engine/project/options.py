@@ -12,8 +12,31 @@ from jetprov.inventory.shards import Shard
 from jetprov.parsing.vault_passwords import VaultId
 
 Command = Literal["apply", "plan", "facts", "rollback", "drift", "audit"]
-# These report what they find, and nothing that they find stops a board.
-INSPECTING = ("drift", "audit")
+
+
+@dataclass(frozen=True)
+class RunMode:
+    """Where a command stops the engine."""
+
+    # It makes the changes that the plays ask for.
+    writes: bool = False
+    # It reports what it finds, and nothing that it finds stops a board.
+    inspects: bool = False
+    reads_playbook: bool = True
+    # It undoes an earlier run, and takes only its connection variables and gates from the playbook.
+    undoes: bool = False
+    # What it learns may be stored in the state folder.
+    keeps_state: bool = True
+
+
+_MODES: dict[Command, RunMode] = {
+    "apply": RunMode(writes=True),
+    "plan": RunMode(keeps_state=False),
+    "drift": RunMode(inspects=True),
+    "audit": RunMode(inspects=True),
+    "facts": RunMode(reads_playbook=False, keeps_state=False),
+    "rollback": RunMode(undoes=True),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,8 +101,8 @@ class Options:
             raise InputError("--no-canary contradicts --canary and --soak", remedy="Leave one out.")
 
     @property
-    def inspecting(self) -> bool:
-        return self.command in INSPECTING
+    def mode(self) -> RunMode:
+        return _MODES[self.command]
 
 
 def failure_limit(given: int | str | None) -> Amount | None:

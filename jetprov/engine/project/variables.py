@@ -57,7 +57,7 @@ class Variables:
         # `jetson` is short for `ansible_facts.jetson`, unless the user has a variable of that name.
         self._fallbacks: dict[str, object] = {
             "jetson": UNKNOWN,
-            "ansible_check_mode": options.command == "plan" or options.inspecting,
+            "ansible_check_mode": not options.mode.writes and not options.mode.undoes,
             "ansible_diff_mode": options.diff,
             "ansible_run_tags": list(options.tags or ["all"]),
             "ansible_skip_tags": list(options.skip_tags),

@@ -1,112 +1,278 @@
-"""Who may change when: a canary for each kind of board and change, then a growing number at a time."""
+"""The canary rule: which board may make which change, and when.
+
+A board asks `admit` before each change, and the answer follows from three things:
+
+- A change that a board has marked, in an earlier run, goes to no other board until it has passed there.
+- A change that no board has passed with takes the one canary slot of its module and release.
+- Each board that passes with a change makes room for two more at a time.
+
+The board then calls `release` with what it has proven, or `hold` if it has changed and has not passed.
+"""
 
 import threading
-from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import Enum, auto
 
 from jetprov.engine.rollout.halt import Halt
+from jetprov.engine.rollout.memory import Memory
 from jetprov.engine.stop import BoardStops
+from jetprov.history.verdicts import Mark
 
 # One canary may fail for reasons of its own. Three in a row point at the change.
 _CANARIES_TRIED = 3
-# Each board that passes makes room for this many more at a time.
 _GROWTH = 2
 _HALT_POLL_SECONDS = 0.2
 
 
-class Verdict(Enum):
-    """What a board's play says about the changes that it was let through for."""
+class Held(BoardStops):
+    """The board may not make its next change."""
 
-    PASSED = auto()
-    FAILED = auto()
-    # It changed nothing after all.
-    UNCHANGED = auto()
-    # Its change is staged, so its gates have not seen it.
-    UNPROVEN = auto()
+    def __init__(self, message: str, remedy: str, *, is_rejected: bool = False) -> None:
+        super().__init__("not_attempted", message, remedy)
+        self.is_rejected = is_rejected
 
 
-@dataclass
-class _Kind:
-    passed: int = 0
-    silent: int = 0
-    failed: list[str] = field(default_factory=list)
-    at_work: set[str] = field(default_factory=set)
-    held_because: str = ""
+@dataclass(eq=False)
+class Ticket:
+    """One board's place in the rollout."""
+
+    host: str
+    # Its module and L4T release.
+    family: str
+    # A delegated change waits only for other delegated changes, since its task already has a turn.
+    is_delegated: bool = False
+    # It is harmed already, so it would fail as a canary of any change but the cure.
+    is_harmed: bool = False
+    # Whether the gate that a mark names is still what it was.
+    is_judged_by: Callable[[Mark], bool] = lambda _: True
+    # The exact content of the changes that it has made, or is going to make, in this run.
+    contents: set[str] = field(default_factory=set)
+
+    @property
+    def lane(self) -> Hashable:
+        return self.family, self.is_delegated
+
+
+@dataclass(frozen=True)
+class Admission:
+    is_canary: bool
+    has_waited: bool
 
 
 class Rollout:
-    """For one play. A converged board never asks, and so never waits."""
+    """For a whole run. A converged board never asks, and so never waits."""
 
     def __init__(
-        self, halt: Halt, forks: threading.Semaphore, chosen: Collection[str], gradual: bool
+        self,
+        run_id: str,
+        halt: Halt,
+        forks: threading.Semaphore,
+        memory: Memory,
+        chosen: Collection[str] = (),
+        *,
+        retry_rejected: bool = False,
     ) -> None:
-        self.gradual = gradual
-        self._halt = halt
-        self._forks = forks
-        self._chosen = frozenset(chosen)
-        self._awaited = set(chosen)
-        self._can_go_on: dict[str, Callable[[], bool]] = {}
+        self.memory = memory
+        self.chosen = frozenset(chosen)
+        # False under `serial` and --no-canary, which skip the wait for a canary and nothing else.
+        self.gradual = True
+        # Makes sure that every selected board's record is in the memory. Returns whether that took time.
+        self.read_records: Callable[[], bool] = lambda: False
+        # Why no board may change any more.
         self.held_because = ""
-        self._kinds: dict[Hashable, _Kind] = defaultdict(_Kind)
-        self._kind_of: dict[str, _Kind] = {}
+        self.run_id = run_id
+        self.halt = halt
+        self.forks = forks
+        self._retry = retry_rejected
+        self._canary: dict[Hashable, Ticket] = {}
+        self._at_work: dict[Hashable, set[Ticket]] = defaultdict(set)
+        self._passes = Counter[Hashable]()
+        # By a change's id.
+        self._proven: set[str] = set()
+        self._held: dict[str, str] = {}
+        self._failed_on: dict[str, list[str]] = defaultdict(list)
+        # The boards of the batch that have not left, and what each is waiting for.
+        self._running: set[str] = set()
+        self._at_barrier: dict[str, Callable[[], bool]] = {}
+        self._waits_for: dict[str, Collection[str]] = {}
+        self._harmed: set[str] = set()
+        self._ended_well: set[str] = set()
         self._changed = threading.Condition()
 
-    def admit(self, host: str, signature: Hashable) -> bool:
-        """Waits for the board's turn, without holding one of the forks. Returns whether it is a canary."""
-        self._forks.release()
-        try:
-            with self._changed:
-                kind = self._kinds[signature]
-                while host not in self._chosen and not self._has_room(host, kind):
+    def begin_batch(self, hosts: Iterable[str], *, gradual: bool) -> None:
+        self._running, self._at_barrier, self.gradual = set(hosts), {}, gradual
+
+    def admit(
+        self,
+        ticket: Ticket,
+        ids: Collection[str],
+        keys: Collection[Hashable] = (),
+        *,
+        finishing: bool = False,
+    ) -> Admission:
+        """Waits until the board may make a change, or raises BoardStops.
+
+        `ids` name the change for the marks, and `keys` are what a canary must have proven. Without keys, only
+        the marks are asked. A board that is `finishing` a change goes on in spite of a halt.
+        """
+        with self._changed:
+            if not self._blockers(ticket, ids, keys, finishing):
+                return self._enter(ticket, keys, has_waited=False)
+        with self.without_fork(), self._changed:
+            try:
+                while waits := self._blockers(ticket, ids, keys, finishing):
+                    if not ticket.is_delegated:
+                        self._waits_for[ticket.host] = waits
                     self._changed.wait(_HALT_POLL_SECONDS)
-                kind.at_work.add(host)
-                self._kind_of[host] = kind
-                return not kind.passed
+            finally:
+                if not ticket.is_delegated:
+                    self._waits_for.pop(ticket.host, None)
+            return self._enter(ticket, keys, has_waited=True)
+
+    @contextmanager
+    def without_fork(self) -> Iterator[None]:
+        """Another board can use the fork of one that waits."""
+        self.forks.release()
+        try:
+            yield
         finally:
-            self._forks.acquire()
+            self.forks.acquire()
 
-    def stand_aside(self, host: str, verdict: Verdict, can_go_on: Callable[[], bool]) -> None:
-        """It waits for other boards, and asks for a turn again before its next change."""
+    @property
+    def has_company(self) -> bool:
+        return len(self._running) > 1
+
+    def release(self, ticket: Ticket, ids: Iterable[str] = (), keys: Iterable[Hashable] = ()) -> None:
+        """The board gives up its place. It has passed with these changes."""
         with self._changed:
-            self.leave(host, verdict)
-            self._awaited |= {host} & self._chosen
-            self._can_go_on[host] = can_go_on
+            self._proven.update(ids)
+            self._passes.update(set(keys))
+            self._at_work[ticket.lane].discard(ticket)
+            self.free_slot(ticket)
 
-    def must_give_way(self, host: str) -> bool:
-        """Whether a chosen canary is at work. One that waits for other boards lets them catch up."""
+    def free_slot(self, ticket: Ticket) -> None:
         with self._changed:
-            return host not in self._chosen and any(
-                one not in self._can_go_on or self._can_go_on[one]() for one in self._awaited
-            )
-
-    def hold(self, reason: str) -> None:
-        self.gradual, self.held_because = True, reason
-
-    def leave(self, host: str, verdict: Verdict) -> None:
-        with self._changed:
-            if host in self._chosen and verdict in (Verdict.FAILED, Verdict.UNPROVEN):
-                self.held_because = f"the canary {host} did not pass"
-            self._awaited.discard(host)
-            if kind := self._kind_of.pop(host, None):
-                kind.at_work.remove(host)
-                kind.passed += verdict is Verdict.PASSED
-                kind.silent += verdict is Verdict.UNCHANGED
-                kind.failed += [host] if verdict is Verdict.FAILED else []
-                if not kind.passed and verdict is Verdict.UNPROVEN:
-                    kind.held_because = (
-                        f"the canary {host} needs a reboot before its gates can prove the change"
-                    )
-                elif not kind.passed and len(kind.failed) >= _CANARIES_TRIED:
-                    kind.held_because = f"the canaries {', '.join(kind.failed)} all failed"
+            if self._canary.get(ticket.lane) is ticket:
+                del self._canary[ticket.lane]
             self._changed.notify_all()
 
-    def _has_room(self, host: str, kind: _Kind) -> bool:
-        if self._halt.reason:
-            raise BoardStops("not_attempted", f"the rollout was halted: {self._halt.reason}")
-        if reason := self.held_because or kind.held_because:
-            raise BoardStops("not_attempted", f"held back: {reason}", "Put that right, then use --resume.")
-        # A converged fleet, whose commands only turn out to change nothing, must not go one by one.
-        width = max(_GROWTH * kind.passed, kind.silent // _GROWTH, 1)
-        return not self.must_give_way(host) and len(kind.at_work) < width
+    def hold(self, ticket: Ticket, ids: Iterable[str], reason: str) -> None:
+        """The board has these changes and has not passed, so no other board may be their canary."""
+        with self._changed:
+            for key in ids:
+                self._held.setdefault(key, f"the canary {ticket.host} {reason}")
+            self.release(ticket)
+
+    def note_failure(self, ticket: Ticket, ids: Iterable[str]) -> None:
+        """These changes failed, and the board is healthy without them. The next board may try."""
+        with self._changed:
+            for key in ids if self.gradual else ():
+                (hosts := self._failed_on[key]).append(ticket.host)
+                if len(hosts) >= _CANARIES_TRIED:
+                    self._held.setdefault(key, f"the canaries {', '.join(hosts)} all failed")
+
+    def chosen_ahead_of(self, host: str) -> list[str]:
+        """The boards of --canary that go first. One that waits for other boards lets them catch up."""
+        with self._changed:
+            return [one for one in self.chosen if host not in self.chosen and self._is_moving(one, {host})]
+
+    def wait_at_barrier(self, host: str, can_go_on: Callable[[], bool]) -> None:
+        with self._changed:
+            self._at_barrier[host] = can_go_on
+            self._changed.notify_all()
+
+    def leave(self, host: str, *, ended_well: bool) -> None:
+        """The board is done with this batch."""
+        with self._changed:
+            self._running.discard(host)
+            (self._ended_well.add if ended_well else self._ended_well.discard)(host)
+            if host in self.chosen and not ended_well:
+                self.held_because = self.held_because or f"the canary {host} did not pass"
+            self._changed.notify_all()
+
+    def _enter(self, ticket: Ticket, keys: Collection[Hashable], *, has_waited: bool) -> Admission:
+        is_canary = not all(self._passes[key] for key in keys)
+        if keys:
+            self._at_work[ticket.lane].add(ticket)
+        if is_canary and self.gradual:
+            self._canary[ticket.lane] = ticket
+        return Admission(is_canary, has_waited)
+
+    def _blockers(
+        self, ticket: Ticket, ids: Collection[str], keys: Collection[Hashable], finishing: bool
+    ) -> Collection[str]:
+        """The boards that this one must wait for."""
+        if marked := self._markers(ticket, ids):
+            return marked
+        if self.halt.reason and not finishing:
+            raise BoardStops("not_attempted", f"the rollout was halted: {self.halt.reason}")
+        passes = min((self._passes[key] for key in keys), default=1)
+        canary = self._canary.get(ticket.lane)
+        reasons = [
+            self._held[key] for key in ids if key in self._held and not passes and canary is not ticket
+        ]
+        if reason := next(iter(reasons), "" if finishing else self.held_because):
+            raise Held(f"held back: {reason}", "Fix the canary, then run again with --resume.")
+        if not keys or not self.gradual or canary is ticket:
+            return ()
+        is_ordinary = not (ticket.is_delegated or ticket.host in self.chosen)
+        if is_ordinary and (first := self.chosen_ahead_of(ticket.host)):
+            return first
+        if not passes:
+            if canary:
+                return [canary.host]
+            return self._healthier(ticket) if is_ordinary and ticket.is_harmed else ()
+        at_work = self._at_work[ticket.lane]
+        has_room = ticket in at_work or ticket.host in self.chosen or len(at_work) < _GROWTH * passes
+        return () if has_room else [one.host for one in at_work]
+
+    def _markers(self, ticket: Ticket, ids: Collection[str]) -> Collection[str]:
+        """The boards that have marked these changes, and may yet clear them in this run."""
+        waits = []
+        for mark in self.memory.marks_on(ids):
+            is_own, is_rejected = mark.host == ticket.host, mark.state == "rejected"
+            if mark.run == self.run_id:
+                if mark.state == "unmeasured":
+                    continue
+            elif (
+                not ticket.is_judged_by(mark)
+                or self.memory.blamed_by(mark).intersection(ids) <= self._proven
+                or (self._retry and (is_own or ticket.host in self.chosen or mark.host in self._ended_well))
+                or (is_own and not (is_rejected and ticket.contents.issuperset(mark.contents)))
+            ):
+                continue
+            elif not ticket.is_delegated:
+                able = [mark.host, *(self.chosen if self._retry else ())]
+                if moving := [one for one in able if self._is_moving(one, {ticket.host})]:
+                    waits += moving
+                    continue
+            raise Held(*explain(mark), is_rejected=is_rejected)
+        return waits
+
+    def _healthier(self, ticket: Ticket) -> Collection[str]:
+        """Gives no names, so that a board which waits for the harmed one does not give up on it."""
+        self._harmed.add(ticket.host)
+        seen = {ticket.host}
+        return [""] * any(self._is_moving(one, seen) for one in self._running - self._harmed)
+
+    def _is_moving(self, host: str, seen: set[str]) -> bool:
+        """Whether a board is at work, or will be without the help of those in `seen`."""
+        if host in seen or host not in self._running or not self._at_barrier.get(host, lambda: True)():
+            return False
+        seen.add(host)
+        waits = self._waits_for.get(host)
+        return not waits or any(not one or self._is_moving(one, seen) for one in waits)
+
+
+def explain(mark: Mark) -> tuple[str, str]:
+    """Why a marked change is not made, and what to do about that."""
+    tasks = " or ".join(f"'{name}'" for name in dict.fromkeys(mark.tasks))
+    why = f": {mark.reason}" if mark.reason else ""
+    elsewhere = "To try it on another board, add --retry-rejected --canary BOARD."
+    if mark.state == "rejected":
+        remedy = f"Correct the change, or try it on {mark.host} again with --retry-rejected. {elsewhere}"
+        return f"{tasks} was rejected on {mark.host} in run {mark.run}{why}", remedy
+    message = f"held back: {tasks} has not passed on {mark.host} since run {mark.run}{why}"
+    return message, f"Apply to {mark.host} until it passes. {elsewhere}"

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from jetprov.argument_types import CommandLine
 from jetprov.engine.project.loader import Project
-from jetprov.engine.task.fingerprints import fingerprint, noting
+from jetprov.engine.task.fingerprints import artifacts, fingerprint, noting
 from jetprov.errors import InputError
 from jetprov.modules.contract import AnyModule, Sources
 from jetprov.parsing.arguments import Arguments, Word, validate
@@ -164,6 +164,7 @@ def bind(task: Task, scope: Scope, project: Project) -> AnyModule:
     try:
         module = project.modules[task.module](arguments, sources)
         module.fingerprint = partial(fingerprint, arguments, used, project.files)
+        module.artifacts = partial(artifacts, used, project.files)
         return module
     except OSError as error:
         raise InputError(

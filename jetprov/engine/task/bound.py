@@ -1,14 +1,17 @@
 """One item of a task, bound to one board."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from jetprov.engine.board import Board
 from jetprov.engine.change import ChangeSet
 from jetprov.engine.project.loader import Project
+from jetprov.engine.task.identity import Identity, digest
 from jetprov.modules.contract import AnyModule, Change, Situation
 from jetprov.playbook.model import Task
+from jetprov.remote.content import OnBoard
 from jetprov.remote.reader import Reader
-from jetprov.remote.steps import Run
+from jetprov.remote.steps import Run, Write
 from jetprov.report.model import TaskReport
 from jetprov.templating.scope import Scope
 
@@ -17,8 +20,6 @@ _OWN_UNDO_SECONDS = 3600.0
 
 @dataclass(frozen=True)
 class BoundTask:
-    """One item of a task, bound to one board."""
-
     task: Task
     scope: Scope
     unit: ChangeSet
@@ -26,6 +27,8 @@ class BoundTask:
     module: AnyModule
     user: str | None
     own_undo: str | None
+    # Gives a digest of what it asks for, without what differs from host to host.
+    shared: Callable[[], str]
 
     def look(self, reader: Reader, situation: Situation) -> tuple[object, Change]:
         if not self.task.no_log:
@@ -40,8 +43,22 @@ class BoundTask:
         return state, change
 
     def is_question(self, change: Change) -> bool:
-        """A command that is said to change nothing."""
+        """Whether it is a command that is said to change nothing."""
         return not change.predictable and self.task.changed_when == (False,)
+
+    def identity(self, change: Change, family: str) -> Identity:
+        exact = "" if self.task.no_log else self.module.fingerprint()
+        resolved = [
+            *change.resolved.items(),
+            *(
+                step.content.sha256
+                for step in change.steps
+                if isinstance(step, Write) and isinstance(step.content.source, OnBoard)
+            ),
+        ]
+        # A power mode or a release is another change even where a host variable gives it.
+        key = digest(family, exact if exact and self.task.module.startswith("jetson_") else self.shared())
+        return Identity(key, digest(key, exact, resolved), frozenset(map(digest, resolved)))
 
 
 def situation_of(work: BoundTask, board: Board, project: Project) -> Situation:

@@ -1,194 +1,114 @@
-"""Making one change: journal its undo, run its steps, and observe again to prove it."""
+"""One item's way from the first look at the board to its result. `converge` reads in that order."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import Protocol
 
 from jetprov.engine.board import Board
-from jetprov.engine.change import Entry
-from jetprov.engine.paused_services import Pause
-from jetprov.engine.project.loader import Project
-from jetprov.engine.task.bound import BoundTask, situation_of
+from jetprov.engine.task.bound import BoundTask
 from jetprov.engine.task.reads import Reads
 from jetprov.engine.task.results import ItemResult, describe
 from jetprov.errors import JetprovError
 from jetprov.modules.build_context import BuildContext
-from jetprov.modules.contract import Change
-from jetprov.playbook.model import Task
-from jetprov.remote.journal import Record
-from jetprov.remote.steps import REBOOT, Step
-from jetprov.remote.writer import NotBegun
+from jetprov.modules.contract import Change, Situation
+from jetprov.remote.reads import Outcome
+from jetprov.remote.session import Request
+from jetprov.remote.steps import Step
 from jetprov.report.model import TaskStatus
+
+# Observes the board again, given whether a reboot was withheld, and returns the change as it now stands.
+Prove = Callable[[bool], Change]
+
+
+class Guard(Protocol):
+    """The only way for a task to write to a board."""
+
+    def situation(self, work: BoundTask) -> Situation: ...
+
+    def prepare(self, work: BoundTask, steps: Sequence[Step]) -> None:
+        """Runs a module's preparation, which changes nothing that a user would call a change."""
+
+    def run_if_exempt(self, work: BoundTask, change: Change) -> Sequence[Outcome] | None:
+        """Runs steps that are known to be no change. Returns None for all others."""
+
+    def admit(self, work: BoundTask, change: Change) -> bool:
+        """May wait, measure or stop the board. Returns whether the board must be looked at again."""
+
+    def build_context(self, work: BoundTask) -> BuildContext: ...
+
+    def perform(
+        self, work: BoundTask, change: Change, then_read: Sequence[Request], prove: Prove
+    ) -> tuple[Change, Sequence[Outcome]]:
+        """Journals the undo of an admitted change, runs its steps, and proves it."""
+
+    def conclude(self, work: BoundTask, done: ItemResult, then_read: Callable[[], Sequence[Request]]) -> None:
+        """Notes how an item has gone, whether or not it had steps."""
+
+
+def converge(work: BoundTask, board: Board, reads: Reads, guard: Guard) -> ItemResult:
+    module = work.module
+
+    def look(reboot_withheld: bool = False) -> tuple[object, Change]:
+        situation = replace(guard.situation(work), reboot_withheld=reboot_withheld)
+        return work.look(reads.reader(work, board.connection), situation)
+
+    def prove(change: Change, reboot_withheld: bool) -> Change:
+        state, left = look(reboot_withheld)
+        if change.converges and left.steps:
+            message = f"the change was applied, but the board still differs: {describe(left)}"
+            raise JetprovError(message, left.if_unproven)
+        module.prove(board.connection.reader(work.user), state)
+        if reboot_withheld:
+            return replace(change, after=left.before, awaits_reboot=left.awaits_reboot, staged=left.staged)
+        return change
+
+    # Observe.
+    guard.prepare(work, reads.needed(work, board.connection, module.preparation(guard.situation(work))))
+    state, change = look()
+    if change.needs_reboot and not work.unit.restoring and not board.writer.may_reboot_now():
+        state, change = look()
+    if change.steps and (answers := guard.run_if_exempt(work, change)) is not None:
+        return judged(work, change, module.conclude(answers))
+
+    # Wait for the guard, and get the ingredients. What those turn out to be may need a canary of its own.
+    has_procured = False
+    while change.steps:
+        if not guard.admit(work, change):
+            if not change.needs_procuring:
+                break
+            if has_procured:
+                raise JetprovError(f"what the change needs could not be got ready: {describe(change)}")
+            module.procure(state, guard.build_context(work))
+            has_procured = True
+        state, change = look()
+
+    # Change, and observe again.
+    concluded: Mapping[str, object] = {}
+    if change.steps:
+        proof = reads.proof_reads(work, was_a_surprise=change.predictable)
+        change, outcomes = guard.perform(work, change, proof, partial(prove, change))
+        concluded = module.conclude(outcomes)
+    done = judged(work, change, concluded)
+    guard.conclude(work, done, partial(reads.next_reads, work))
+    return done
 
 
 def judged(work: BoundTask, change: Change, concluded: Mapping[str, object]) -> ItemResult:
-    """The verdict, with `changed_when` and `failed_when`."""
+    """The result, after `changed_when` and `failed_when`."""
     task = work.task
     if change.failure:
-        return replace(
-            ItemResult.failure(change.failure), change=change, result={"changed": bool(change.steps)}
-        )
+        failure = ItemResult.failure(change.failure)
+        return replace(failure, change=change, result={"changed": bool(change.steps)})
     result = {"changed": bool(change.steps), "failed": False, **change.result, **concluded}
     scope = work.scope.child({task.register: result} if task.register else {})
     if task.changed_when is not None:
         result["changed"] = scope.test(task.changed_when)
     if task.failed_when is not None:
-        result["failed"] = scope.test(task.failed_when)
+        result["failed"] = result["failed_when_result"] = scope.test(task.failed_when)
     if result["failed"]:
-        return ItemResult(
-            "failed", change, result, str(result.get("msg", "its failed_when condition is true"))
-        )
+        message = str(result.get("msg", "its failed_when condition is true"))
+        return ItemResult("failed", change, result, message)
     message = "; ".join(filter(None, (change.message, change.awaits_reboot)))
     unchanged: TaskStatus = "skipped" if result.get("skipped") else "ok"
     return ItemResult("changed" if result["changed"] else unchanged, change, result, message)
-
-
-class Applier:
-    def __init__(
-        self,
-        project: Project,
-        board: Board,
-        reads: Reads,
-        pause: Pause,
-        before_change: Callable[[BoundTask, Change], bool],
-        next_task_reboots: Callable[[], bool],
-    ) -> None:
-        """`before_change` may wait, measure or stop the board. It returns whether any time went by."""
-        self.awaiting_reboot: list[Change] = []
-        self._next_task_reboots = next_task_reboots
-        self._project = project
-        self._board = board
-        self._reads = reads
-        self._pause = pause
-        self._restarted: set[Task] = set()
-        self._before_change = before_change
-        self._owed_reboot: tuple[BoundTask, Change, str] | None = None
-
-    @property
-    def owes_reboot(self) -> bool:
-        return self._owed_reboot is not None
-
-    def converge(self, work: BoundTask) -> ItemResult:
-        board, writer = self._board, self._board.writer
-        preparation = work.module.preparation(situation_of(work, board, self._project))
-        writer.perform(self._reads.needed(work, board.connection, preparation), work.user)
-        state, change = self._look(work)
-        unrecorded = work.is_question(change) or (work.unit.restoring and change.steps)
-        if unrecorded and not change.needs_procuring:
-            return judged(
-                work, change, work.module.conclude(writer.perform(change.steps, work.user).outcomes)
-            )
-        if change.needs_reboot and not writer.may_reboot_now():
-            state, change = self._look(work)
-        if change.steps and self._before_change(work, change):
-            state, change = self._look(work)
-        if change.needs_procuring:
-            work.module.procure(state, self._workshop(work))
-            state, change = self._look(work)
-            if change.needs_procuring:
-                raise JetprovError(f"what the change needs could not be got ready: {describe(change)}")
-        return self._apply(work, change) if change.steps else judged(work, self._noted(change), {})
-
-    def pay_owed_reboot(self) -> None:
-        """Prove the change that left its reboot to the next task, rebooting now if that did not."""
-        if self._owed_reboot:
-            (work, change, boot_id), self._owed_reboot = self._owed_reboot, None
-            same_boot = self._board.connection.greeting.boot_id == boot_id
-            withheld = same_boot and self._board.writer.perform([REBOOT]).reboot_withheld
-            self._noted(self._proven(work, change, withheld))
-
-    def _apply(self, work: BoundTask, change: Change) -> ItemResult:
-        board, unit = self._board, work.unit
-        steps = change.steps
-        shares_reboot = (
-            steps[-1] == REBOOT and change.converges and not self.owes_reboot and self._next_task_reboots()
-        )
-        board.doing(work.report.name)
-        if change.after_undo:
-            self._restarted.add(work.task)
-        number, recording = board.journal.recording(_record(work, change))
-        needs_gates = work.task.gates and change.touches_inference
-        entry = Entry(
-            number,
-            work.report,
-            change.undo is not None,
-            needs_gates,
-            change.makes_stale,
-            work.module.mends_stale,
-            change.if_not_undoable,
-        )
-        unit.entries.append(entry)
-        proof = self._reads.proof_reads(work, was_a_surprise=change.predictable)
-        try:
-            performed = board.writer.perform(
-                steps[:-1] if shares_reboot else steps, work.user, first=recording, then_read=proof
-            )
-        except NotBegun:
-            unit.entries.remove(entry)
-            raise
-        self._pause.forget(change.stopped_units)
-        if shares_reboot:
-            self._owed_reboot = (work, change, board.connection.greeting.boot_id)
-        else:
-            change = self._proven(work, change, performed.reboot_withheld)
-
-        done = judged(work, self._noted(change), work.module.conclude(performed.outcomes))
-        if change.failure or (not change.predictable and done.status == "ok"):
-            unit.entries.remove(entry)
-            board.journal.forget(number)
-            unit.has_acted |= needs_gates and not change.failure and work.task.changed_when is None
-        else:
-            board.journal.mark_applied(number, self._reads.next_reads(work))
-        return done
-
-    def _proven(self, work: BoundTask, change: Change, reboot_withheld: bool) -> Change:
-        state, left = self._look(work, reboot_withheld)
-        if change.converges and left.steps:
-            raise JetprovError(f"the change did not take: {describe(left)}", left.if_unproven)
-        work.module.prove(self._board.connection.reader(work.user), state)
-        if reboot_withheld:
-            return replace(change, after=left.before, awaits_reboot=left.awaits_reboot, staged=left.staged)
-        return change
-
-    def _look(self, work: BoundTask, reboot_withheld: bool = False) -> tuple[object, Change]:
-        situation = situation_of(work, self._board, self._project)
-        paused = frozenset(self._pause.units)
-        starts_nothing = work.unit.restoring and work.task not in self._restarted
-        return work.look(
-            self._reads.reader(work, self._board.connection),
-            replace(
-                situation, paused_units=paused, reboot_withheld=reboot_withheld, starts_nothing=starts_nothing
-            ),
-        )
-
-    def _noted(self, change: Change) -> Change:
-        if change.awaits_reboot:
-            self.awaiting_reboot.append(change)
-        return change
-
-    def _workshop(self, work: BoundTask) -> BuildContext:
-        board = self._board
-        return BuildContext(
-            board.connection.reader(work.user),
-            lambda steps: board.writer.perform(steps, work.user).outcomes,
-            board.doing,
-            self._project.turns,
-        )
-
-
-def _record(work: BoundTask, change: Change) -> Record:
-    repeat: list[Step] = [*change.after_undo]
-    # With no playbook at hand, a later undo can still run a handler's command again.
-    if work.unit.is_handlers and change.results_from_running and not work.task.no_log:
-        repeat = [*change.steps]
-    return Record(
-        task=work.report.name,
-        module=work.task.module,
-        user=work.user,
-        steps=change.steps,
-        undo=change.undo,
-        repeat=repeat,
-        witnesses=change.witnesses,
-        is_handler=work.unit.is_handlers,
-        makes_stale=change.makes_stale,
-        mends_stale=work.module.mends_stale,
-    )

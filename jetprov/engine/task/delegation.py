@@ -1,32 +1,17 @@
-"""Tasks that run somewhere other than on their board: `delegate_to` and `connection: local`.
-
-What they change is on another machine, so it is in no journal, is not undone, and no gate measures it.
-"""
+"""Connections for the tasks that run somewhere else: `delegate_to` and `connection: local`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from jetprov.engine.board import Board
-from jetprov.engine.change import ChangeSet
-from jetprov.engine.paused_services import Pause
+from jetprov.engine.board import Board, open_board
 from jetprov.engine.project import settings
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
-from jetprov.engine.task.bound import BoundTask
-from jetprov.engine.task.converge import Applier
-from jetprov.engine.task.reads import Reads
-from jetprov.engine.task.results import ItemResult
 from jetprov.errors import JetprovError
-from jetprov.facts.gather import gather
-from jetprov.findings import Finding
-from jetprov.modules.contract import Change
 from jetprov.playbook.model import Play, Task
 from jetprov.remote.connection import Connection
-from jetprov.remote.journal import Journal, Record
-from jetprov.remote.session import Request
-from jetprov.remote.writer import Writer
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
 from jetprov.templating.scope import Scope
@@ -57,18 +42,10 @@ def delegate_of(task: Task, scope: Scope, play: Play, variables: Variables) -> D
         return Delegate(host, Scope(user, *own.layers))
     if own.get("ansible_connection") == "local" and not variables.project.is_local(host):
         return Delegate(host, own)
+    if task.delegate_to and task.loop is not None and not variables.project.is_local(host):
+        # Each item of the loop must have its verdict before the next host gets it, this board's too.
+        return Delegate(host, own)
     return None
-
-
-class _NoJournal(Journal):
-    def recording(self, record: Record) -> tuple[int, list[Request]]:
-        return 0, []
-
-    def mark_applied(self, number: int, then_read: Sequence[Request] = ()) -> None:
-        pass
-
-    def forget(self, number: int) -> None:
-        pass
 
 
 class Delegates:
@@ -102,26 +79,13 @@ class Delegates:
                 f"{target.name} cannot be reached: {error.message}", error.remedy
             ) from None
         finally:
-            idle += [board] if board else []
+            idle += [board] if board and not board.connection.is_closed else []
 
     def _connect(self, target: Target, become: bool) -> Board:
-        connection = Connection(self._connector, target, Privilege.ROOT if become else Privilege.USER)
-        writer = Writer(connection, lambda *_: None, lambda: None)
-        facts = gather(connection.reader(), connection.greeting.is_root, for_templates=True)
-        journal = _NoJournal(connection, writer, "")
-        return Board(target.name, HostReport(), Progress(), connection, writer, journal, facts)
-
-
-def converge_on(
-    place: Board, work: BoundTask, project: Project, before_change: Callable[[BoundTask, Change], bool]
-) -> ItemResult:
-    applier = Applier(project, place, Reads(), Pause(place), before_change, lambda: False)
-    done = applier.converge(replace(work, unit=ChangeSet("", work.unit.play, restoring=work.unit.restoring)))
-    if not done.change.steps or done.status == "ok":
-        return done
-    project.files.forget()
-    findings = list(done.change.findings)
-    if place.facts.jetson:
-        message = f"'{work.report.name}' changed {place.name} by delegation, with no gates and no undo"
-        findings.append(Finding("delegated-change", "warning", message, "Change it in a play of its own."))
-    return replace(done, change=replace(done.change, undo=None, findings=findings))
+        project = self._project
+        # The gates and the journal of a board need root, whatever the task needs.
+        is_listed = target.name in project.inventory.memberships and not target.local
+        unasked = Privilege.ROOT_IF_POSSIBLE if is_listed else Privilege.USER
+        connection = Connection(self._connector, target, Privilege.ROOT if become else unasked)
+        checks_boot = "boot" not in project.options.skip_gates
+        return open_board(target.name, connection, HostReport(), Progress(), "", checks_boot=checks_boot)

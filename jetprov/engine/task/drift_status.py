@@ -13,7 +13,8 @@ from jetprov.report.model import HostReport, TaskReport
 
 # These leave their task `ok` in a plan, since an apply could do nothing about them.
 _WARNINGS_OF_DRIFT = ("cache-stale",)
-_RULES_OF_DRIFT = ("gate-failed", "gate-not-measured", "unreadable-fact", "unreadable-task")
+UNSETTLED = ("harmed-by-change", "unmeasured-change")
+_RULES_OF_DRIFT = ("gate-failed", "gate-not-measured", "unreadable-fact", "unreadable-task", *UNSETTLED)
 
 
 def review(passes: ItemResults, task: TaskReport, host: HostReport, *, no_log: bool) -> None:
@@ -23,7 +24,7 @@ def review(passes: ItemResults, task: TaskReport, host: HostReport, *, no_log: b
     refused = [one for one in done if one.status == "failed" and one not in unreadable]
     stale = [found for one in done for found in one.change.findings if found.rule in _WARNINGS_OF_DRIFT]
     differing = [one for one in done if _differs(one)]
-    task.unreadable, task.stops_apply = bool(unreadable), bool(unreadable or refused)
+    task.unreadable, task.stops_apply = bool(unreadable), bool(unreadable or refused or task.rejected)
     # Only an apply freezes a board that is on another version.
     task.message = task.message.replace(FROZEN, "")
     if differing or refused or stale:

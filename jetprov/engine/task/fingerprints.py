@@ -13,9 +13,14 @@ _LARGEST_HASHED_IN_A_FOLDER = 1 << 20
 
 def fingerprint(arguments: Arguments, used: Sequence[Path | str], files: LocalFiles) -> str:
     """`used` are the controller's files and the rendered templates. Where the project lies is left out."""
-    values = {name: value for name, value in vars(arguments).items() if name != "relative_to"}
+    values = arguments.fingerprinted()
     sources = [one if isinstance(one, str) else _source(one, files) for one in used]
     return hashlib.sha256(ascii((values, sources)).encode()).hexdigest()
+
+
+def artifacts(used: Sequence[Path | str], files: LocalFiles) -> list[str]:
+    """A template counts by its source, which is the same for every board."""
+    return [_source(one, files) for one in used if isinstance(one, Path)]
 
 
 def noting(render: Callable[..., str], used: list[Path | str]) -> Callable[..., str]:

@@ -23,6 +23,8 @@ class Notifications:
     def __init__(self) -> None:
         # Handlers that wanted a reboot and did not get one. Any reboot does their work.
         self.awaiting_reboot: list[str] = []
+        # The topics that an earlier run owed.
+        self.inherited: list[str] = []
         self._notices: list[_Notice] = []
 
     @property

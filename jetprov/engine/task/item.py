@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 
 from jetprov.engine.board import Board
 from jetprov.engine.change import ChangeSet
@@ -11,8 +11,9 @@ from jetprov.engine.project.variables import Variables, facts_as_variables
 from jetprov.engine.rollout.halt import Halt
 from jetprov.engine.task.arguments import Keywords, bind, keywords_of
 from jetprov.engine.task.bound import BoundTask, situation_of
-from jetprov.engine.task.converge import Applier, judged
-from jetprov.engine.task.delegation import Delegate, Delegates, DelegateUnreachable, converge_on, delegate_of
+from jetprov.engine.task.converge import Guard, converge, judged
+from jetprov.engine.task.delegation import Delegate, Delegates, DelegateUnreachable, delegate_of
+from jetprov.engine.task.identity import Identity, Sharing, Trace, digest
 from jetprov.engine.task.reads import Reads
 from jetprov.engine.task.results import ItemResult
 from jetprov.engine.task.run_controls import RunControls
@@ -34,8 +35,9 @@ class Surroundings:
 
     halt: Halt
     delegates: Delegates
-    # May wait, or stop the board.
-    before_delegated_change: Callable[[ChangeSet], None]
+    converge_on: Callable[[Board, BoundTask], ItemResult]
+    # Gives the message and the remedy for a change that a canary has rejected.
+    rejection_of: Callable[[Identity], tuple[str, str] | None]
 
 
 class ItemRunner:
@@ -45,21 +47,22 @@ class ItemRunner:
         board: Board,
         reads: Reads,
         variables: Variables,
-        applier: Applier | None,
+        sharing: Sharing,
+        guard: Guard | None,
         around: Surroundings | None,
-        forecast: bool,
     ) -> None:
         halt = around.halt if around else Halt()
-        self.controls = RunControls(board, variables, halt, applier is not None, project.options.verbosity)
+        self.controls = RunControls(board, variables, halt, guard is not None, project.options.verbosity)
         self._project = project
         self._board = board
         self._reads = reads
         self._variables = variables
-        self._applier = applier
+        self._sharing = sharing
+        self._guard = guard
         self._around = around
-        self._forecast = forecast
+        self._forecast = around is None
         self._planned_changes = False
-        self._inspecting = project.options.inspecting
+        self._inspecting = project.options.mode.inspects
 
     def run(self, task: Task, scope: Scope, unit: ChangeSet, report: TaskReport) -> ItemResult:
         first_entry = len(unit.entries)
@@ -112,7 +115,7 @@ class ItemRunner:
             seen = scope.child({task.register: done.as_variable()} if task.register else {})
             if done.status != "failed" if task.until is None else seen.test(task.until):
                 return done
-            if self._applier is None:
+            if self._guard is None:
                 if task.until is None:
                     return done
                 return ItemResult(
@@ -160,39 +163,43 @@ class ItemRunner:
     def _work(
         self, task: Task, scope: Scope, unit: ChangeSet, report: TaskReport, keywords: Keywords
     ) -> BoundTask:
+        trace = Trace()
         try:
-            module = bind(task, scope, self._project)
+            module = bind(task, scope.child(trace), self._project)
         except InputError as error:
-            if (
-                self._applier
-                or isinstance(error, UndefinedVariable)
-                or not self._project.may_lack_files(task)
-            ):
+            if self._guard or isinstance(error, UndefinedVariable) or not self._project.may_lack_files(task):
                 raise
             raise NotKnownYet("a file that an earlier task may make") from None
         if keywords.async_seconds and keywords.poll:
             task = replace(task, timeout=keywords.async_seconds)
         elif keywords.async_seconds and task.module in ("command", "shell"):
             module = InBackground(module, keywords.async_seconds)
-        return BoundTask(task, scope, unit, report, module, None, keywords.undo)
+
+        def shared() -> str:
+            task.environment_for(scope.child(trace))
+            return digest(self._sharing.written(task, scope, trace.names), module.artifacts())
+
+        return BoundTask(task, scope, unit, report, module, None, keywords.undo, cache(shared))
 
     def _run(self, work: BoundTask, keywords: Keywords, delegate: Delegate | None) -> ItemResult:
         if isinstance(work.module, Control):
             elsewhere = partial(self._facts_of, delegate, keywords.become) if delegate else None
             steered = work.module.steer(replace(self.controls, facts_elsewhere=elsewhere))
-            return (
-                ItemResult("skipped")
-                if steered.get("skipped")
-                else judged(work, work.module.outcome(), steered)
-            )
-        applier = None if work.task.check_mode is True else self._applier
+            if steered.get("skipped"):
+                return ItemResult("skipped")
+            done = judged(work, work.module.outcome(), steered)
+            if work.task.module == "set_fact" and isinstance(facts := done.result["ansible_facts"], Mapping):
+                self._sharing.note_facts(facts, work.shared())
+            return done
+        guard = None if work.task.check_mode is True else self._guard
         if delegate is None:
             work = replace(work, user=self._user(work, keywords))
-            done = applier.converge(work) if applier else self._plan(work, self._board)
+            done = converge(work, self._board, self._reads, guard) if guard else self._plan(work, self._board)
         else:
-            with self._delegates().visit(delegate, keywords.become) as place:
+            around = self._surroundings()
+            with around.delegates.visit(delegate, keywords.become) as place:
                 work = replace(work, user=place.user_for(keywords.become, keywords.become_user))
-                done = self._converge_on(place, work) if applier else self._plan(work, place)
+                done = around.converge_on(place, work) if guard else self._plan(work, place)
         if keywords.async_seconds:
             done.result = {"ansible_job_id": NO_JOB, "started": True, "finished": True, **done.result}
         return done
@@ -210,30 +217,14 @@ class ItemRunner:
             raise JetprovError(f"this task needs sudo, which {greeting.login} was not given", remedy)
         return self._board.user_for(become, user)
 
-    def _delegates(self) -> Delegates:
+    def _surroundings(self) -> Surroundings:
         if self._around is None:
             raise NotKnownYet("another machine")
-        return self._around.delegates
+        return self._around
 
     def _facts_of(self, delegate: Delegate, become: bool) -> Mapping[str, object]:
-        with self._delegates().visit(delegate, become) as place:
+        with self._surroundings().delegates.visit(delegate, become) as place:
             return facts_as_variables(place.facts, place.connection.greeting)
-
-    def _converge_on(self, place: Board, work: BoundTask) -> ItemResult:
-        around, barrier = self._around, self._variables.barrier
-        assert around
-        assert barrier
-
-        def before_change(_work: BoundTask, change: Change) -> bool:
-            around.before_delegated_change(work.unit)
-            if change.converges:
-                # Several boards may be editing one file there.
-                barrier.holding.enter_context(self._project.turns.take(("delegate", place.name)))
-            return True
-
-        self._board.connection.prefetched.clear()
-        with barrier.holding:
-            return converge_on(place, work, self._project, before_change)
 
     def _plan(self, work: BoundTask, board: Board) -> ItemResult:
         situation = situation_of(work, board, self._project)
@@ -245,14 +236,19 @@ class ItemRunner:
         if work.task.check_mode is False and may_run and not (self._forecast or change.needs_procuring):
             outcomes = board.writer.perform(change.steps, work.user).outcomes
             return judged(work, change, work.module.conclude(outcomes))
-        self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._applier is None
+        self._planned_changes |= bool(change.steps) and not work.is_question(change) and self._guard is None
         if not change.steps or not change.results_from_running:
-            return judged(work, change, {})
-        if change.predictable:
-            return ItemResult("changed", change, result_unknown=True)
-        return ItemResult(
-            "not_checkable", change, message="only running it tells what it does", result_unknown=True
-        )
+            done = judged(work, change, {})
+        elif change.predictable:
+            done = ItemResult("changed", change, result_unknown=True)
+        else:
+            message = "only running it tells what it does"
+            done = ItemResult("not_checkable", change, message=message, result_unknown=True)
+        if change.steps and work.task.check_mode is not True:
+            done.identity = work.identity(change, board.family)
+            if self._around and (rejection := self._around.rejection_of(done.identity)):
+                done.is_rejected, (done.message, done.remedy) = True, rejection
+        return done
 
 
 def ignores_errors(task: Task, scope: Scope) -> bool:

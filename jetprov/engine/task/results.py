@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from jetprov.engine.task.arguments import Item
+from jetprov.engine.task.identity import Identity
 from jetprov.errors import InputError, JetprovError
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change
@@ -28,6 +29,9 @@ class ItemResult:
     error: JetprovError | None = None
     # The host that gets its facts, with `delegate_facts`.
     facts_for: str | None = None
+    # Of a change that is only planned: what it is known by, and whether a canary has rejected it.
+    identity: Identity | None = None
+    is_rejected: bool = False
 
     @classmethod
     def failure(cls, error: JetprovError) -> "ItemResult":
@@ -75,6 +79,7 @@ def summarise(task: Task, passes: ItemResults, report: TaskReport) -> None:
     changes = [done.change for _, done in passes if done.change.steps]
     report.undoable = all(change.undo is not None for change in changes)
     report.needs_reboot = any(done.change.needs_reboot or done.change.awaits_reboot for _, done in passes)
+    report.rejected = any(done.is_rejected for _, done in passes)
     if task.no_log:
         report.message = "hidden by no_log" if any(done.message for _, done in passes) else ""
         return
@@ -88,7 +93,7 @@ def summarise(task: Task, passes: ItemResults, report: TaskReport) -> None:
         if done.message:
             messages.append(done.message if item.label is None else f"{item.label}: {done.message}")
     report.message = "\n".join(messages)
-    report.remedy = " ".join(dict.fromkeys(done.remedy for done in failures)).strip()
+    report.remedy = " ".join(dict.fromkeys(done.remedy for _, done in passes)).strip()
     report.diff = "".join(_diff(path, *texts) for change in changes for path, texts in change.texts.items())
 
 

@@ -9,8 +9,9 @@ from jetprov.engine.project import prompts
 from jetprov.engine.project.variables import Variables, facts_as_variables
 from jetprov.engine.rollout.halt import Halt
 from jetprov.findings import Finding
+from jetprov.remote.connection import patiently
 from jetprov.templating.scope import NotKnownYet
-from jetprov.transport.link import HostKeyRefused, StartFailed, Unreachable
+from jetprov.transport.link import HostKeyRefused
 
 _LOCK_PATIENCE_SECONDS = 60
 
@@ -57,12 +58,9 @@ class RunControls:
 
     def await_return(self) -> None:
         """After a lost link that the playbook expects, as when a command reboots the board."""
-        deadline = time.monotonic() + self.board.writer.reboots.timeout
         self.board.doing("waiting for it to come back")
-        while True:
-            try:
-                return self.board.connection.reconnect(_LOCK_PATIENCE_SECONDS)
-            except (Unreachable, StartFailed) as error:
-                if isinstance(error, HostKeyRefused) or self.halt.interrupted or time.monotonic() > deadline:
-                    raise
-                time.sleep(1)
+        patiently(
+            lambda: self.board.connection.reconnect(_LOCK_PATIENCE_SECONDS),
+            self.board.writer.reboots.timeout,
+            lambda error: isinstance(error, HostKeyRefused) or self.halt.interrupted,
+        )

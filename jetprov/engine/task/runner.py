@@ -9,8 +9,9 @@ from jetprov.engine.project.variables import Variables
 from jetprov.engine.stop import BoardStops
 from jetprov.engine.task import drift_status
 from jetprov.engine.task.arguments import Item, items_of, seconds_of
-from jetprov.engine.task.converge import Applier
+from jetprov.engine.task.converge import Guard
 from jetprov.engine.task.handlers import topics_of
+from jetprov.engine.task.identity import Sharing, Trace
 from jetprov.engine.task.item import ItemRunner, Surroundings, ignores_errors
 from jetprov.engine.task.reads import Reads
 from jetprov.engine.task.results import ItemResult, registered, summarise, unspoken
@@ -47,20 +48,17 @@ class TaskRunner:
         board: Board,
         reads: Reads,
         variables: Variables,
-        applier: Applier | None,
-        *,
-        forecast: bool = False,
-        around: Surroundings | None = None,
+        sharing: Sharing,
+        guard: Guard | None,
+        around: Surroundings | None,
     ) -> None:
-        """With no applier it only plans. A forecast does not even run the commands that a plan may."""
+        """With no guard it only plans. With no surroundings either, it runs no command at all."""
         self._board = board
         self._reads = reads
         self._variables = variables
-        self._items = ItemRunner(project, board, reads, variables, applier, around, forecast)
-        self._inspecting = project.options.inspecting
-
-    def run(self, task: Task, unit: ChangeSet) -> TaskReport:
-        return self.perform(task, unit).report
+        self._sharing = sharing
+        self._items = ItemRunner(project, board, reads, variables, sharing, guard, around)
+        self._inspecting = project.options.mode.inspects
 
     def perform(self, task: Task, unit: ChangeSet, verdict: ItemResult | None = None) -> TaskResult:
         """Given a verdict, it only reports that."""
@@ -111,10 +109,13 @@ class TaskRunner:
         return ran
 
     def _loop(self, task: Task, scope: Scope, unit: ChangeSet, ran: TaskResult) -> None:
-        for item in items_of(task, scope):
+        trace, read = Trace(), None
+        for item in items_of(task, scope if task.loop is None else scope.child(trace)):
+            read = set(trace.names) if read is None else read
             if ran.passes:
                 self._items.controls.sleep(seconds_of(task.pause, scope))
-            done = self._items.run(task, item.scope, unit, ran.report)
+            with self._sharing.looping(task, item.scope, read):
+                done = self._items.run(task, item.scope, unit, ran.report)
             ran.passes.append((item, done))
             # The next item sees both.
             self._take_facts(task, done)

@@ -33,8 +33,10 @@ class Undoing:
 class ChangeLog:
     def __init__(self, board: Board, run_id: str) -> None:
         self.units: list[ChangeSet] = []
+        # Commands that failed. Nobody knows what they did.
+        self.failed_commands: list[str] = []
         self._board = board
-        self._run_id = run_id
+        self.run_id = run_id
         self._repeats_handlers = False
         # Entries that were undone only in part, because someone else had changed the rest.
         self._partly_undone: list[Entry] = []
@@ -135,7 +137,7 @@ class ChangeLog:
         doing = f"{'undoing' if part == 'undo' else 'repeating'} '{entry.task.name}'"
         self._board.doing(doing)
         try:
-            replayed = self._board.journal.replay(self._run_id, entry.number, part, overwrite)
+            replayed = self._board.journal.replay(self.run_id, entry.number, part, overwrite)
         except Unreachable:
             raise
         except JetprovError as error:

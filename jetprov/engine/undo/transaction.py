@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from jetprov.engine.board import Board
 from jetprov.engine.change import ChangeSet
-from jetprov.engine.gating.monitor import GateMonitor, Regression
 from jetprov.engine.stop import BoardStops
 from jetprov.engine.task.handlers import Notifications
 from jetprov.engine.task.results import ItemResult
@@ -13,19 +12,21 @@ from jetprov.engine.task.runner import LeaderStopped, TaskRunner
 from jetprov.engine.undo.change_log import ChangeLog, Undoing
 from jetprov.findings import Finding
 from jetprov.playbook.model import Play, Task
+from jetprov.remote.journal import Overwrite
 from jetprov.report.model import TaskReport
-
-BY_HAND = "Put the board right by hand, or apply a playbook that does."
 
 
 class TaskFailed(BoardStops):
     """The one way of stopping that a rescue can take up."""
 
-    def __init__(self, stop: BoardStops, task: Task, report: TaskReport, result: object) -> None:
+    def __init__(
+        self, stop: BoardStops, task: Task, report: TaskReport, result: object, is_handler: bool
+    ) -> None:
         super().__init__(stop.status, stop.message, stop.remedy)
         self.task = task
         self.report = report
         self.result = result
+        self.is_handler = is_handler
 
 
 class PlayEnds(Exception):
@@ -34,13 +35,13 @@ class PlayEnds(Exception):
 
 
 class Transaction:
-    def __init__(self, board: Board, tasks: TaskRunner, on_change: Callable[[str], None]) -> None:
+    def __init__(
+        self, board: Board, log: ChangeLog, tasks: TaskRunner, on_change: Callable[[str], None]
+    ) -> None:
         """`on_change` is given the name to blame, for each change that gates must be measured after."""
-        self.log = ChangeLog(board, board.journal.status.run)
+        self.log = log
         self.notifications = Notifications()
         self.in_hand: ChangeSet | None = None
-        # Commands that failed. Nobody knows what they did.
-        self._failed_commands: list[str] = []
         self._board = board
         self._tasks = tasks
         self._on_change = on_change
@@ -80,7 +81,7 @@ class Transaction:
             try:
                 self._failed(own, report)
             except BoardStops as stop:
-                raise TaskFailed(stop, task, report, ran.result) from None
+                raise TaskFailed(stop, task, report, ran.result, unit.is_handlers) from None
             finally:
                 if alone:
                     unit.entries[first_entry:] = own.entries
@@ -105,37 +106,24 @@ class Transaction:
             self.make(unit, self.notifications.due(play))
             self._board.journal.status.owed_handlers = self.notifications.topics
 
-    def take_back(self, units: Sequence[ChangeSet]) -> Undoing:
-        """Undo, and run the handlers that were notified, so that services read the files that are back."""
-        undoing = self.log.undo(units)
+    def take_back(
+        self, log: ChangeLog, units: Sequence[ChangeSet], play: Play, overwrite: Overwrite
+    ) -> Undoing:
+        """Undoes, and runs the handlers that were notified, so that services read the files that are back."""
+        undoing = log.undo(units, overwrite=overwrite)
+        notified = [(unit.play, unit.name, unit.notified) for unit in undoing.units]
+        if log is not self.log and undoing.entries:
+            # An earlier run's changes had notified the handlers that this run took over.
+            notified = [(play, f"run {log.run_id}", self.notifications.inherited)]
+        self.notifications.awaiting_reboot.clear()
         try:
-            for play in dict.fromkeys(unit.play for unit in undoing.units):
-                for unit in undoing.units:
-                    self.notifications.add(unit.notified if unit.play is play else (), unit.name)
-                self.flush(play, restoring=True)
+            for own in dict.fromkeys(one for one, _, _ in notified):
+                for one, name, topics in notified:
+                    self.notifications.add(topics if one is own else (), name)
+                self.flush(own, restoring=True)
         except BoardStops as stop:
             undoing.obstacle = f"{undoing.obstacle}\n{stop.message}".strip()
         return undoing
-
-    def roll_back(self, regression: Regression, gates: GateMonitor) -> BoardStops:
-        """Undo the whole run, and prove by the gates that the board has recovered."""
-        board, units = self._board, self.log.units
-        # If this run dies now, the next must know that none of it is to be trusted.
-        board.journal.status.settled = 0
-        board.journal.status.owed_handlers = sorted({str(topic) for unit in units for topic in unit.notified})
-        board.save_status()
-        undoing = self.take_back(units)
-        trouble = [undoing.obstacle] if undoing.obstacle else []
-        if undoing.entries or not trouble:
-            board.refresh_facts(force=True)
-            trouble += gates.unrecovered()
-        board.report.remaining = self.log.remaining
-        if trouble:
-            board.report.remaining += self._failed_commands
-            remedy = f"{regression.remedy} {undoing.remedy}".strip() or BY_HAND
-            return BoardStops("failed", "\n".join([regression.message, *trouble]), remedy)
-        message = f"{regression.message}\nThis run's changes were undone, and the gates are as before."
-        return BoardStops("failed" if regression.failed_before else "rolled_back", message, regression.remedy)
 
     def _note(self, unit: ChangeSet) -> None:
         if unit.has_acted or any(entry.needs_gates for entry in unit.entries):
@@ -159,7 +147,7 @@ class Transaction:
                 # As here, it is no obstacle to a later rollback.
                 self._board.journal.forget(entry.number)
                 unit.undone.remove(entry)
-                self._failed_commands.append(entry.task.name)
+                self.log.failed_commands.append(entry.task.name)
         if undoing.obstacle:
             self._board.report.remaining = self.log.remaining
         else:

@@ -32,9 +32,10 @@ class InBackground(Module[Arguments, object]):
     def __init__(self, module: AnyModule, seconds: float) -> None:
         self.arguments = module.arguments
         self.fingerprint = module.fingerprint
+        self.artifacts = module.artifacts
         self._module = module
         self._seconds = seconds
-        self._job = secrets.token_hex(8)
+        self.job = secrets.token_hex(8)
 
     def observe(self, board: Reader, situation: Situation) -> object:
         return self._module.observe(board, situation)
@@ -45,10 +46,10 @@ class InBackground(Module[Arguments, object]):
             case [Run() as run]:
                 hidden = discreet(run.request())
                 run = replace(run, argv=hidden["argv"], environment=hidden["environment"])
-                argv = ["sh", "-c", _START, "sh", self._job, f"{self._seconds:g}", *run.argv]
+                argv = ["sh", "-c", _START, "sh", self.job, f"{self._seconds:g}", *run.argv]
                 start = replace(run, argv=argv, check=True, label="starting the job")
                 return replace(change, steps=[start], may_only_ask=False)
         return change
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:
-        return {"ansible_job_id": self._job, "finished": False}
+        return {"ansible_job_id": self.job, "finished": False}

@@ -66,8 +66,10 @@ def _outcomes(report: Report) -> Table:
         counts = Counter[str](task.status for task in host.tasks)
         words = {status: "to change" if planning and status == "changed" else status for status in _COUNTED}
         tasks = ", ".join(f"{counts[status]} {words[status]}" for status in _COUNTED if counts[status])
+        verdicts = [(gate.name, gate.status) for gate in host.gates]
+        verdicts += [(check.name, check.status) for check in host.checks if check.status != "passed"]
         gates = Text(", ").join(
-            Text.assemble(plain(gate.name), " ", status_word(gate.status)) for gate in host.gates
+            Text.assemble(plain(name), " ", status_word(status)) for name, status in verdicts
         )
         status = "would change" if planning and host.status == "changed" else host.status
         table.add_row(plain(name), status_word(status), tasks, gates)

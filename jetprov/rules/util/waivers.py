@@ -23,7 +23,6 @@ REMARKS = (
     "cache-format-unknown",
     "cache-unchecked",
     "cron-file-ignored",
-    "delegated-change",
     "engine-gpu-fallback",
     "engine-not-verified",
     "engine-precision-from-model",

@@ -147,7 +147,8 @@ def test_a_confirmed_change_stays_and_leaves_nothing_armed(work):
     work.apply(lock_out(work, "MaxAuthTries 5", 120)).expect(0)
     assert work.sh(f"cat {SSHD_EXTRA}; rm {SSHD_EXTRA}") == "MaxAuthTries 5"
     assert work.sh("ls /var/lib/jetprov /etc/systemd/system/jetprov-revert*", check=False).split()[1:] == [
-        "journal"
+        "journal",
+        "records",
     ]
 
 

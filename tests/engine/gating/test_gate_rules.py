@@ -113,7 +113,7 @@ def test_measuring_at_the_end_measures_once_and_still_undoes(work):
     work.declare(jetson_gates=[GATE], jetson_gates_when="end")
     result = work.apply(work.playbook(write("a") + write("breaks", "bad", "setting") + write("b"))).expect(1)
     assert set(result.tasks.values()) == {"undone"}
-    assert len(log(work)) == 3
+    assert len(log(work)) == 4
 
 
 def test_a_gate_that_failed_already_lets_a_later_change_cure_it(work):
@@ -268,7 +268,7 @@ def test_a_reader_that_goes_away_does_not_stop_the_undo(work):
     command = [JETPROV, "apply", work.inventory, work.playbook(write("breaks", "bad", "setting"))]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         process.stdout.close()
-    assert (process.returncode, len(log(work)), work.sh("cat /opt/app/setting")) == (1, 3, "good")
+    assert (process.returncode, len(log(work)), work.sh("cat /opt/app/setting")) == (1, 4, "good")
 
 
 def test_a_first_baseline_is_kept_when_a_later_task_fails_and_its_change_stays(work):

@@ -106,7 +106,6 @@ def test_barriers_get_past_one_fork_a_canary_and_a_dead_board(work):
     for host in (FIRST, SECOND):
         said = messages(result.hosts[host])
         assert (said["peers"], said["shared"]) == (f"{FIRST} {SECOND}", f"{{{{ 1 }}}} {FIRST}")
-    assert "delegated-change" in [finding["rule"] for finding in result.hosts[SECOND]["findings"]]
     assert (work.sh("ls /opt/app", SECOND), work.sh("cat /opt/app/all")) == ("name", f"{SECOND}\n{FIRST}")
 
 

@@ -17,7 +17,7 @@ from jetprov.cli.main import app
 from jetprov.engine.rollout import forks
 from jetprov.remote import prefetch_cache
 from jetprov.remote.session import Session
-from tests.driving import Result
+from tests.driving import Result, command_gate
 
 BOARDS = ["agx-orin-35.4.1"]
 
@@ -51,7 +51,8 @@ def statuses(result):
 def test_thirty_tasks_take_eight_round_trips_and_still_see_a_one_byte_edit(work, counted):
     first = counted("apply", WORK / "play.yml").expect(0)
     assert statuses(first).count("changed") == 20
-    assert len(first.batches) <= 2 * 20 + 13
+    # The revert timer, the built-in checks and their new login take 12 of these.
+    assert len(first.batches) <= 2 * 20 + 25
     converged = counted("apply", WORK / "play.yml").expect(0)
     assert statuses(converged) == ["ok"] * 30
     assert len(converged.batches) <= 8
@@ -155,16 +156,17 @@ def test_a_guess_runs_nothing_and_its_trouble_fails_nothing(work, counted):
     assert (work.sh("ls /opt/app"), Path(work.folder, "runs").exists()) == ("", False)
 
 
-def test_boards_that_never_answer_hold_up_no_other(work, counted, monkeypatch):
+def test_boards_that_never_answer_keep_no_other_from_being_checked(work, counted, monkeypatch):
     monkeypatch.setattr(forks, "_PATIENCE_SECONDS", 0.1)
     inventory = yaml.safe_load(work.inventory.read_text())
     with socket.create_server(("127.0.0.1", 0)) as silent, ThreadPoolExecutor() as pool:
         dead = {"ansible_host": "127.0.0.1", "ansible_port": silent.getsockname()[1], "ansible_timeout": 600}
         inventory["all"]["hosts"] = {f"dead-{n}": dead for n in range(4)} | inventory["all"]["hosts"]
         work.inventory.write_text(yaml.safe_dump(inventory, sort_keys=False))
-        # The dead boards hang up only once the live one has been changed.
+        # The dead boards hang up only once the live one has been checked.
         waited = pool.submit(work.wait_for, "test -e /opt/app/x")
         waited.add_done_callback(lambda _: silent.close())
-        result = counted("apply", work.playbook("- command: touch /opt/app/x"), "-f", 2, "--no-canary")
+        work.declare(jetson_gates=[command_gate("touch /opt/app/x")])
+        result = counted("apply", work.playbook("- ping:"), "-f", 2, "--gates")
     waited.result()
-    assert list(result.expect(4).statuses.values()) == ["unreachable"] * 4 + ["changed"]
+    assert list(result.expect(4).statuses.values()) == ["unreachable"] * 4 + ["ok"]

@@ -2,19 +2,15 @@
 
 import threading
 from collections import defaultdict
-from types import SimpleNamespace
-from unittest.mock import Mock
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jetprov.engine.play.canary_slot import CanarySlot
 from jetprov.engine.rollout.barriers import BarrierPosition, Barriers
-from jetprov.engine.rollout.canaries import Rollout, Verdict
+from jetprov.engine.rollout.canaries import Rollout, Ticket
 from jetprov.engine.rollout.halt import Halt
+from jetprov.engine.rollout.memory import Memory
 from jetprov.engine.stop import BoardStops
-from jetprov.report.model import HostReport
 
 HOSTS = ["a", "b", "c", "d"]
 STEPS = st.lists(
@@ -26,16 +22,21 @@ STEPS = st.lists(
 @given(STEPS, st.integers(1, 4), st.sampled_from([[], ["c"]]))
 def test_nothing_deadlocks_and_the_first_to_be_there_leads(steps, fork_count, canaries):
     forks = threading.Semaphore(fork_count)
-    barriers, rollout = Barriers(forks), Rollout(Halt(), forks, canaries, gradual=True)
+    barriers, rollout = Barriers(forks), Rollout("run", Halt(), forks, Memory([], print), canaries)
     barriers.begin_batch(HOSTS)
+    rollout.begin_batch(HOSTS, gradual=True)
     leaders, arrived = defaultdict(set), defaultdict(list)
 
     def board(host):
-        turn = []
+        ticket, made = Ticket(host, "family"), []
+
+        def change(key):
+            rollout.admit(ticket, [key], [key])
+            made.append(key)
 
         def stand_aside(can_go_on):
-            turn.clear()
-            rollout.stand_aside(host, Verdict.PASSED, can_go_on)
+            rollout.release(ticket, made, made)
+            rollout.wait_at_barrier(host, can_go_on)
 
         barrier = BarrierPosition(barriers, host, stand_aside)
         forks.acquire()
@@ -53,15 +54,16 @@ def test_nothing_deadlocks_and_the_first_to_be_there_leads(steps, fork_count, ca
                     meeting = barrier.meet(number)
                     leaders[number].add(meeting.leader)
                     if meeting.leader == host:
-                        turn.append(rollout.admit(host, number))
+                        change(str(number))
                         barriers.conclude(meeting, host)
                     barrier.follow(meeting)
-                elif not turn:
-                    turn.append(rollout.admit(host, "kind"))
+                else:
+                    change(str(number))
         except BoardStops:
             pass
         finally:
-            rollout.leave(host, Verdict.PASSED)
+            rollout.release(ticket, made, made)
+            rollout.leave(host, ended_well=True)
             barriers.leave(host, lost=False)
             forks.release()
 
@@ -72,16 +74,3 @@ def test_nothing_deadlocks_and_the_first_to_be_there_leads(steps, fork_count, ca
         thread.join(60)
         assert not thread.is_alive()
     assert leaders == {number: {min(hosts)} for number, hosts in arrived.items()}
-
-
-@pytest.mark.parametrize(("is_stale", "reason"), [(True, "between a BSP move"), (False, "needs a reboot")])
-def test_no_board_follows_a_waiting_canary_whose_move_is_unproven(is_stale, reason):
-    rollout = Rollout(Halt(), threading.Semaphore(1), [], gradual=True)
-    board = SimpleNamespace(name="a", report=HostReport(), doing=lambda _: None)
-    log = SimpleNamespace(units=[SimpleNamespace(entries=["the move"])])
-    applier = SimpleNamespace(awaiting_reboot=[SimpleNamespace(staged=not is_stale)])
-    turn = CanarySlot(rollout, board, log, applier, Mock(), Mock, Halt(), soak_seconds=0)
-    turn.take(lambda: "kind")
-    turn.stand_aside(lambda: False, is_mid_change=is_stale, is_stale=is_stale)
-    with pytest.raises(BoardStops, match=reason):
-        rollout.admit("b", "kind")

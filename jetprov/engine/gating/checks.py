@@ -1,0 +1,87 @@
+"""The built-in checks of one board: its state before the first change, and each later verdict."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+from jetprov.checks import boot, services
+from jetprov.checks.contract import CHECKS, Verdict
+from jetprov.engine.board import Board
+from jetprov.facts.systemd import systemctl
+from jetprov.findings import Finding
+from jetprov.redaction import redact
+from jetprov.remote.reader import Reader
+from jetprov.report.model import CheckReport
+
+
+class Checks:
+    def __init__(self, board: Board, skipped: Collection[str], login: Callable[[], Verdict]) -> None:
+        # The controller is no board, and a playbook may do with it what it likes.
+        is_local = board.connection.target.local
+        self.names = [name for name in CHECKS if name not in skipped and not is_local]
+        # What tasks have stopped on purpose.
+        self.stopped: set[str] = set()
+        self._board = board
+        self._login = login
+        self._services = services.State()
+        self._boot = boot.State()
+        # The report keeps the verdict that stopped the board, whatever comes after it.
+        self._final: set[str] = set()
+
+    @property
+    def readings(self) -> dict[str, Any]:
+        """For the board's record, so that a later run can judge what this one leaves unmeasured."""
+        return {"services": self._services.model_dump(), "boot": self._boot.model_dump()}
+
+    def ask(self, reader: Reader) -> Callable[[], None]:
+        """Queues the reads that later verdicts compare with. Call the result to take the answers."""
+        units = services.ask(reader) if "services" in self.names else services.State
+        files = boot.ask(reader) if "boot" in self.names else boot.State
+
+        def take() -> None:
+            self._services, self._boot = units(), files()
+            for problem in (*self._services.problems, *self._boot.problems):
+                self._board.report.note(Finding("found-before", "warning", f"before this run: {problem}"))
+
+        return take
+
+    def recall(self, readings: Mapping[str, Any]) -> None:
+        """Compares with what an earlier run read before its changes."""
+        if readings:
+            self._services = services.State.model_validate(readings["services"])
+            self._boot = boot.State.model_validate(readings["boot"])
+
+    def failures(self, names: Collection[str], *, reported: bool = True) -> dict[str, Verdict]:
+        verdicts = {name: self._judge(name) for name in self.names if name in names}
+        for name, verdict in verdicts.items() if reported else ():
+            self.report(name, verdict)
+        return {name: verdict for name, verdict in verdicts.items() if verdict.status != "passed"}
+
+    def report(self, name: str, verdict: Verdict, *, is_final: bool = False) -> None:
+        if name not in self._final:
+            shown = {one.name: one for one in self._board.report.checks}
+            shown[name] = CheckReport(name=name, status=verdict.status, message=redact(verdict.message))
+            self._board.report.checks = list(shown.values())
+        self._final |= {name} if is_final else set()
+
+    def crashed_units(self) -> list[str]:
+        """Those that have failed since the first reading, or restart in a loop."""
+        if "services" not in self.names or not self._board.connection.greeting.is_root:
+            return []
+        broken = services.ask(self._board.connection.reader())().broken
+        return [name for name in broken if name.endswith(".service") and name not in self._services.broken]
+
+    def revive(self, units: Collection[str], *, restart: bool) -> None:
+        """systemd refuses to start a unit that has crashed too often, even after the cause is undone."""
+        ran = [name for name in units if restart and name in self._services.running]
+        steps = [systemctl("reset-failed", "--", *units, check=False)] * bool(units)
+        self._board.writer.perform(steps + [systemctl("restart", "--", *ran, check=False)] * bool(ran))
+
+    def _judge(self, name: str) -> Verdict:
+        if name == "login":
+            return self._login()
+        reader = self._board.connection.reader()
+        if name == "boot":
+            return boot.judge(reader, self._boot)
+        self._board.doing("checking its services")
+        return services.judge(reader, self._services, stopped=self.stopped, sleep=time.sleep)
