@@ -178,7 +178,7 @@ class BoardRun(Course):
         gates.watch(declared, after_each_change=each, are_shared=self._sharing.is_shared(trace.names))
         has_begun, self._has_begun = self._has_begun, True
         if not has_begun and not self._mode.inspects:
-            check_reachable(variables)
+            self._check_reachable(play)
         if not has_begun and not self._mode.writes:
             take_over.announce(board, "error" if self._mode.inspects else "warning")
         elif not has_begun and take_over.is_needed(board):
@@ -189,13 +189,23 @@ class BoardRun(Course):
             gates.measure_once()
             self._judge.pause.resume()
 
+    def _check_reachable(self, play: Play) -> None:
+        try:
+            check_reachable(self._variables)
+        except InputError:
+            self._halt_if_fatal(play)
+            raise
+
+    def _halt_if_fatal(self, play: Play, task: Task | None = None) -> None:
+        if errors_are_fatal(self._variables, play, task):
+            self._shared.rollout.halt.call(f"{self._board.name} failed, and any_errors_fatal is set")
+
     def _steps(self, play: Play) -> None:
         try:
             if not self._barrier.barriers.play_has_ended:
                 self._flow.run()
         except TaskFailed as failure:
-            if errors_are_fatal(self._variables, play, failure.task):
-                self._shared.rollout.halt.call(f"{self._board.name} failed, and any_errors_fatal is set")
+            self._halt_if_fatal(play, failure.task)
             raise
 
     def _look_ahead(self, steps: list[Step]) -> None:
