@@ -13,7 +13,10 @@ from jetprov.errors import JetprovError, UnreadableOutput
 from jetprov.jetson import clocks, fan, nvpmodel, power_advice
 from jetprov.jetson.nvpmodel import SavedMode, Setting
 from jetprov.jetson.power_conf import parse_conf
+from jetprov.modules.jetson.power import _clock_units
 from jetprov.modules.jetson.power._clock_units import LOCK
+from jetprov.modules.util.file_plan import Placement, lineage
+from jetprov.remote.reads import FileInfo
 
 SHOWN = {
     "nano_r32_5w_unlocked": (False, 2, [614400000]),
@@ -26,6 +29,7 @@ SHOWN = {
     "orin_r36.4.4_super_in_name_only": (False, 6, [624750000]),
     "thor_r38_unlocked": (False, 14, [1575000000, 1692000000]),
 }
+FIRST_RELEASES_SCRIPT = "3832c762714d259747f54f90e03731b79476b2a0e7cf64cb172221f4d5e1ebd8"
 PARSERS = [
     nvpmodel.parse_query,
     clocks.parse_show,
@@ -128,6 +132,19 @@ def test_the_controller_and_the_boot_script_read_from_sysfs_what_jetson_clocks_s
     done = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode == 0) == SHOWN[name][0]
     assert clocks.parse_files(done.stdout.replace("./sys/", "/sys/")) == clocks.parse_show(shown)
+
+
+@pytest.mark.parametrize(("digest", "is_drift"), [(FIRST_RELEASES_SCRIPT, False), ("0" * 64, True)])
+def test_the_lock_script_of_the_first_release_is_no_drift(digest, is_drift):
+    def found(kind, sha256=None):
+        return FileInfo(kind=kind, mode=0o755, uid=0, gid=0, size=1, target=None, sha256=sha256)
+
+    script = "/usr/local/sbin/jetprov-clocks"
+    seen = {path: None for one in (*_clock_units.FILES, *_clock_units.LINKS) for path in lineage(one)}
+    seen[script] = found("file", digest)
+    placement = Placement(seen)
+    _clock_units.install(placement, seen)
+    assert (script in placement.after) == is_drift
 
 
 def test_the_clocks_need_root(read):
