@@ -11,6 +11,7 @@ from jetprov.history.database import Connection
 from jetprov.history.postgresql import Server
 from jetprov.history.resume_state import copy_applies, load_applies
 from jetprov.history.runs import add_run, has_run
+from jetprov.history.verdicts import NewVerdicts, load_verdicts
 
 
 class Copied(NamedTuple):
@@ -20,8 +21,8 @@ class Copied(NamedTuple):
 
 
 def copy_folder(folder: Path, server: Server) -> Copied:
-    applies = load_applies(folder)
-    if database.is_absent(folder) and not applies.unfinished:
+    applies, verdicts = load_applies(folder), load_verdicts(folder)
+    if database.is_absent(folder) and not applies.unfinished and not verdicts:
         remedy = "Name a state folder, such as .jetprov beside the inventory."
         raise InputError("this holds no history", Origin(str(folder)), remedy)
     copied = Copied()
@@ -35,6 +36,8 @@ def copy_folder(folder: Path, server: Server) -> Copied:
             days = retention.days_in(source)
             database.put_setting(target, "days", str(max(days, retention.days_in(target))))
     copy_applies(applies, server)
+    for one in verdicts:
+        NewVerdicts(one).store(server, is_late=True)
     return copied
 
 

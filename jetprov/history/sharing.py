@@ -12,8 +12,9 @@ from jetprov.history.database import Location, locate
 from jetprov.history.postgresql import Server
 from jetprov.history.resume_state import ApplyNote
 from jetprov.history.runs import PackedRun
+from jetprov.history.verdicts import NewVerdicts
 
-_RESULTS: tuple[type[outbox.Result], ...] = (ApplyNote, NewBaseline, PackedRun)
+_RESULTS: tuple[type[outbox.Result], ...] = (ApplyNote, NewBaseline, NewVerdicts, PackedRun)
 _SECONDS_BETWEEN_PINGS = 1
 
 

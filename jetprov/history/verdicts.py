@@ -1,15 +1,16 @@
 """The controller's memory of changes that were rejected, that failed, or that nobody has measured."""
 
 import hashlib
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel
 
-from jetprov.errors import InputError, Origin
-from jetprov.report.files import write_whole
+from jetprov.history import documents, outbox
+from jetprov.history.database import Location
 
 _FOLDER = "verdicts"
+_REMEDY = "Remove it, and run 'jetprov drift' on all boards to learn what it held."
 
 
 class Mark(BaseModel):
@@ -42,26 +43,29 @@ class Verdicts(BaseModel):
     lifted: list[str] = []
 
 
-def load_verdicts(state_dir: Path) -> list[Verdicts]:
-    found = []
-    for path in sorted((state_dir / _FOLDER).glob("*.json")):
-        try:
-            found.append(Verdicts.model_validate_json(path.read_bytes()))
-        except FileNotFoundError:
-            continue
-        except (OSError, ValueError):
-            remedy = "Remove it, and run 'jetprov drift' on all boards to learn what it held."
-            raise InputError("this version of jetprov cannot read it", Origin(str(path)), remedy) from None
-    return found
+@dataclass(frozen=True)
+class NewVerdicts:
+    kind: ClassVar = "verdicts"
+
+    verdicts: Verdicts
+
+    def store(self, state: Location, *, is_late: bool) -> None:
+        """Each board has its own document, so runs on different boards do not overwrite each other."""
+
+        def change(found: Verdicts | None) -> Verdicts | None:
+            new = self.verdicts.model_copy()
+            if found and is_late:
+                new.marks = [*found.marks, *(mark for mark in new.marks if mark not in found.marks)]
+                new.lifted = list(dict.fromkeys([*found.lifted, *new.lifted]))
+            return new if new.marks or new.lifted else None
+
+        name = hashlib.sha256(ascii(self.verdicts.host).encode()).hexdigest()[:16]
+        documents.update(state, f"{_FOLDER}/{name}.json", Verdicts, _REMEDY, change)
 
 
-def save_verdicts(state_dir: Path, verdicts: Verdicts) -> None:
-    """Each board has a file of its own, so that runs on different boards do not overwrite each other."""
-    name = hashlib.sha256(ascii(verdicts.host).encode()).hexdigest()[:16]
-    path = state_dir / _FOLDER / f"{name}.json"
-    if not verdicts.marks and not verdicts.lifted:
-        path.unlink(missing_ok=True)
-        return
-    state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
-    write_whole(path, verdicts.model_dump_json(indent=2))
+def load_verdicts(state: Location) -> list[Verdicts]:
+    return documents.load(state, f"{_FOLDER}/*.json", Verdicts, _REMEDY)
+
+
+def save_verdicts(state: Location, verdicts: Verdicts) -> None:
+    outbox.send(state, NewVerdicts(verdicts))

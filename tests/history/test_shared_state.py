@@ -20,7 +20,7 @@ from jetprov.history.runs import gate_figures, list_runs, load_report, save_run
 from jetprov.history.sharing import open_state
 from jetprov.history.timeline import visits_of
 from jetprov.report.model import HostReport, Report
-from tests.driving import jetprov
+from tests.driving import command_gate, jetprov
 from tests.history.postgres import PASSWORD
 from tests.history.test_history import BASELINE, VERSION_1, day, report, state
 
@@ -50,10 +50,34 @@ def test_a_colleague_knows_the_drift_the_runs_and_what_to_roll_back(memory, url,
     assert memory.apply(play, "--resume", *other).expect(0).hosts == {}
     memory.run("rollback", play, "--force", *other).expect(0)
     assert memory.board.files("/opt/app") == {}
-    runs = jetprov("history", "--json", cwd=tmp_path).expect(0).report["runs"]
+    runs = jetprov("history", "--json").expect(0).report["runs"]
     assert [run["command"] for run in runs] == ["apply", "drift", "drift", "rollback"]
-    assert jetprov("report", "--command", "apply", "--json", cwd=tmp_path).host["status"] == "changed"
+    assert jetprov("report", "--command", "apply", "--json").host["status"] == "changed"
     assert not [path for path in tmp_path.rglob("*") if path.name in (database.FILE, "applies.json")]
+
+
+@pytest.mark.parametrize("way", ["shared", "copied", "late"])
+def test_a_change_that_a_colleague_has_seen_rejected_reaches_no_other_board(start_memory, postgres, url, way):
+    work = start_memory("agx-orin-35.4.1:2")
+    work.declare(jetson_gates=[command_gate("! test -e /opt/app/a")])
+    play, (canary, other) = work.playbook(TWO_FILES), work.lab.hosts
+    with ThreadPoolExecutor(1) as controller:
+        controller.submit(int).result()
+        if way == "late":
+            work.board.at_request(
+                lambda one: one["verb"] == "write" and one["path"] == "/opt/app/a",
+                lambda _: controller.submit(postgres.stop).result(),
+            )
+        work.apply(play, "-l", canary, "--state", "" if way == "copied" else url).expect(1)
+    postgres.start()
+    if way != "shared":
+        command = ("state", "copy") if way == "copied" else ("history", "--state-dir")
+        jetprov(*command, work.folder / ".jetprov", "--state", url).expect(0)
+    refused = work.apply(play, "-l", other, "--state", url, "--state-dir", work.folder / "laptop").expect(1)
+    assert refused.host["held"] == "rejected"
+    assert not [
+        one for one in work.lab[other].requests if one["verb"] == "write" and one["path"] == "/opt/app/a"
+    ]
 
 
 def test_with_the_server_away_no_board_is_reached(memory, postgres, url):

@@ -50,7 +50,7 @@ class Fleet:
             self.run_id,
             self.halt,
             threading.Semaphore(project.options.forks),
-            Memory(load_verdicts(project.state_dir), self._store),
+            Memory(load_verdicts(project.state), self._store),
             self._chosen_canaries(),
             retry_rejected=project.options.retry_rejected,
         )
@@ -172,12 +172,12 @@ class Fleet:
 
     def _store(self, verdicts: Verdicts) -> None:
         """The board has the same record, so a state folder that cannot be written is only a warning."""
-        state_dir = self.project.state_dir
+        state = self.project.state
         try:
             if self.project.options.mode.keeps_state:
-                save_verdicts(state_dir, verdicts)
+                save_verdicts(state, verdicts)
         except (OSError, JetprovError):
-            message = f"the verdicts of this board could not be stored in {state_dir}"
+            message = f"the verdicts of this board could not be stored in {state}"
             remedy = "Until they are, include this board in every apply."
             if session := self._sessions.get(verdicts.host):
                 session.report.note(Finding("journal-not-written", "warning", message, remedy))
