@@ -149,7 +149,7 @@ class Predictor:
     def _bound(self, like: BoundTask, task: Task, item: Item) -> BoundTask | None:
         with _harmlessly():
             if item.scope.test(task.when):
-                keywords = keywords_of(task, item.scope)
+                keywords = keywords_of(task, item.scope, self._project)
                 user = self._board.user_for(keywords.become, keywords.become_user)
                 module = bind(task, item.scope, self._project)
                 return replace(like, task=task, scope=item.scope, module=module, user=user)

@@ -110,7 +110,7 @@ def _check_literal_arguments(task: Task, project: Project) -> None:
         )
     numbers = {name: getattr(task, name) for name in ("retries", "delay", "async_seconds", "poll", "pause")}
     if not any(templates_in(numbers)):
-        keywords_of(Task(name=task.name, module=task.module, origin=task.origin, **numbers), Scope())
+        keywords_of(Task(name=task.name, module=task.module, origin=task.origin, **numbers), Scope(), project)
         seconds_of(task.pause, Scope())
     if task.bridged:
         return

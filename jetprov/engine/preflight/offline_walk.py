@@ -185,7 +185,7 @@ class Rehearsal:
                     self._seen.risks[task] = None
                 return
             delegate = delegate_of(task, item.scope, play, self._variables)
-            keywords = keywords_of(task, item.scope, delegate.scope if delegate else None)
+            keywords = keywords_of(task, item.scope, self._project, delegate.scope if delegate else None)
             if not delegate:
                 self.needs_root |= bool(keywords.become or task.confirm_within) or self._switches_user(
                     task, scope

@@ -63,6 +63,8 @@ class Project:
     gate_types: Mapping[str, type[AnyGate]]
     files: LocalFiles = field(default_factory=LocalFiles)
     turns: Turns = field(default_factory=Turns)
+    # Checked arguments and keywords that have no template, and so are the same on every board.
+    literals: dict[object, object] = field(default_factory=dict)
 
     @cached_property
     def state_dir(self) -> Path:

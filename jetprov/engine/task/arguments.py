@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Annotated
-from weakref import WeakKeyDictionary
+from typing import Annotated, cast
 
 from pydantic import Field
 
@@ -38,13 +37,6 @@ class Keywords(Arguments):
     delay: _Seconds = 5
     async_seconds: _Seconds | None = Field(None, validation_alias="async")
     poll: _Seconds = 15
-
-
-# Nearly every task has the same few, on every board, with no template among them.
-_literal_keywords: dict[tuple[object, ...], Keywords] = {}
-_keywords_by_task: WeakKeyDictionary[Task, Keywords] = WeakKeyDictionary()
-# Without a template they are the same on every board, and for the rehearsal, each guess and the run.
-_literal_arguments: WeakKeyDictionary[Task, tuple[Map, Arguments]] = WeakKeyDictionary()
 
 
 class _Pause(Arguments):
@@ -111,26 +103,27 @@ def _label(value: object) -> str:
     return redact(source_text(value))[:_LONGEST_LABEL]
 
 
-def keywords_of(task: Task, scope: Scope, delegate: Scope | None = None) -> Keywords:
+def keywords_of(task: Task, scope: Scope, project: Project, delegate: Scope | None = None) -> Keywords:
     # As in Ansible, the variables of the host that it runs on win over the keywords.
     host = delegate or scope
     own = {key: host.raw(f"ansible_{key}") for key in ("become", "become_user") if f"ansible_{key}" in host}
-    if not own and task in _keywords_by_task:
-        return _keywords_by_task[task]
+    if not own and (known := project.literals.get((Keywords, task))):
+        return cast(Keywords, known)
     written = {name: getattr(task, name) for name in Keywords.model_fields} | own
     written["async"] = written.pop("async_seconds")
     if not all(
         isinstance(one, str | int | float | None) and not is_template(one) for one in written.values()
     ):
         return validate(Keywords, scope.render(Map(written)), origin=task.origin, what="keyword")
+    # Nearly every task has the same few.
     key = tuple((name, type(one), one is None or source_text(one)) for name, one in written.items())
-    if key not in _literal_keywords:
-        _literal_keywords[key] = validate(
+    if key not in project.literals:
+        project.literals[key] = validate(
             Keywords, scope.render(Map(written)), origin=task.origin, what="keyword"
         )
     if not own:
-        _keywords_by_task[task] = _literal_keywords[key]
-    return _literal_keywords[key]
+        project.literals[Keywords, task] = project.literals[key]
+    return cast(Keywords, project.literals[key])
 
 
 def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
@@ -138,13 +131,13 @@ def checked_arguments(task: Task, written: Map, project: Project) -> Arguments:
 
 
 def _arguments(task: Task, scope: Scope, project: Project) -> tuple[Map, Arguments]:
-    if task in _literal_arguments:
-        return _literal_arguments[task]
+    if task in project.literals:
+        return cast(tuple[Map, Arguments], project.literals[task])
     written = task.arguments(scope)
     both = written, checked_arguments(task, written, project)
     layers = task.argument_layers
     if all(isinstance(layer, Map) and not any(templates_in([*layer, layer])) for layer in layers):
-        _literal_arguments[task] = both
+        project.literals[task] = both
     return both
 
 

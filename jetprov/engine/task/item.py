@@ -77,7 +77,7 @@ class ItemRunner:
                     remedy = "Within a board, use 'copy' with 'remote_src: true'."
                     raise InputError(f"{task.module} can only start on the controller", task.origin, remedy)
                 delegate = None
-            keywords = keywords_of(task, scope, delegate.scope if delegate else None)
+            keywords = keywords_of(task, scope, self._project, delegate.scope if delegate else None)
             once = partial(self._guarded, task, scope, unit, report, keywords, delegate)
             done = (
                 once()
