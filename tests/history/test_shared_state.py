@@ -52,7 +52,8 @@ def test_a_colleague_knows_the_drift_the_runs_and_what_to_roll_back(memory, url,
     assert memory.board.files("/opt/app") == {}
     runs = jetprov("history", "--json").expect(0).report["runs"]
     assert [run["command"] for run in runs] == ["apply", "drift", "drift", "rollback"]
-    assert jetprov("report", "--command", "apply", "--json").host["status"] == "changed"
+    jetprov("report", "--command", "apply", "-o", tmp_path / "apply.json").expect(0)
+    assert json.loads((tmp_path / "apply.json").read_text())["run_id"] == runs[0]["run_id"]
     assert not [path for path in tmp_path.rglob("*") if path.name in (database.FILE, "applies.json")]
 
 
