@@ -133,6 +133,7 @@ def _dpkg_query(board, *words):
     def row(name):
         fields = {"db:Status-Abbrev": "ii ", "Version": board.packages[name], "Architecture": "arm64"}
         fields |= dict.fromkeys(("Package", "binary:Package"), name)
+        fields |= dict.fromkeys(("Depends", "Pre-Depends"), "")
         return re.sub(r"\$\{(.*?)\}", lambda field: fields[field[1]], layout)
 
     return "".join(map(row, names))
