@@ -1,9 +1,10 @@
 """Faults that others have reported of a release, or of a package on it. A new one is a row of FAULTS."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from jetprov.findings import Finding, Severity
+from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.versions import leading, ordered, satisfies
 
 _XAVIER, _ORIN = "tegra194", "tegra234"
@@ -213,3 +214,20 @@ def of(setup: Setup) -> Iterator[Finding]:
                 fault.subject,
                 "\n".join([", ".join([board, *culprits]), f"source: {fault.source}"]),
             )
+
+
+def ahead(jetson: JetsonFacts | None, release: str | None, installing: Mapping[str, str]) -> list[Finding]:
+    """The faults that a board will gain with this release, or None for its own, and with these packages."""
+    if not jetson or not jetson.l4t:
+        return []
+    now = Setup(jetson.l4t, jetson.soc, bool(jetson.deepstream))
+    present = {one.subject for one in of(now)}
+    return [
+        replace(
+            one,
+            severity="info" if one.severity == "info" else "warning",
+            message=f"after this change, {one.message}",
+        )
+        for one in of(replace(now, release=release or now.release, versions=installing))
+        if one.subject not in present
+    ]

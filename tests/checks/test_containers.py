@@ -46,3 +46,12 @@ def test_a_container_that_crashes_is_told_from_one_that_is_stopped(work):
         work.sh("docker rm -f camera; systemctl stop docker.service")
         assert "Docker is stopped" in judged().message
         assert work.sh("systemctl is-active docker.service", check=False) == "inactive"
+
+
+def test_the_audit_registers_nvidia_s_runtime(work):
+    work.sh(
+        "systemctl reset-failed; sed -i s/nvidia/other/ /etc/docker/daemon.json; systemctl restart docker"
+    )
+    work.declare(jetson_bsp_pin=False)
+    repairs = work.run("audit", "--fix").host["repairs"]
+    assert [(one["rule"], one["status"]) for one in repairs] == [("container-runtime-missing", "repaired")]

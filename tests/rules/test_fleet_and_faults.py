@@ -1,12 +1,14 @@
 """The slow board, the table of known faults, and when a rule offers no repair."""
 
+from dataclasses import replace
+
 import pytest
 
-from jetprov.jetson.known_faults import Setup, of
+from jetprov.jetson.known_faults import Setup, ahead, of
 from jetprov.report.model import TaskReport
 from jetprov.rules.util import topics
 from jetprov.rules.util.evaluate import all_rules, judge, judge_fleet
-from tests.rules.healthy import board, jetson, packages, timed
+from tests.rules.healthy import JETSON, board, jetson, packages, timed
 
 
 def slow_ones(*boards):
@@ -52,6 +54,15 @@ def test_boards_of_another_kind_are_not_compared():
 )
 def test_known_faults(setup, subjects):
     assert [one.subject for one in of(setup)] == subjects.split()
+
+
+def test_a_change_is_warned_of_only_the_faults_that_it_brings():
+    def brought(now, release, **installing):
+        return [one.subject for one in ahead(replace(JETSON, l4t=now), release, installing)]
+
+    assert brought("36.4.3", "36.4.7") == ["large-allocations"]
+    assert brought("36.4.7", None, snapd="2.70", curl="8") == ["snapd"]
+    assert brought("36.4.7", "36.4.4") == []
 
 
 def declared(**variables):

@@ -33,7 +33,7 @@ _ERRORS = {
         "error",
         "Docker does not know the runtime 'nvidia'",
         "Install nvidia-container-toolkit, run 'nvidia-ctk runtime configure --runtime=docker', and restart "
-        "Docker.",
+        "Docker. 'jetprov audit --fix' does the last two.",
     ),
     r"libnvdla_compiler\.so\S*: cannot open shared object": Finding(
         TensorrtBroken.name,

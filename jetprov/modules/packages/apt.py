@@ -8,9 +8,10 @@ from fnmatch import fnmatchcase
 from jetprov.errors import JetprovError
 from jetprov.facts.packages import DpkgSurvey, PackageSurvey, PinSurvey
 from jetprov.findings import Finding
-from jetprov.jetson import apt, apt_guard, packages, version_change
+from jetprov.jetson import apt, apt_guard, known_faults, packages, version_change
 from jetprov.jetson.apt import Offers, Transaction
 from jetprov.jetson.packages import Package
+from jetprov.jetson.versions import l4t_of_package
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
 from jetprov.modules.packages._apt_arguments import AptArguments
@@ -184,7 +185,9 @@ class Apt(Module[AptArguments, _State]):
             message = f"apt moves packages of NVIDIA's that are not pinned: {', '.join(nvidias)}"
             finding = Finding("unpinned-bsp-moves", "warning", message, "Set jetson_l4t and jetson_packages.")
             change = replace(change, findings=[finding], makes_stale=True)
-        return change
+        release = l4t_of_package(planned.install.get(packages.CORE, ""))
+        faults = known_faults.ahead(situation.jetson, release, planned.install)
+        return replace(change, findings=[*change.findings, *faults])
 
     def procure(self, state: _State, workshop: BuildContext) -> None:
         if state.trouble:

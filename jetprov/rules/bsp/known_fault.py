@@ -9,7 +9,7 @@ from jetprov.rules.util import topics
 _TEXT = """Others have reported a fault of this release on this SoC, or of a package on this release.
 
 It is a report, not a measurement of your board: a gate tells whether it touches you. `plan` and `apply` name
-the faults of the release that a BSP move goes to.
+the faults that a BSP move or an `apt` task would bring.
 
 | Subject | L4T | Fault | Severity |
 |---|---|---|---|

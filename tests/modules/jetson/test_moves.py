@@ -75,6 +75,8 @@ def test_a_plan_predicts_the_move_and_touches_nothing(moved):
     assert (minor["before"], minor["after"]) == ({"l4t": "32.3.1"}, {"l4t": "32.4.3, pinned"})
     assert (minor["needs_reboot"], minor["undoable"], down["undoable"]) == (True, False, True)
     assert "NVIDIA does not support" in down["message"]
+    faults = [one["subject"] for one in moved.plan.hosts[MINOR]["findings"] if one["rule"] == "known-fault"]
+    assert faults == ["case-a"]
 
 
 def test_a_minor_upgrade_brings_its_components_and_its_apt_suite(work, moved):

@@ -13,7 +13,7 @@ from jetprov.facts.bsp import BspSurvey
 from jetprov.facts.bsp_move import ChangedFilesSurvey, RootSlotSurvey
 from jetprov.facts.packages import DpkgSurvey, PinSurvey
 from jetprov.findings import Finding
-from jetprov.jetson import apt, pins, version_change
+from jetprov.jetson import apt, known_faults, pins, version_change
 from jetprov.jetson.bsp import Bsp, disagreements
 from jetprov.jetson.pins import UNPINNED, Declaration, Pin
 from jetprov.jetson.version_change import Wish
@@ -291,7 +291,8 @@ class JetsonBsp(Module[BspArguments, _State]):
             stand_in = Leg(install={}, remove=[], hold=[], boot_label="").step(patience, "move")
             after = {pin.subject: f"{pin.found if pin.met else pin.declared}, pinned" for pin in state.pins}
             change = Change(_found(state.pins), after, [stand_in], [], makes_stale=True, needs_procuring=True)
-        change = replace(change, findings=state.kept.findings)
+        faults = known_faults.ahead(situation.jetson, wish.release, wish.packages)
+        change = replace(change, findings=[*state.kept.findings, *faults])
         if no_way_back:
             change = replace(change, undo=None, if_not_undoable=no_way_back)
         if wish.down and wish.release:
