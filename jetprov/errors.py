@@ -9,7 +9,9 @@ from jetprov.redaction import redact
 _QUOTE_LIMIT = 600
 
 
-class JetprovError(Exception):
+class ReportedError(Exception):
+    """Users see its message and its remedy."""
+
     def __init__(self, message: str, remedy: str = "") -> None:
         self.message = redact(message)
         self.remedy = redact(remedy)
@@ -17,6 +19,10 @@ class JetprovError(Exception):
 
     def __str__(self) -> str:
         return f"{self.message}\n{self.remedy}" if self.remedy else self.message
+
+
+class JetprovError(ReportedError):
+    """It fails the task, gate or command in hand. A lost board is not one of these."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from jetprov.errors import InputError, JetprovError, Origin, each_error
+from jetprov.errors import InputError, Origin, ReportedError, each_error
 from jetprov.redaction import redact
 from jetprov.report.model import ExitCode
 from jetprov.report.terminal.text import indented, plain
@@ -19,7 +19,7 @@ _STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold"}
 _SECRET = re.compile(r"((?:pass|secret|token)\w*[\"']?\s*[:=]\s*).*", re.IGNORECASE)
 
 
-def print_error(error: JetprovError) -> ExitCode:
+def print_error(error: ReportedError) -> ExitCode:
     console = Console(stderr=True, highlight=False, soft_wrap=True)
     errors = each_error(error) if isinstance(error, InputError) else [error]
     for one in errors[:_MOST_SHOWN]:
@@ -29,7 +29,7 @@ def print_error(error: JetprovError) -> ExitCode:
     return ExitCode.BAD_INPUT
 
 
-def error_lines(error: JetprovError, severity: str = "error") -> Iterator[Text]:
+def error_lines(error: ReportedError, severity: str = "error") -> Iterator[Text]:
     origin = error.origin if isinstance(error, InputError) else None
     yield Text.assemble(
         (f"{severity}: ", _STYLES[severity]),

@@ -22,7 +22,7 @@ from jetprov.cli.commands import (
     validate,
     vault,
 )
-from jetprov.errors import JetprovError
+from jetprov.errors import ReportedError
 
 # Nearly all that start-up allocates lives to the end, so looking for garbage in it is wasted work.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
@@ -66,7 +66,7 @@ def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         app(max_content_width=_WIDEST_HELP)
-    except JetprovError as error:
+    except ReportedError as error:
         from jetprov.cli.errors import print_error
 
         sys.exit(print_error(error))

@@ -23,7 +23,6 @@ from jetprov.modules.contract import Situation, Sources
 from jetprov.redaction import texts_in
 from jetprov.report.format_values import visible
 from jetprov.report.model import Report
-from jetprov.transport.link import Unreachable
 
 _NOT_PINNED = (
     "The board is not pinned, so 'apt upgrade' can move it. Remove the next line, and apply, to pin it."
@@ -166,8 +165,6 @@ class _Adopter(Watch):
         try:
             module = kind(kind.Arguments.model_validate(arguments), sources)
             change = module.diff(module.observe(board.connection.reader(), situation), situation)
-        except Unreachable:
-            raise
         except (JetprovError, ValueError) as error:
             return str(error).splitlines()[0]
         if change.failure:

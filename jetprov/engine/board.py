@@ -2,7 +2,8 @@
 
 import getpass
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,7 +20,6 @@ from jetprov.remote.session import Request
 from jetprov.remote.writer import Writer
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
-from jetprov.transport.link import Unreachable
 
 
 @dataclass
@@ -62,20 +62,19 @@ class Board:
         )
 
     def save_status(self, also: Sequence[Request] = ()) -> None:
-        """A full disk must stop neither an undo nor the end of a run."""
-        try:
+        with self._only_warning():
             self.journal.save_status(also)
-        except Unreachable:
-            raise
-        except JetprovError as error:
-            self.report.note(Finding("journal-not-written", "warning", error.message))
 
     def save_record(self, requests: Sequence[Request]) -> None:
-        try:
+        with self._only_warning():
             for request in requests:
                 self.connection.call(request)
-        except Unreachable:
-            raise
+
+    @contextmanager
+    def _only_warning(self) -> Iterator[None]:
+        """A full disk must stop neither an undo nor the end of a run."""
+        try:
+            yield
         except JetprovError as error:
             self.report.note(Finding("journal-not-written", "warning", error.message))
 

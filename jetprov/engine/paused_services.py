@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from jetprov.engine.board import Board
-from jetprov.errors import JetprovError
+from jetprov.errors import ReportedError
 from jetprov.facts.systemd import UnitSurvey, systemctl
 
 
@@ -38,7 +38,7 @@ class Pause:
         if self.units:
             try:
                 self._board.writer.perform([systemctl("start", "--", *sorted(self.units), check=check)])
-            except JetprovError as error:
+            except ReportedError as error:
                 error.message = f"the paused workload did not start again: {error.message}"
                 raise
             self._guard(set())

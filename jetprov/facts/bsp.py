@@ -9,7 +9,6 @@ from jetprov.jetson import apt, boot, bsp, firmware_packages, identity, packages
 from jetprov.jetson.bsp import Bsp
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Glob, Query, ReadText
-from jetprov.transport.link import Unreachable
 
 T = TypeVar("T")
 NVBOOTCTRL = "/usr/sbin/nvbootctrl"
@@ -58,8 +57,6 @@ class BspSurvey:
         def read(parse: Callable[[str], T], text: Callable[[], str | None]) -> T | None:
             try:
                 return None if (found := text()) is None else parse(found)
-            except Unreachable:
-                raise
             except JetprovError as error:
                 unreadable.append(error.message)
                 return None

@@ -13,7 +13,6 @@ from jetprov.jetson import packages
 from jetprov.redaction import redact, without_logins
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import NOT_FOUND, Query, ReadText
-from jetprov.transport.link import Unreachable
 
 NEEDS_ROOT = "only root can read it"
 # Each part of a state, and how its keys begin. All other keys are in the part "board".
@@ -160,8 +159,6 @@ class StateSurvey:
     def _readable(self, keys: tuple[str, ...], read: Callable[[str], str | None], what: str) -> str | None:
         try:
             return read(what)
-        except Unreachable:
-            raise
         except JetprovError as error:
             denied = "Permission denied" in error.message and not self._is_root
             self._reading.unknown |= dict.fromkeys(keys, "") | {

@@ -15,7 +15,6 @@ from jetprov.jetson.facts import JetsonFacts
 from jetprov.jetson.packages import COMPONENTS, Package
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Glob, Query, ReadText
-from jetprov.transport.link import Unreachable
 
 T = TypeVar("T")
 _DEVICE_TREE = "/sys/firmware/devicetree/base"
@@ -79,8 +78,6 @@ class _Survey:
         """One fact that cannot be read is reported, and does not cost the others."""
         try:
             return read()
-        except Unreachable:
-            raise
         except JetprovError as error:
             self._findings.append(Finding("unreadable-fact", severity, error.message, error.remedy))
             return None

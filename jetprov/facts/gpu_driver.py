@@ -11,7 +11,6 @@ from jetprov.errors import JetprovError
 from jetprov.facts.onboard_calls import Call
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.remote.reader import Reader
-from jetprov.transport.link import Unreachable
 
 
 def search_path(folders: Sequence[str]) -> dict[str, str]:
@@ -42,8 +41,6 @@ def ask_driver(board: Reader, library_path: Sequence[str] = (), user: str | None
 def ask_target(board: Reader, jetson: JetsonFacts | None, library_path: Sequence[str]) -> Target:
     try:
         return ask_driver(board, library_path).target
-    except Unreachable:
-        raise
     except JetprovError:
         # A GPU that cannot be used just now does not change what the BSP's own driver can run.
         if library_path or not jetson or not jetson.sm:

@@ -18,7 +18,6 @@ from jetprov.gates.util.own_figure import OwnFigureArguments, OwnFigureGate
 from jetprov.gates.util.served_figures import figure_in
 from jetprov.parsing.arguments import OneOrMany, Word
 from jetprov.redaction import hide, without_logins
-from jetprov.transport.link import Unreachable
 
 _SILENCE_SECONDS = 10.0
 _RETRY_SECONDS = 1.0
@@ -88,7 +87,7 @@ class HttpGate(OwnFigureGate[HttpArguments]):
                 return self.judge_figure(bench, self._taking(bench, figure))
             status = self._get(bench).status
             return Measurement("passed", status, f"{self._shown} answered {status}")
-        except (Unreachable, Skipped):
+        except Skipped:
             raise
         except JetprovError as error:
             return Measurement.of_error(error)

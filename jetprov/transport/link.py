@@ -2,10 +2,10 @@
 
 from typing import Protocol
 
-from jetprov.errors import JetprovError, excerpt
+from jetprov.errors import JetprovError, ReportedError, excerpt
 
 
-class Unreachable(JetprovError):
+class Unreachable(ReportedError):
     """Could not connect or log in."""
 
 

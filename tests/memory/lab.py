@@ -13,7 +13,7 @@ import yaml
 
 from jetprov.cli.errors import print_error
 from jetprov.cli.main import app
-from jetprov.errors import JetprovError
+from jetprov.errors import ReportedError
 from jetprov.parsing.vault_passwords import use_vault_ids
 from jetprov.redaction import forget_all
 from jetprov.remote.session import Session
@@ -179,7 +179,7 @@ _command = functools.cache(lambda: typer.main.get_command(app))
 def _run_command(arguments):
     try:
         _command().main(arguments, "jetprov")
-    except JetprovError as error:
+    except ReportedError as error:
         sys.exit(print_error(error))
 
 

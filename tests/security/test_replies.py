@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.errors import ReportedError, UnreadableOutput
 from jetprov.modules.files.fetch import place_below
 from jetprov.remote.answers import require_sound
 from jetprov.remote.file_reads import Listing, Locate, ReadPiece, Status, WhoAmI
@@ -21,7 +21,7 @@ AWKWARD = st.lists(st.sampled_from(["..", ".", "/", "a", "~", "//"]), max_size=6
 def test_neither_a_host_name_nor_a_source_leads_out_of_the_folder(host, src):
     try:
         place = place_below(Path("/kept"), host, src)
-    except JetprovError:
+    except ReportedError:
         return
     own = ("/", "kept") if host is None else ("/", "kept", host)
     assert place.parts[: len(own)] == own

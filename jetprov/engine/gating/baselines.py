@@ -12,7 +12,6 @@ from jetprov.findings import Finding
 from jetprov.gates.contract import AnyGate, Measurement
 from jetprov.history.baselines import Baseline, Key, load_baseline, save_baseline
 from jetprov.remote.records import ReadRecord, write_request
-from jetprov.transport.link import Unreachable
 
 
 class BoardBaselines(BaseModel):
@@ -81,8 +80,6 @@ class Baselines:
     def _read(self) -> dict[str, Baseline]:
         try:
             return self._board.connection.reader().get(_RECORD).baselines
-        except Unreachable:
-            raise
         except JetprovError as error:
             if self._accepting:
                 return {}
@@ -103,8 +100,6 @@ class Baselines:
             stored = self._read()
             self._on_board = {**stored, **new} if self._accepting else {**new, **stored}
             self._board.connection.call(write_request(_RECORD.name, BoardBaselines(baselines=self._on_board)))
-        except Unreachable:
-            raise
         except JetprovError as error:
             message = f"the baselines could not be stored on the board: {error.message}"
             remedy = "Keep the state folder, which has them, until an apply has stored them on the board."

@@ -13,7 +13,6 @@ from jetprov.engine.project.loader import Project
 from jetprov.errors import JetprovError, Unreadable
 from jetprov.gates._probe_context import ProbeContext
 from jetprov.gates.contract import AnyGate, Measurement
-from jetprov.transport.link import Unreachable
 
 # By the user that the probes run as.
 _SharedRuns = dict[str | None, dict[Hashable, Any]]
@@ -72,8 +71,6 @@ class Prober:
         """If this fails, nothing is measured: a figure taken beside the workload could blame a change."""
         try:
             self._pause.stop(units)
-        except Unreachable:
-            raise
         except JetprovError as error:
             return Measurement("not_measured", None, f"the workload could not be paused: {error.message}")
         return None
@@ -95,8 +92,6 @@ class Prober:
         user = board.user_for(wanted.become, wanted.become_user)
         try:
             baseline = self._baselines.of(gate)
-        except Unreachable:
-            raise
         except JetprovError as error:
             # That says nothing about the board's last change.
             return Measurement("not_measured", None, error.message, error.remedy)
@@ -115,7 +110,5 @@ class Prober:
 def _guarded(gate: AnyGate, bench: ProbeContext) -> Measurement:
     try:
         return gate.probe(bench)
-    except Unreachable:
-        raise
     except JetprovError as error:
         return Measurement.of_error(error)

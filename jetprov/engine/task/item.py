@@ -86,8 +86,6 @@ class ItemRunner:
             )
             if delegate and task.delegate_facts:
                 done.facts_for = delegate.host
-        except Unreachable:
-            raise
         except JetprovError as error:
             done = ItemResult.failure(error)
         except NotKnownYet as unknown:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from jetprov.engine.task.arguments import Item
 from jetprov.engine.task.identity import Identity
-from jetprov.errors import InputError, JetprovError
+from jetprov.errors import InputError, ReportedError
 from jetprov.findings import Finding
 from jetprov.modules.contract import Change
 from jetprov.playbook.model import Task
@@ -26,7 +26,7 @@ class ItemResult:
     ignored: bool = False
     # A plan does not run commands, and must not pretend to know their results.
     result_unknown: bool = False
-    error: JetprovError | None = None
+    error: ReportedError | None = None
     # The host that gets its facts, with `delegate_facts`.
     facts_for: str | None = None
     # Of a change that is only planned: what it is known by, and whether a canary has rejected it.
@@ -34,7 +34,7 @@ class ItemResult:
     is_rejected: bool = False
 
     @classmethod
-    def failure(cls, error: JetprovError) -> "ItemResult":
+    def failure(cls, error: ReportedError) -> "ItemResult":
         place = f"{error.origin}: " if isinstance(error, InputError) and error.origin else ""
         return cls("failed", message=place + error.message, remedy=error.remedy, error=error)
 

@@ -12,7 +12,6 @@ from jetprov.findings import Finding
 from jetprov.playbook.model import Play
 from jetprov.remote.journal import Overwrite, Recorded
 from jetprov.report.model import TaskReport
-from jetprov.transport.link import Unreachable
 
 _FORCE = "Check it on the board. 'jetprov rollback --force' finishes the undo, and sets their files aside."
 
@@ -138,8 +137,6 @@ class ChangeLog:
         self._board.doing(doing)
         try:
             replayed = self._board.journal.replay(self.run_id, entry.number, part, overwrite)
-        except Unreachable:
-            raise
         except JetprovError as error:
             return f"{doing} failed: {error.message}"
         if part == "undo":

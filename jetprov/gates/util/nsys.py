@@ -8,7 +8,6 @@ from jetprov.gates.util.trtexec_runner import Trtexec
 from jetprov.remote.reads import Glob
 from jetprov.tensorrt import nsys
 from jetprov.tensorrt.commands import Pace
-from jetprov.transport.link import Unreachable
 
 INFERENCES = 20
 _DIVIDER = "-- diagnostics --"
@@ -61,7 +60,5 @@ def profile(bench: ProbeContext, trtexec: Trtexec) -> Profiled | None:
         summary, _, diagnostics = bench.keep(run, "nsys").answer("nsys").partition(_DIVIDER)
         hardware_events = nsys.event_counts(diagnostics).get("other accelerators")
         return Profiled(program, nsys.dla_submissions(summary, diagnostics), hardware_events)
-    except Unreachable:
-        raise
     except JetprovError as error:
         return Profiled(program, problem=error.message)

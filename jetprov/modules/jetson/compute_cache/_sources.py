@@ -18,7 +18,6 @@ from jetprov.cuda.drivers import Driver, spaced
 from jetprov.errors import JetprovError
 from jetprov.findings import Finding
 from jetprov.remote.content import Content, LocalFiles
-from jetprov.transport.link import Unreachable
 
 _CAPTURE_AGAIN = "Run 'jetprov cache capture' on a board with this driver, or use 'warm: true'."
 
@@ -106,8 +105,6 @@ class CacheSource:
             return folder
         try:
             driver = ask_driver()
-        except Unreachable:
-            raise
         except JetprovError as error:
             message = f"the cache may be stale, since jetprov {error.message}"
             remedy = "Prove that it hits with a no_jit gate."

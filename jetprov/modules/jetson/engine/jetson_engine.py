@@ -28,7 +28,6 @@ from jetprov.remote.reads import FileInfo, Query, ReadText, Stat
 from jetprov.remote.steps import Attributes, Remove, Run
 from jetprov.tensorrt import commands, layers, plan_header, trtexec
 from jetprov.tensorrt.releases import Release, dotted
-from jetprov.transport.link import Unreachable
 
 _VERIFY_SECONDS = 600
 
@@ -184,8 +183,6 @@ class JetsonEngine(Module[EngineArguments, _State]):
                 self._verify(workshop.reader, state, build.engine)
                 cache.store(record, build.download(record))
                 self._require_placement(record)
-            except Unreachable:
-                raise
             except JetprovError:
                 build.clear()
                 raise
