@@ -73,6 +73,10 @@ class GuardedRollback:
         problems += [f"check '{name}' fails: {verdict.message}" for name, verdict in failed.items()]
 
         if is_whole:
+            if unproven := [
+                Trial(one) for one in record.pending if one.run == self._run_id and one.is_canary
+            ]:
+                trials.note_unjudged(unproven, "it was rolled back before it had passed")
             record.pending = [one for one in record.pending if one.run != self._run_id]
             record.undoing = [one for one in record.undoing if one != self._run_id]
         if (failed and not record.harm) or not set(passed_before) <= set(judge.gates.passing):

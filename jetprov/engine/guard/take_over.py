@@ -128,11 +128,7 @@ def _inherit(guard: ChangeGuard, run: str, play: Play) -> None:
         if own and all(entry.state == "undone" for entry in own):
             gone.append(trial)
     if (unproven := [trial for trial in gone if trial.pending.is_canary]) and not record.undoing:
-        # Nobody knows why it ended so. This board may try again, and no other may before it.
-        reason = "that run lost the board before its verdict"
-        judge.trials.blame(
-            unproven, Mark(host=board.name, run=run, state="failed", blamed=[], tasks=[], reason=reason)
-        )
+        judge.trials.note_unjudged(unproven, "that run lost the board before its verdict")
     judge.trials.drop(gone)
     if not (record.harm or record.undoing):
         judge.inherited.append(ChangeLog.from_journal(board, run, play, recorded))

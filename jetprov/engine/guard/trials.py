@@ -138,6 +138,13 @@ class Trials:
         self.record.marks = [*living, mark][-_MARKS_KEPT:] if mark.blamed else living
         return mark
 
+    def note_unjudged(self, trials: Sequence[Trial], reason: str) -> None:
+        """A canary's changes are gone without a verdict. This board may try again, and no other may before it."""
+        run = trials[0].pending.run
+        self.blame(
+            trials, Mark(host=self._board.name, run=run, state="failed", blamed=[], tasks=[], reason=reason)
+        )
+
     def requests(self) -> list[Request]:
         """What brings the board's copy up to date. The controller's copy is written now, and so is first."""
         record = self.record
