@@ -1,4 +1,4 @@
-"""Runs the model of the promise on many drawn cases, as root: python benchmarks/promise_model.py --cases 10000"""
+"""Runs the model of the promise on many drawn cases. It needs root."""
 
 import argparse
 import sys
@@ -33,7 +33,7 @@ def main() -> int:
         try:
             check(case, MemoryLab)
         except AssertionError as error:
-            print(f"FAILED {case}\n    {error}", flush=True)
+            print(f"FAILED {case}\n    {str(error)[-2500:]}", flush=True)
             outcomes.append(False)
         else:
             outcomes.append(True)

@@ -85,6 +85,8 @@ class ChangeGuard:
         self.reboots = RebootCoordinator(board, self._note_staged)
         # A change has left engines or caches stale, and is not over until they are rebuilt.
         self.is_stale = False
+        # If the board has marked any changes: those of the tasks that it already matches.
+        self.in_place: list[Identity] = []
         self._project = project
         self._board = board
         self._course = course
@@ -244,6 +246,8 @@ class ChangeGuard:
             if trial := admitted.trial:
                 trial.silent += [entry] * has_own_undo
                 self._weigh(trial, admitted, done, says_unchanged=says_unchanged)
+        elif done.status == "ok" and not change.steps and self.judge.trials.own_marks():
+            self.in_place.append(work.identity(change, self._board.family))
         self.reboots.observe(change)
 
     def _weigh(self, trial: Trial, admitted: _Admitted, done: ItemResult, *, says_unchanged: bool) -> None:

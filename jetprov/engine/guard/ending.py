@@ -80,6 +80,7 @@ def _finish(guard: ChangeGuard, *, is_last: bool) -> None:
     guard.turn.hold_board()
     judge.settle(is_last_task=is_last)
     judge.conclude()
+    _clear_bystanders(guard)
     if is_last:
         judge.gates.finish()
         if failing := judge.failing_before:
@@ -87,6 +88,27 @@ def _finish(guard: ChangeGuard, *, is_last: bool) -> None:
             raise BoardStops("failed", told, " ".join(one.remedy for one in failing.values()))
     else:
         judge.trials.save()
+
+
+def _clear_bystanders(guard: ChangeGuard) -> None:
+    """A change that was blamed together with another is cleared when the board is well with it alone.
+
+    One that the undo had to leave is never made again, so no later pass would name it.
+    """
+    judge, in_place = guard.judge, guard.in_place
+    contents = {*judge.ticket.contents, *(one.content for one in in_place)}
+    cleared = [
+        f"{mark.run}:{one.id}"
+        for mark in judge.trials.own_marks()
+        if not contents.issuperset(mark.contents)
+        for one in in_place
+        if one.id in judge.rollout.memory.blamed_by(mark)
+    ]
+    if cleared and judge.trials.record.is_settled:
+        guard.turn.lock()
+        judge.gates.measure_once()
+        if not judge.gates.failing(or_missing=True):
+            judge.trials.record.lifted += cleared
 
 
 def _stop_early(guard: ChangeGuard, stop: BoardStops) -> BoardStops:

@@ -103,6 +103,11 @@ class Trials:
         record.lifted = record.lifted[-_IDS_KEPT:]
         self.drop(trials)
 
+    def own_marks(self) -> list[Mark]:
+        run = self._board.journal.status.run
+        marks = (mark for mark in self._memory.marks if mark.host == self._board.name)
+        return [mark for mark in marks if mark.state != "unmeasured" and mark.run != run]
+
     def believe(self) -> None:
         """The board is healthy after the commands that said that they had changed nothing."""
         for trial in self.open:
@@ -139,7 +144,7 @@ class Trials:
         return mark
 
     def note_unjudged(self, trials: Sequence[Trial], reason: str) -> None:
-        """A canary's changes are gone without a verdict. This board may try again, and no other may before it."""
+        """A canary's changes are gone without a verdict. No other board may try them before this one."""
         run = trials[0].pending.run
         self.blame(
             trials, Mark(host=self._board.name, run=run, state="failed", blamed=[], tasks=[], reason=reason)

@@ -1,7 +1,7 @@
 """A model of the promise: fleets, playbooks with one bad change, and what operators and faults then do.
 
-Whatever is drawn, the bad change harms at most one board of a kind, no exit code of 0 hides a harmed board, the
-workload's data is never lost, and the corrected playbook reaches every board.
+Whatever is drawn, the bad change harms at most one board of a kind, no exit code of 0 hides a harmed board,
+the workload's data is never lost, and the corrected playbook reaches every board.
 """
 
 import json

@@ -87,6 +87,13 @@ def test_a_rejection_ends_when_the_content_or_the_gate_changes(work, what):
     assert set(work.apply(work.playbook(tasks)).expect(0).statuses.values()) == {"changed"}
 
 
+def test_a_change_that_was_blamed_with_another_is_cleared_by_the_corrected_run(work):
+    work.declare(jetson_gates=[command_gate("healthy")], jetson_gates_when="end")
+    tasks = write("x", "/opt/app/bystander") + "- command: 'true'\n" + write()
+    work.apply(work.playbook(tasks)).expect(1)
+    work.apply(work.playbook(tasks.replace("bad", "good"))).expect(0)
+
+
 def test_a_retry_goes_to_the_same_canary_or_to_the_one_that_is_named(work):
     play = work.playbook(write())
     work.apply(play).expect(1)
