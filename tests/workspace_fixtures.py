@@ -5,7 +5,7 @@ import pytest
 from tests.driving import Workspace
 
 # An agent whose controller has gone keeps the board's lock until its command ends. A command that waits for
-# a file in /opt/app would never end once that folder is emptied, so both are ended first.
+# a file in /opt/app would never end once that folder is emptied, so both are ended first. So is its timer.
 RESET = """
 lock=/run/jetprov.lock
 while [ -e $lock ] && ! flock --nonblock $lock true; do
@@ -14,6 +14,11 @@ while [ -e $lock ] && ! flock --nonblock $lock true; do
     kill -KILL $agent
     sleep 0.02
 done 2>/dev/null
+units=/etc/systemd/system
+if [ -e $units/jetprov-revert.timer ]; then
+    systemctl stop jetprov-revert.timer jetprov-revert.service
+    rm -f $units/jetprov-revert.* $units/timers.target.wants/jetprov-revert.timer
+fi
 rm -rf /var/lib/jetprov /opt/app && mkdir /opt/app
 """
 

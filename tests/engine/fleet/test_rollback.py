@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from tests.driving import command_gate, finish
+
+pytestmark = pytest.mark.memory
 
 BOARDS = ["agx-xavier-32.7.2"]
 STATE = "cd /opt/app && find . -printf '%p %y %m %u %l\\n' | sort && cat setting"
@@ -19,6 +23,7 @@ SETTING = "- copy: {{dest: /opt/app/setting, content: {}}}\n"
 SSHD_EXTRA = "/etc/ssh/sshd_config.d/00-test.conf"
 
 
+@pytest.mark.lab
 def test_rollback_restores_everything_and_runs_the_handlers_again_without_the_playbook(work):
     work.sh(
         "cd /opt/app; printf old > setting; mkdir -p tree/deep; touch tree/deep/file kept; chown nvidia tree"
@@ -124,6 +129,7 @@ def lock_out(work, setting, seconds):
     return work.playbook(tasks, "- {name: reload, systemd: {name: ssh, state: restarted}}")
 
 
+@pytest.mark.lab
 def test_a_change_that_locks_jetprov_out_is_reverted_by_the_board(work):
     result = work.apply(lock_out(work, "DenyUsers nvidia", 8)).expect(1)
     assert (result.host["status"], result.tasks["sshd"]) == ("rolled_back", "undone")
@@ -133,6 +139,7 @@ def test_a_change_that_locks_jetprov_out_is_reverted_by_the_board(work):
     )
 
 
+@pytest.mark.lab
 def test_the_board_reverts_with_no_controller_even_across_a_power_loss(work):
     running = work.start(lock_out(work, "DenyUsers nvidia", 10))
     work.wait_for("grep -qs applied /var/lib/jetprov/journal/*/0002/record.json")
@@ -143,6 +150,7 @@ def test_the_board_reverts_with_no_controller_even_across_a_power_loss(work):
     work.run("facts").expect(0)
 
 
+@pytest.mark.lab
 def test_a_confirmed_change_stays_and_leaves_nothing_armed(work):
     work.apply(lock_out(work, "MaxAuthTries 5", 120)).expect(0)
     assert work.sh(f"cat {SSHD_EXTRA}; rm {SSHD_EXTRA}") == "MaxAuthTries 5"

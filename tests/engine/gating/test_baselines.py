@@ -4,6 +4,8 @@ import pytest
 
 from tests.driving import command_gate
 
+pytestmark = pytest.mark.memory
+
 BOARDS = ["agx-xavier-32.7.2"]
 RECORD = "/var/lib/jetprov/records/baselines.json"
 FPS = command_gate("cat /opt/app/fps", figure="([0-9]+)", max_regression="10%", higher_is_better=True)

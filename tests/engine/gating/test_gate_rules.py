@@ -7,6 +7,8 @@ import yaml
 
 from tests.driving import JETPROV, command_gate, finish
 
+pytestmark = pytest.mark.memory
+
 BOARDS = ["agx-xavier-32.7.2"]
 # Fails while the setting is bad, and notes each time that it is measured.
 GATE = command_gate("echo measured >> /opt/app/log; ! grep -q bad /opt/app/setting")
@@ -46,6 +48,7 @@ def test_gates_run_before_the_first_change_and_after_each_and_never_on_a_converg
     assert len(log(work)) == 4
 
 
+@pytest.mark.lab
 def test_a_broken_gate_undoes_the_whole_run_newest_first_and_runs_its_handlers_again(work):
     tasks = (
         write("first", "fine", "setting", ", notify: note")
@@ -126,6 +129,7 @@ def test_a_gate_that_failed_already_lets_a_later_change_cure_it(work):
     assert cured.host["gates"][0]["status"] == "passed"
 
 
+@pytest.mark.lab
 def test_changes_go_when_a_failing_gate_gets_worse(work):
     work.sh("cp /opt/models/resnet50-dla.engine /opt/app/engine")
     work.declare(
@@ -137,12 +141,14 @@ def test_changes_go_when_a_failing_gate_gets_worse(work):
     assert [one["measured"] for one in result.host["gates"][0]["measurements"]] == [16, 2, 16]
 
 
+@pytest.mark.lab
 def test_a_probe_that_hangs_has_failed_and_is_ended(work):
     work.declare(jetson_gates=[command_gate("! grep -q bad /opt/app/setting || sleep 4321", timeout=3)])
     assert work.apply(work.playbook(write("breaks", "bad", "setting"))).host["status"] == "rolled_back"
     assert work.sh("pgrep -fx 'sleep 4321'", check=False) == ""
 
 
+@pytest.mark.lab
 def test_a_gate_that_cannot_be_measured_stops_the_board_before_its_first_change_unless_optional(work):
     busy = {"name": "dla", "type": "dla_contexts", "engine": "/opt/models/resnet50-dla.engine", "min": 1}
     work.sh("systemd-run --unit=holder sh -c 'exec sleep infinity < /dev/nvhost-ctrl-nvdla0'")
@@ -159,6 +165,7 @@ def test_a_gate_that_cannot_be_measured_stops_the_board_before_its_first_change_
         work.sh("systemctl stop holder")
 
 
+@pytest.mark.lab
 def test_a_workload_is_paused_once_a_run(work):
     work.sh(WORKLOAD)
     work.declare(jetson_gates=[PAUSING])
@@ -168,6 +175,7 @@ def test_a_workload_is_paused_once_a_run(work):
     assert work.sh("systemctl is-active workload; wc -l < /opt/app/starts").split() == ["active", "2"]
 
 
+@pytest.mark.lab
 def test_a_paused_workload_that_a_task_stops_stays_stopped(work):
     work.sh(WORKLOAD)
     work.declare(jetson_gates=[PAUSING])
@@ -175,6 +183,7 @@ def test_a_paused_workload_that_a_task_stops_stays_stopped(work):
     assert work.sh("sleep 1; systemctl is-active workload", check=False) == "inactive"
 
 
+@pytest.mark.lab
 def test_the_board_starts_a_paused_workload_again_when_the_controller_is_killed(work):
     work.sh(WORKLOAD)
     work.declare(jetson_gates=[PAUSING | {"cmd": "touch /opt/app/probing; sleep 2"}])
@@ -228,6 +237,7 @@ def test_a_failed_command_that_breaks_a_gate_is_never_called_recovered_unless_it
     assert host["remaining"] == (["half"] if status == "failed" else [])
 
 
+@pytest.mark.lab
 @pytest.mark.parametrize("together", [True, False])
 def test_a_restart_that_failed_is_repeated_once_the_file_before_it_is_back(work, together):
     work.sh(WORKLOAD.replace("[Service]", "[Service]\nExecStartPre=/bin/grep -q good /opt/app/setting"))
@@ -238,6 +248,7 @@ def test_a_restart_that_failed_is_repeated_once_the_file_before_it_is_back(work,
     assert work.sh("systemctl is-active workload") == "active"
 
 
+@pytest.mark.lab
 def test_handlers_after_an_undo_neither_miss_a_new_unit_nor_start_a_stopped_one(work):
     work.sh(WORKLOAD + "systemctl stop workload")
     tasks = """
@@ -251,6 +262,7 @@ def test_handlers_after_an_undo_neither_miss_a_new_unit_nor_start_a_stopped_one(
     assert work.sh("systemctl is-active new workload", check=False).split() == ["inactive"] * 2
 
 
+@pytest.mark.lab
 def test_an_undo_works_on_a_full_disk(work):
     hold = "touch /opt/app/holding; until test -e /run/go; do sleep 0.1; done; false"
     work.declare(jetson_gates=[command_gate(f"! grep -q bad /opt/app/setting || {{ {hold}; }}")])
@@ -264,6 +276,7 @@ def test_an_undo_works_on_a_full_disk(work):
     assert work.sh("rm /run/go; cat /opt/app/setting") == "good"
 
 
+@pytest.mark.lab
 def test_a_reader_that_goes_away_does_not_stop_the_undo(work):
     command = [JETPROV, "apply", work.inventory, work.playbook(write("breaks", "bad", "setting"))]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
