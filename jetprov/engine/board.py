@@ -34,7 +34,7 @@ class Board:
     # What earlier runs had left when it was connected.
     earlier: Status | None
     record: BoardRecord
-    # Its module and L4T release when it was connected. Canaries of one family go one at a time.
+    # Its module and L4T release before this run's changes. Canaries of one family go one at a time.
     family: str
     facts_are_stale: bool = False
 
@@ -122,8 +122,12 @@ def open_board(
     earlier, record = reader.ask(ReadStatus()), reader.ask(RECORD)
     also_ask(reader)
     facts = gather(reader, connection.greeting.is_root, for_templates=True)
-    family = f"{facts.jetson.part_number} {facts.jetson.l4t}" if facts.jetson else ""
+    family = family_of(facts)
     journal = Journal(connection, writer, run_id)
     return Board(
         name, report, progress, connection, writer, journal, facts, earlier.value, record.value, family
     )
+
+
+def family_of(facts: Facts) -> str:
+    return f"{facts.jetson.part_number} {facts.jetson.l4t}" if facts.jetson else ""

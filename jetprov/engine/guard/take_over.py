@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jetprov.engine.board import Board
+from jetprov.engine.board import Board, family_of
 from jetprov.engine.gating.monitor import Regression
 from jetprov.engine.guard.change_guard import ChangeGuard
 from jetprov.engine.guard.judge import Judge
@@ -80,6 +80,8 @@ def take_over(guard: ChangeGuard, plays: Sequence[Play], notifications: Notifica
         judge.failing_before = judge.checks.failures(["services", "boot"])
     elif judge.trials.open:
         _measure(guard)
+    # A BSP move that has just been undone must be the same change when it is made again.
+    board.family = judge.ticket.family = family_of(board.facts)
 
 
 def _add_unrecorded(board: Board, record: BoardRecord, earlier: Status) -> None:

@@ -231,7 +231,11 @@ class Rollout:
     def _markers(self, ticket: Ticket, ids: Collection[str]) -> Collection[str]:
         """The boards that have marked these changes, and may yet clear them in this run."""
         waits = []
-        for mark in self.memory.marks_on(ids):
+        marks = self.memory.marks_on(ids)
+        # Boards that one run gave a change at the same time would otherwise hold each other for ever.
+        shared_runs = {one.run for one in marks if one.host == ticket.host and one.state != "rejected"}
+        for mark in marks:
+            knows_harm = mark.state == "rejected" or (mark.state == "unmeasured" and mark.reason)
             is_own, is_rejected = mark.host == ticket.host, mark.state == "rejected"
             if mark.run == self.run_id:
                 if mark.state == "unmeasured":
@@ -240,6 +244,7 @@ class Rollout:
                 not ticket.is_judged_by(mark)
                 or self.memory.blamed_by(mark).intersection(ids) <= self._proven
                 or (self._retry and (is_own or ticket.host in self.chosen or mark.host in self._ended_well))
+                or (mark.run in shared_runs and not knows_harm)
                 or (is_own and not (is_rejected and ticket.contents.issuperset(mark.contents)))
             ):
                 continue

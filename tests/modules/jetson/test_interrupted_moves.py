@@ -72,7 +72,7 @@ def test_without_leave_to_move_the_damage_is_reported(runs):
 
 
 def test_a_failing_package_script_is_undone_where_the_downgrade_is_allowed(work, runs):
-    assert runs.hosts[FAILING]["status"] in ("failed", "rolled_back")
+    assert runs.hosts[FAILING]["status"] in ("failed", "rolled_back"), runs.hosts[FAILING]["message"]
     assert version(work, FAILING).startswith("32.7.2-")
     assert work.sh("uname -r; dpkg --audit", FAILING) == "4.9.253-tegra"
 
