@@ -11,8 +11,8 @@ from jetprov.playbook.actions import without_prefix
 
 # The keyword, and the argument under which the bridge gets it.
 UNDO_FILES = "undo_files"
-# Among the arguments of a task whose `failed_when` decides whether it has failed.
-OWN_VERDICT = "_has_failed_when"
+# The bridge also gets these: the task has a `failed_when`, and it has `check_mode: true`.
+OWN_VERDICT, ONLY_CHECKS = "_has_failed_when", "_only_checks"
 # These act on the run or the inventory, log in a second time, or would stop a board without --allow-reboot.
 _NEVER = frozenset(
     "add_host assert async_status debug fail fetch gather_facts group_by include_vars meta pause reboot "  # noqa: SIM905

@@ -103,7 +103,8 @@ class TaskReader:
         free_form = "_raw_params" if "free_form" in info.options else None
         layers = self._layers(entry, key, own, context, free_form)
         bridging.check_names(merged(*(layer for layer in layers if isinstance(layer, Map))), info)
-        about = Map({bridging.OWN_VERDICT: True} if "failed_when" in own else {})
+        only_checks = context.settings.get("check_mode") is True
+        about = Map({bridging.OWN_VERDICT: "failed_when" in own, bridging.ONLY_CHECKS: only_checks})
         if (files := bridging.UNDO_FILES) in own:
             about.put(files, own[files], entry.key_origin(files), entry.value_origin(files))
         return replace(

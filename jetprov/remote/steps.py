@@ -212,9 +212,11 @@ class Reboot(Step):
 
     # Seconds for the board to come back, instead of jetson_reboot_timeout.
     wait: float | None = None
+    # A shell command, instead of `systemctl reboot`.
+    command: str | None = None
 
     def request(self) -> Request:
-        return {"verb": "reboot", "wait": self.wait}
+        return {"verb": "reboot", "wait": self.wait, **({"command": self.command} if self.command else {})}
 
 
 REBOOT = Reboot()

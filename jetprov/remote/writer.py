@@ -116,7 +116,8 @@ class Writer:
     def reboot_for(self, request: Request, answer: Answer) -> bool:
         """Raise a failed step's error, unless it asked for a reboot. Returns whether it got one."""
         if request.get("verb") == "reboot":
-            trigger = addressed(_PLAIN_REBOOT.request(), None)
+            program = Run(["/bin/sh", "-c", request["command"]]) if "command" in request else _PLAIN_REBOOT
+            trigger = addressed(program.request(), None)
         elif "outcome" in answer:
             outcome, prompt = Outcome.model_validate(answer["outcome"]), request["reboot_prompt"]
             if not prompt or prompt["text"] not in outcome.output:

@@ -140,6 +140,15 @@ def test_a_module_that_declares_no_check_mode_runs_only_in_an_apply(work):
     assert work.sh("cd /opt/app; cat raw stamp mark") == "2\nnew"
 
 
+def test_an_apply_registers_what_check_mode_found(work):
+    tasks = """
+        - {mark: {path: /opt/app/mark, text: new}, check_mode: true, register: asked}
+        - {copy: {content: x, dest: /opt/app/differs}, when: asked is changed and asked.uid == 0}
+    """
+    first(work, "apply", with_plugins(work, tasks)).expect(0)
+    assert work.sh("ls /opt/app") == "differs"
+
+
 def test_a_bridged_change_that_breaks_a_gate_stops_at_the_canary(work):
     work.declare(jetson_gates=[command_gate("! grep -qs bad /opt/app/mark")])
     playbook = with_plugins(work, "- {mark: {path: /opt/app/mark, text: bad}, undo_files: [/opt/app/mark]}")

@@ -118,3 +118,11 @@ def test_rsync_options_delete_and_keep_what_is_newer(work):
     task = "synchronize: {src: ../assets/, dest: /opt/app/, rsync_opts: [--delete, --update]}"
     work.apply(work.playbook(f"- {task}")).expect(0)
     assert work.sh("cd /opt/app; grep . *").split() == ["newer:theirs", "older:ours"]
+
+
+def test_a_reboot_command_still_needs_the_operators_consent(work):
+    playbook = work.playbook("- reboot: {reboot_command: touch /opt/app/own && systemctl reboot}")
+    assert work.apply(playbook).host["status"] == "reboot_pending"
+    assert work.sh("ls /opt/app") == ""
+    assert work.apply(playbook, "--allow-reboot").expect(0).host["reboots"] == 1
+    assert work.sh("ls /opt/app") == "own"

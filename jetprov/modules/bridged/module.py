@@ -23,7 +23,7 @@ from jetprov.modules.files.template import Template
 from jetprov.parsing.arguments import Arguments, FileMode, OneOrMany, spellings, validate
 from jetprov.parsing.placeholders import rebuilt
 from jetprov.parsing.values import Float, Integer, Map, plain
-from jetprov.playbook.bridging import OWN_VERDICT, UNDO_FILES
+from jetprov.playbook.bridging import ONLY_CHECKS, OWN_VERDICT, UNDO_FILES
 from jetprov.remote.reader import Reader
 from jetprov.remote.reads import Outcome
 from jetprov.remote.steps import Conversation, Restore
@@ -39,16 +39,14 @@ class BridgedArguments(Arguments):
     given: dict[str, Any]
     undo_files: OneOrMany[AnyPath]
     has_own_verdict: bool
+    only_checks: bool
 
     @model_validator(mode="before")
     @classmethod
     def _gathered(cls, written: Mapping[str, Any]) -> dict[str, Any]:
-        given = {str(name): value for name, value in written.items() if name not in (UNDO_FILES, OWN_VERDICT)}
-        return {
-            "given": given,
-            "undo_files": written.get(UNDO_FILES),
-            "has_own_verdict": OWN_VERDICT in written,
-        }
+        own = {UNDO_FILES: "undo_files", OWN_VERDICT: "has_own_verdict", ONLY_CHECKS: "only_checks"}
+        given = {str(name): value for name, value in written.items() if name not in own}
+        return {"given": given, **{field: written.get(name) for name, field in own.items()}}
 
 
 class _Mode(Arguments):
@@ -167,6 +165,8 @@ class Bridged(Module[BridgedArguments, _State]):
         if checked is None:
             return change
         texts = _texts(checked.get("diff"), self.name) if situation.wants_text else {}
+        if self.arguments.only_checks:
+            change = replace(change, results_from_running=False, result=checked)
         return replace(change, before={"converged": False}, after={"converged": True}, texts=texts)
 
     def conclude(self, outcomes: Sequence[Outcome]) -> Mapping[str, object]:

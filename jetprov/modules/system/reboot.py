@@ -14,6 +14,8 @@ _WITHHELD = "the playbook asks for a reboot, which takes --allow-reboot and a bo
 
 
 class RebootArguments(Arguments):
+    added_later = ("reboot_command",)
+
     reboot_timeout: float | None = Field(
         None,
         gt=0,
@@ -27,6 +29,9 @@ class RebootArguments(Arguments):
         None, description="Has no effect: `ansible_timeout` limits each try."
     )
     msg: Word | None = Field(None, description="Shown to the users who are logged in.")
+    reboot_command: CommandLine | None = Field(
+        None, description="A shell command, instead of `systemctl reboot`."
+    )
 
 
 class RebootModule(Module[RebootArguments, None]):
@@ -46,7 +51,7 @@ class RebootModule(Module[RebootArguments, None]):
         steps: list[Step] = [Run(["wall"], stdin=wanted.msg, check=False)] if wanted.msg else []
         steps += [
             *_sleep(wanted.pre_reboot_delay),
-            Reboot(wanted.reboot_timeout),
+            Reboot(wanted.reboot_timeout, wanted.reboot_command),
             *_sleep(wanted.post_reboot_delay),
         ]
         if wanted.test_command:

@@ -16,6 +16,7 @@ from jetprov.parsing.error_collector import Mistakes, expect_mapping
 
 # What modules and the engine remark on a playbook's tasks. They are no rules, and can be waived all the same.
 REMARKS = (
+    "ansible-warning",
     "bsp-downgrade",
     "bsp-replaces-changed-files",
     "cache-empty",
@@ -23,6 +24,7 @@ REMARKS = (
     "cache-format-unknown",
     "cache-unchecked",
     "cron-file-ignored",
+    "docker-data-copied",
     "engine-gpu-fallback",
     "engine-not-verified",
     "engine-precision-from-model",
