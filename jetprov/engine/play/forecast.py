@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from jetprov.engine.board import Board
 from jetprov.engine.change import ChangeSet
+from jetprov.engine.prefetch.walk import tasks_ahead
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
 from jetprov.engine.task.arguments import inclusions
@@ -13,7 +14,7 @@ from jetprov.engine.task.identity import Identity, Sharing, Trace
 from jetprov.engine.task.reads import Reads
 from jetprov.engine.task.runner import TaskResult, TaskRunner
 from jetprov.errors import InputError
-from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task, tasks_in
+from jetprov.playbook.model import Attempt, Include, Play, Step, Task, tasks_in
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
 from jetprov.templating.lookup_context import only_guessing
@@ -54,30 +55,22 @@ class Forecast:
         )
         sharing = self.sharing.for_copy(variables)
         runner = TaskRunner(self.project, quiet, self.reads, variables, sharing, None, None)
-        with only_guessing():
-            likely = self._likely(steps, variables, sharing)
-            return [runner.perform(task, ChangeSet("", self.play)) for task in likely]
 
-    def _likely(self, steps: Sequence[Step], variables: Variables, sharing: Sharing) -> Iterator[Task]:
-        """The tasks that run if none fails. Each is planned before the next is worked out."""
-        for step in steps:
-            match step:
-                case Task() if self.project.runs(step):
-                    yield step
-                case OneChange():
-                    yield from self._likely(step.steps, variables, sharing)
-                case Attempt():
-                    yield from self._likely([*step.block, *step.always], variables, sharing)
-                case Include() if self.project.runs(step):
-                    with suppress(InputError, NotKnownYet):
-                        trace = Trace()
-                        scope = variables.scope(self.play, step.task).child(trace)
-                        for item, inside in inclusions(step, scope):
-                            with (
-                                variables.looping(item.variables),
-                                sharing.looping(step.task, item.scope, trace.names),
-                            ):
-                                yield from self._likely(inside, variables, sharing)
+        def likely(step: Include | Attempt) -> Iterator[list[Step]]:
+            """No task is expected to fail. Each is planned before the next is worked out."""
+            if isinstance(step, Include):
+                with suppress(InputError, NotKnownYet):
+                    trace = Trace()
+                    for item, inside in inclusions(step, variables.scope(self.play, step.task).child(trace)):
+                        with (
+                            variables.looping(item.variables),
+                            sharing.looping(step.task, item.scope, trace.names),
+                        ):
+                            yield inside
+
+        with only_guessing():
+            ahead = tasks_ahead(self.project, steps, likely)
+            return [runner.perform(task, ChangeSet("", self.play)) for task, _ in ahead]
 
 
 def _opened(steps: list[Step]) -> list[Step]:

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from jetprov.engine.board import Board
+from jetprov.engine.prefetch.walk import Branches, tasks_ahead
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
 from jetprov.engine.task.arguments import Item, bind, items_of, keywords_of
 from jetprov.engine.task.bound import BoundTask, situation_of
-from jetprov.playbook.model import Attempt, Include, OneChange, Play, Step, Task
+from jetprov.playbook.model import Attempt, Include, Play, Step, Task
 from jetprov.remote.prefetch_cache import PrefetchCache, is_sound, key_of
 from jetprov.remote.reader import Reader, addressed
 from jetprov.remote.session import Answer, Request
@@ -21,8 +22,6 @@ from jetprov.templating.scope import UNKNOWN
 # A task's position in its play, and an item's in its loop.
 Place = tuple[int, int]
 _UNLISTED = -1
-# The includes that a task is in, and the blocks whose rescue it is in.
-_Doors = tuple[Include | Attempt, ...]
 
 
 class _NotThere(BaseException):
@@ -59,7 +58,7 @@ class Predictor:
         self._play: Play | None = None
         self._tasks: list[Task] = []
         self._positions: dict[Task, int] = {}
-        self._doors: Mapping[Task, _Doors] = {}
+        self._branches: Mapping[Task, Branches] = {}
         self._loop: tuple[object, list[Item]] = (None, [])
 
     def allows(self, task: Task) -> bool:
@@ -72,8 +71,8 @@ class Predictor:
     def position_of(self, work: BoundTask) -> int:
         if work.unit.play is not self._play:
             self._play = work.unit.play
-            self._doors = dict(self._listed(self._play.steps, ()))
-            self._tasks = list(self._doors)
+            self._branches = dict(tasks_ahead(self._project, self._play.steps, _as_written))
+            self._tasks = list(self._branches)
             self._positions = {task: position for position, task in enumerate(self._tasks)}
         return self._positions.get(work.task, _UNLISTED)
 
@@ -110,28 +109,15 @@ class Predictor:
             guess.is_last = bool(change.steps) and (acts or work.task.check_mode is False)
             guess.variables.take_facts(work.task, change.result.get("ansible_facts"))
 
-    def _listed(self, steps: Sequence[Step], doors: _Doors) -> Iterator[tuple[Task, _Doors]]:
-        for step in steps:
-            match step:
-                case Task() if self._project.runs(step):
-                    yield step, doors
-                case OneChange():
-                    yield from self._listed(step.steps, doors)
-                case Attempt():
-                    yield from self._listed(step.block, doors)
-                    yield from self._listed(step.rescue, (*doors, step))
-                    yield from self._listed(step.always, doors)
-                case Include() if self._project.runs(step):
-                    yield from self._listed(step.steps or (), (*doors, step))
-
     def _will_reach(self, task: Task, work: BoundTask, variables: Variables) -> bool:
         """A task that is not meant for this board must not even look at it."""
-        entered = set(map(id, self._doors.get(work.task, ())))
+        entered = set(map(id, self._branches.get(work.task, ())))
         with _harmlessly():
             return all(
-                isinstance(door, Include) and variables.scope(work.unit.play, door.task).test(door.task.when)
-                for door in self._doors.get(task, ())
-                if id(door) not in entered
+                isinstance(branch, Include)
+                and variables.scope(work.unit.play, branch.task).test(branch.task.when)
+                for branch in self._branches.get(task, ())
+                if id(branch) not in entered
             )
         return False
 
@@ -154,6 +140,10 @@ class Predictor:
                 module = bind(task, item.scope, self._project)
                 return replace(like, task=task, scope=item.scope, module=module, user=user)
         return None
+
+
+def _as_written(step: Include | Attempt) -> list[Sequence[Step]]:
+    return [step.rescue if isinstance(step, Attempt) else step.steps or ()]
 
 
 def _answers(
