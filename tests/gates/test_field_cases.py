@@ -22,7 +22,7 @@ def test_case_a_the_canary_loses_half_its_dla_contexts_and_the_fleet_is_spared(s
     canary = hosts.pop(name)
     assert (canary["status"], canary["reboots"]) == ("failed", 1)
     dla, timed = canary["gates"]
-    assert list(map(verdict, dla["measurements"])) == [("passed", 8), ("failed", 4)]
+    assert list(map(verdict, dla["measurements"])) == [("passed", 8), ("failed", 4), ("failed", 4)]
     assert (dla["measured"], dla["limit"]) == (4, 8)
     assert timed["measurements"][1]["details"]["cores"]["0"]["create_ms"][0] >= 1000
     assert "BSP" in dla["after_task"]
