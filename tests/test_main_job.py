@@ -133,7 +133,7 @@ def test_an_engine_that_costs_dla_contexts_is_stopped_and_undone(fleet):
     dla = next(gate for gate in result.host["gates"] if gate["name"] == "dla")
     assert (dla["status"], dla["measured"], dla["limit"]) == ("failed", 2, 8)
     assert dla["after_task"] == "Swap in the new engine"
-    assert [one["measured"] for one in dla["measurements"]] == [8, 2, 8]
+    assert [one["measured"] for one in dla["measurements"]] == [8, 2, 2, 8]
     assert fleet.sh(engine, ORIN) == before
 
 
