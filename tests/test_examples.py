@@ -1,6 +1,7 @@
 """The manual's examples. The tutorial and the Python example run on a board; the rest go as far as one."""
 
 import itertools
+import json
 import re
 import shlex
 import socket
@@ -20,9 +21,12 @@ from jetprov.engine.project.loader import load_project
 from jetprov.engine.project.options import Options
 from jetprov.lab.access import new_key
 from jetprov.lab.profiles import load_profile
+from tests.ansible_tools import write_files
 from tests.driving import Workspace, jetprov
 
 ROOT = Path(__file__).parents[1]
+COLLECTION = "collections/ansible_collections/community/general"
+ANY_MODULE = "from ansible.module_utils.basic import AnsibleModule\n"
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -90,6 +94,11 @@ def test_a_yaml_example_passes_the_checks_before_the_boards(text, tmp_path, payl
     for role in re.findall(r"roles: \[(\w+)\]", text):
         (tmp_path / f"roles/{role}/tasks").mkdir(parents=True)
         (tmp_path / f"roles/{role}/tasks/main.yml").write_text("[]")
+    for name in re.findall(r"^- community\.general\.(\w+):", text, re.MULTILINE):
+        write_files(tmp_path, {f"{COLLECTION}/plugins/modules/{name}.py": ANY_MODULE})
+    if "my_module" in text:
+        write_files(tmp_path, {"library/my_module.py": ANY_MODULE})
+    secrets = [f"{name}=a-secret" for name in re.findall(r"{{ (vault_\w+) }}", text)]
     inventory, playbook = tmp_path / "inventory.yml", None
     hosts = {entry["hosts"] for entry in data if "hosts" in entry} if isinstance(data, list) else set()
     inventory.write_text(yaml.safe_dump({group: {"hosts": {"board": None}} for group in hosts or ["all"]}))
@@ -103,7 +112,20 @@ def test_a_yaml_example_passes_the_checks_before_the_boards(text, tmp_path, payl
     else:
         (tmp_path / "group_vars").mkdir()
         (tmp_path / "group_vars/all.yml").write_text(text)
-    assert Fleet(load_project(inventory, playbook, Options(command="plan"))).report().hosts
+    assert (
+        Fleet(load_project(inventory, playbook, Options(command="plan", extra_vars=secrets))).report().hosts
+    )
+
+
+def write_image(path):
+    """As `docker save` writes one that has no layers."""
+    config = {"architecture": "arm64", "os": "linux", "rootfs": {"type": "layers", "diff_ids": []}}
+    manifest = [{"Config": "config.json", "RepoTags": ["app:2.1"], "Layers": []}]
+    files = {"config.json": json.dumps(config), "manifest.json": json.dumps(manifest)}
+    folder = write_files(path.with_suffix(""), files)
+    with tarfile.open(path, "w") as archive:
+        for name in files:
+            archive.add(folder / name, name)
 
 
 def stand_in(folder, name, library, cache):
@@ -117,6 +139,8 @@ def stand_in(folder, name, library, cache):
     elif name.endswith(".tar.gz"):
         with tarfile.open(path, "w:gz") as archive:
             archive.add(library, library.name)
+    elif path.suffix == ".tar":
+        write_image(path)
     elif path.suffix == ".pub":
         path.write_text(new_key().public)
     elif path.suffix:
