@@ -1,13 +1,12 @@
-"""`adopt`: the variables of a board as it is. The modules themselves say which leave a plan empty."""
+"""`adopt`: the variables of boards as they are. The modules themselves say which leave a plan empty."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import yaml
-
+from jetprov.drift.adopted_variables import Adopted, declared_by_groups
 from jetprov.drift.recorder import Recorder
 from jetprov.drift.snapshot import Setting, Watch
 from jetprov.drift.suggest_gates import proposed_gates
@@ -16,12 +15,11 @@ from jetprov.engine.fleet.runner import Fleet
 from jetprov.engine.project.loader import Project
 from jetprov.engine.project.variables import Variables
 from jetprov.engine.stop import BoardStops
-from jetprov.errors import InputError, JetprovError, Unreadable, did_you_mean
+from jetprov.errors import JetprovError, Unreadable
 from jetprov.history.boards import Memory, load_memories
 from jetprov.jetson import packages, pins
 from jetprov.modules.contract import Situation, Sources
 from jetprov.redaction import texts_in
-from jetprov.report.format_values import visible
 from jetprov.report.model import Report
 
 _NOT_PINNED = (
@@ -31,52 +29,29 @@ _NOT_KEPT = "The clocks are locked, but not at every boot. For that, add 'jetson
 _GATES = (
     "Proposed for the engines that were found. Keep those that matter, and try them with 'jetprov audit'."
 )
-_ORDER = tuple(
-    f"jetson_{name}"
-    for name in ("l4t", "kernel", "packages", "bsp_pin", "power_mode", "clocks", "fan_profile", "gates")
-)
 _Arguments = Callable[[Mapping[str, Any]], Mapping[str, object]]
 
 
-@dataclass
-class Adoption:
-    # Of the visit. Unless the host's status is ok, there are no variables.
-    report: Report
-    variables: dict[str, Any] = field(default_factory=dict)
-    # Comments, by the variable that each is about. That need not be among the variables.
-    comments: dict[str, str] = field(default_factory=dict)
+def adopt(
+    project: Project, hosts: Sequence[str], replaced: Collection[Path]
+) -> tuple[Report, dict[str, Adopted]]:
+    """Changes nothing on a board, and writes no file but the history. `project` is one for `facts`.
 
-    def text(self) -> str:
-        """As a file of variables."""
-        lines = []
-        for name in _ORDER:
-            if name in self.comments:
-                # A board's words must not end the comment.
-                lines.append(f"# {visible(' '.join(self.comments[name].split()))}\n")
-            if name in self.variables:
-                value = self.variables[name]
-                flow = None if isinstance(value, dict | list) else False
-                lines.append(
-                    yaml.safe_dump({name: value}, default_flow_style=flow, sort_keys=False, width=200)
-                )
-        return "".join(lines)
-
-
-def adopt(project: Project, host: str) -> Adoption:
-    """Changes nothing on the board, and writes no file but the history. `project` is one for `facts`."""
-    if host not in project.inventory.hosts:
-        remedy = did_you_mean(host, project.inventory.hosts)
-        raise InputError(f"the inventory has no host '{host}'", remedy=remedy)
-    project = replace(project, options=replace(project.options, command="facts", only={host}))
-    memory = load_memories(project.state, [host]).get(host, Memory())
-    recorder, adopter = Recorder(project), _Adopter(project, Setting(memory, "", True, ()))
-    recorder.watches[host] = adopter
+    There are variables only if every board could be read, since those of a group would apply to all.
+    """
+    project = replace(project, options=replace(project.options, command="facts", only=set(hosts)))
+    memories, recorder = load_memories(project.state, hosts), Recorder(project)
+    adopters = {
+        host: _Adopter(project, Setting(memories.get(host, Memory()), "", True, ())) for host in hosts
+    }
+    recorder.watches |= adopters
     report = Fleet(project).run(hooks=recorder.hooks).model_copy(update={"command": "adopt"})
+    boards = {host: Adopted(one.variables, one.comments) for host, one in adopters.items()}
+    for host, board in boards.items():
+        report.hosts[host].findings += board.defer_to(declared_by_groups(project.inventory, host, replaced))
     recorder.conclude(report)
     recorder.save(report)
-    if report.hosts[host].status != "ok":
-        return Adoption(report)
-    return Adoption(report, adopter.variables, adopter.comments)
+    return report, boards if all(host.status == "ok" for host in report.hosts.values()) else {}
 
 
 class _Adopter(Watch):

@@ -52,18 +52,20 @@ class Diff(flags.Command, flags.Boards, flags.Inventory):
 
 @dataclass(kw_only=True)
 class Adopt(flags.Command, flags.Boards, flags.Inventory):
-    """Write the variables of a known-good board, and propose gates for its engines.
+    """Write the variables of known-good boards, and propose gates for their engines.
 
-    Example: jetprov adopt inventory.yml cam-01 -o group_vars/cameras.yml
+    Example: jetprov adopt inventory.yml cameras
     """
 
     work = "adopt:run_adopt"
 
-    host: Annotated[str | None, Argument(help="A board that is known to be good.", show_default=False)] = None
-    output: Annotated[
-        Path | None, Option("-o", "--output", help="The file, or - to print. By default, host_vars/HOST.yml.")
+    host: Annotated[
+        str | None, Argument(metavar="PATTERN", help="Boards that are known to be good.", show_default=False)
     ] = None
-    force: Annotated[bool, Option("--force", help="Replace the file, and keep the old one beside it.")] = (
+    output: Annotated[
+        Path | None, Option("-o", "--output", help="The file for what they share, or - to print.")
+    ] = None
+    force: Annotated[bool, Option("--force", help="Replace files, and keep the old ones beside them.")] = (
         False
     )
 

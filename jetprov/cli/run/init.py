@@ -13,10 +13,10 @@ from jetprov.cli.commands.init import Init
 from jetprov.cli.flags import Login, Run
 from jetprov.cli.options import project_from
 from jetprov.cli.run.apply import new_console
-from jetprov.drift.adopt import Adoption, adopt
+from jetprov.drift.adopt import adopt
 from jetprov.errors import InputError, Origin
 from jetprov.report.cuda_model import LocalReport
-from jetprov.report.model import ExitCode
+from jetprov.report.model import ExitCode, Report
 from jetprov.report.terminal.recap import print_recap
 from jetprov.report.terminal.text import plain
 
@@ -35,11 +35,11 @@ def run_init(flags: Init) -> ExitCode:
     scaffold.check_room(folder)
     host, connection = _login(board or _EXAMPLE_BOARD, flags)
     inventory = scaffold.inventory_text(host, connection)
-    adoption = _adopt(host, inventory, flags) if board else None
-    if adoption and adoption.report.exit_code:
-        print(adoption.report.to_json()) if flags.json else print_recap(console, adoption.report)
-        return adoption.report.exit_code
-    files = scaffold.write_project(folder, inventory, adoption.text() if adoption else None)
+    report, variables = _adopt(host, inventory, flags) if board else (None, None)
+    if report and report.exit_code:
+        print(report.to_json()) if flags.json else print_recap(console, report)
+        return report.exit_code
+    files = scaffold.write_project(folder, inventory, variables)
     if flags.json:
         print(InitReport(files=[str(folder / name) for name in files]).to_json())
         return ExitCode.OK
@@ -70,9 +70,10 @@ def _absolute(path: Path) -> str:
     return str(path.expanduser().absolute())
 
 
-def _adopt(host: str, inventory: str, flags: Init) -> Adoption:
+def _adopt(host: str, inventory: str, flags: Init) -> tuple[Report, str | None]:
     with tempfile.TemporaryDirectory() as scratch:
         path = Path(scratch, scaffold.INVENTORY)
         path.write_text(inventory, encoding="utf-8")
         login = {one.name: getattr(flags, one.name) for one in fields(Login)}
-        return adopt(project_from("facts", Run(**login), path), host)
+        report, boards = adopt(project_from("facts", Run(**login), path), [host], ())
+    return report, boards[host].text() if boards else None
