@@ -5,6 +5,7 @@ A record holds plain requests, so replaying it needs nothing from the controller
 
 import contextlib
 import errno
+import functools
 import json
 import os
 import re
@@ -12,9 +13,10 @@ from typing import Any, Dict, List, Optional, Set
 
 from . import backups
 from .accounts import actor, path_of
-from .common import Refusal, Request, native, portable
-from .conflicts import Conflict, Judge, Perform, answers, old_file_was_edited
+from .common import Refusal, Request, portable
+from .conflicts import Judge, Perform, answers
 from .paths import UnsafeLink, pinned
+from .undo import Undo
 from .writing import delete, delete_leftovers, sync_folder, write
 
 FORMAT = 1
@@ -24,8 +26,6 @@ _RUNS_KEPT = 10
 _BYTES_KEPT = 1 << 30
 # These can be run again, and a tree's undo has too many to write the record out for each.
 _REPEATABLE = {"restore", "attributes"}
-# What `overwrite` may name: the paths where an undo replaces someone else's version, and sets that aside.
-_OVERWRITTEN = {"nothing": r"(?!)", "access": r"/etc/|/boot/|.*/\.ssh/", "everything": r""}
 
 # The changes that this process has begun and not finished.
 _in_hand: Set[str] = set()
@@ -165,7 +165,8 @@ def _judged_entry(request: Request) -> Optional[Record]:
 
 
 def forget(request: Request) -> None:
-    delete(_folder(request))
+    """Entry 0 stands for the whole run."""
+    delete(_folder(request) if request["entry"] else os.path.dirname(_folder(request)))
 
 
 def sweep(request: Request) -> None:
@@ -225,16 +226,20 @@ def replay(request: Request, perform: Perform) -> Record:
         cursor[part] = request["start"]
     elif part == "repeat":
         cursor[part] = 0
-    undo = _Undo(request, entry, perform) if part == "undo" else None
+    save = functools.partial(_note_progress, request, entry)
+    undo = Undo(request, entry, perform, os.path.join(home(), "kept"), save) if part == "undo" else None
     entry.update({"state": "undoing"} if undo else {"owes_repeat": True})
     last_verb = None
     while cursor[part] < len(steps):
         step = steps[cursor[part]]
         if not {last_verb, step["verb"]} <= _REPEATABLE:
-            _note_progress(request, entry)
+            save()
         last_verb = step["verb"]
         try:
-            undo.run(cursor[part]) if undo else perform(step)
+            if undo:
+                undo.run(cursor[part])
+            else:
+                _repeat(request, step, perform)
         except Refusal as refusal:
             refusal.details.update(step=step, index=cursor[part])
             if "outcome" in refusal.details and entry.get("knew_secrets", True):
@@ -248,97 +253,34 @@ def replay(request: Request, perform: Perform) -> Record:
     return {"kept": _kept(entry), "notes": entry.get("notes", [])}
 
 
+def _repeat(request: Request, step: Request, perform: Perform) -> None:
+    """A unit that the run started is stopped by its undo, and a repeated restart must not start it again."""
+    units = _units_of(step, "restart") or _units_of(step, "reload-or-restart")
+    running = [unit for unit in units if not _was_stopped(request, unit)]
+    if running or not units:
+        perform(dict(step, argv=step["argv"][: -len(units)] + running) if units else step)
+
+
+def _was_stopped(request: Request, unit: str) -> bool:
+    """The oldest change is undone last, so it decides."""
+    names = {unit, unit + ".service", re.sub(r"\.service$", "", unit)}
+    for number in range(1, request["entry"]):
+        entry = load(os.path.join(_folder(dict(request, entry=number)), "record.json"))
+        for step in entry["undo"] or [] if entry and entry["state"] == "undone" else ():
+            if names.intersection(_units_of(step, "stop") + _units_of(step, "start")):
+                return "stop" in step["argv"]
+    return False
+
+
+def _units_of(step: Request, verb: str) -> List[str]:
+    argv: List[str] = step.get("argv", [])
+    is_match = verb in argv and "--" in argv and any("systemctl" in word for word in argv)
+    return argv[argv.index("--") + 1 :] if is_match else []
+
+
 def _save_output(request: Request, outcome: Record) -> str:
     """For a controller that does not know the secrets in it, and so must not show it."""
     path = portable(os.path.join(_folder(request), "output.txt"))
     with contextlib.suppress(OSError):
         write({"path": path, "mode": 0o600}, [(outcome["stdout"] + outcome["stderr"]).encode()])
     return path
-
-
-class _Undo:
-    """Runs the undo steps of one record, and leaves out those that would destroy someone else's work.
-
-    A step that was left out has `kept`, so that a later undo which may overwrite can still run it.
-    """
-
-    def __init__(self, request: Request, entry: Record, perform: Perform) -> None:
-        self._request, self._entry, self._perform = request, entry, perform
-        self._steps: List[Request] = entry["undo"]
-        self._swept: Set[str] = set()
-        self._overwritten = re.compile(_OVERWRITTEN[request.get("overwrite", "nothing")])
-        cursor = entry["cursor"]["undo"]
-        # After an interruption, what one of the undo's own programs wrote looks like someone else's work.
-        programs = [
-            step for step in self._steps[: cursor + 1] if step["verb"] == "run" and "kept" not in step
-        ]
-        self._in_doubt = entry["state"] == "undoing" and bool(programs)
-        if request["start"] is None:
-            self._reopen()
-        is_over = entry["cursor"]["undo"] >= len(self._steps)
-        self._conflicts = {} if is_over else Judge(perform).conflicts(entry)
-        for index, conflict in self._conflicts.items():
-            step = self._steps[index]
-            if index >= cursor and conflict.blocks and not self._may_overwrite(step):
-                step["kept"] = conflict.subjects
-
-    def _may_overwrite(self, step: Request) -> bool:
-        in_doubt = self._in_doubt and step["verb"] == "restore"
-        return in_doubt or bool(self._overwritten.match(step.get("path", "")))
-
-    def _reopen(self) -> None:
-        """Goes back to the first step that was left out and may now run. The programs after it run again."""
-        cursor = self._entry["cursor"]
-        due = [
-            index
-            for index, step in enumerate(self._steps)
-            if "kept" in step and self._overwritten.match(step.get("path", ""))
-        ]
-        for index, step in enumerate(self._steps[: cursor["undo"]]):
-            step["done"] = index not in due and (step["verb"] != "run" or "watch" in step)
-        for index in due:
-            del self._steps[index]["kept"]
-        cursor["undo"] = min([cursor["undo"], *due])
-
-    def run(self, index: int) -> None:
-        step, conflict = self._steps[index], self._conflicts.get(index)
-        if step.get("done"):
-            return
-        if "kept" in step:
-            if old_file_was_edited(step):
-                self._set_aside(step["from"], step["path"], "what someone else wrote to the old")
-        elif step["verb"] == "restore":
-            self._restore(step, conflict)
-        elif not conflict or "path" not in step:
-            self._perform(step)
-        elif backups.fingerprint(backups.path_in(step)):
-            theirs = {} if self._request.get("overwrite") == "everything" else conflict.attributes or {}
-            self._perform(dict(step, **theirs))
-            if theirs:
-                self._note(f"{step['path']} keeps the owner or mode that someone else gave it")
-
-    def _restore(self, step: Request, conflict: Optional[Conflict]) -> None:
-        path = step["path"]
-        if conflict and conflict.blocks and any(name.startswith(path) for name in conflict.subjects):
-            self._set_aside(path, path, "someone else's version of")
-        self._note(backups.restore(step, self._swept))
-        if not conflict or conflict.blocks or not step["from"]:
-            return
-        if old_file_was_edited(step):
-            self._note(f"{path} is back, with what someone else has written to the old file since")
-        kinds = {one and one["kind"] for one in (backups.fingerprint(path), self._entry["left_as"][path])}
-        if conflict.attributes and kinds == {"file"} and self._request.get("overwrite") != "everything":
-            self._perform(dict(conflict.attributes, verb="attributes", path=path))
-            self._note(f"{path} is back, and keeps the owner or mode that someone else gave it")
-
-    def _set_aside(self, source: str, path: str, what: str) -> None:
-        """Outside the journal, which is pruned."""
-        folder = f"{self._request['run']}-{os.urandom(4).hex()}"
-        aside = os.path.join(home(), "kept", folder, os.path.basename(native(path)))
-        if backups.set_aside(source, aside):
-            self._note(f"{what} {path} is kept as {portable(aside)}")
-            _note_progress(self._request, self._entry)
-
-    def _note(self, text: Optional[str]) -> None:
-        notes = self._entry.setdefault("notes", [])
-        notes += [text] if text and text not in notes else []

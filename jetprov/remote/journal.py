@@ -135,6 +135,10 @@ class Journal:
         self._call(self._about("forget", number))
         self._forgotten += 1
 
+    def discard(self, run: str) -> None:
+        """Removes a run that has been wholly undone."""
+        self._call(self._about("forget", 0, run=run))
+
     def save_status(self, also: Sequence[Request] = (), *, always: bool = False) -> None:
         """A run that has changed nothing leaves nothing. The requests of `also` share the round trip."""
         if always or also or self._written not in (None, self.status):

@@ -112,3 +112,16 @@ def test_the_applies_of_format_1_still_open(tmp_path):
     (tmp_path / "applies.json").write_text(json.dumps(stored))
     applies = load_applies(tmp_path)
     assert (applies.unfinished, applies.changed) == ({"site.yml": [TWO]}, {"1": [ONE]})
+
+
+def test_a_repeated_restart_does_not_start_a_unit_that_the_rollback_has_stopped(memory):
+    for board in memory.lab:
+        board.service("app", started=board.name == TWO)
+    tasks = SETTING.format("a") + "- systemd: {name: app, state: started}"
+    memory.apply(
+        memory.playbook(tasks, "- {name: note, systemd: {name: app.service, state: restarted}}")
+    ).expect(0)
+    starts = memory.lab[TWO].systemd.unit("app").starts
+    memory.run("rollback").expect(0)
+    assert [board.systemd.unit("app").state for board in memory.lab] == ["inactive", "active"]
+    assert memory.lab[TWO].systemd.unit("app").starts == starts + 1
