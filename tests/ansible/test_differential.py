@@ -76,7 +76,8 @@ def test_every_module_that_ansible_has_too_has_a_case():
     modules = discover("jetprov.modules", Module)
     covered = {kind for name, kind in modules.items() if name in used}
     missing = {kind.name for kind in modules.values() if kind not in covered}
-    assert {name for name in missing if not name.startswith("jetson_")} == set()
+    # The Docker modules are not compared with Ansible's.
+    assert {name for name in missing if not name.startswith(("jetson_", "docker_"))} == set()
 
 
 def test_every_keyword_that_ansible_has_too_has_a_case():

@@ -57,7 +57,7 @@ CHANGES = f"""
 - mount: {{path: /mnt/view, src: /opt/shared, fstype: none, opts: "bind,rw", state: mounted}}
 - mount: {{path: /mnt/new, src: tmpfs, fstype: tmpfs, state: mounted}}
 - mount: {{path: /mnt/bound, state: absent}}
-- mount: {{path: /mnt/ssd, src: /dev/nvme0n1p1, fstype: ext4, opts: password=hush, state: present}}
+- mount: {{path: /mnt/ssd, src: /dev/nvme0n1p1, fstype: ext4, opts: "nofail,password=hush", state: present}}
 - sysctl: {{name: vm.swappiness, value: 10}}
 - modprobe: {{name: can, params: debug=1, persistent: present}}
 - cron: {{name: tidy, job: /opt/one, user: mover, special_time: daily}}
