@@ -3,7 +3,7 @@
 import json
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -16,12 +16,16 @@ from jetprov.drift.recorder import Recorder
 from jetprov.engine.project.loader import Project, load_project
 from jetprov.engine.project.options import Options, failure_limit
 from jetprov.errors import InputError, JetprovError
+from jetprov.files import noting_inputs
 from jetprov.parsing.vault_passwords import VaultId
+from jetprov.plans.file import load as load_plan
+from jetprov.plans.run import apply_plan, save_plan
 from jetprov.report.files import render
 from jetprov.report.model import ExitCode, HostReport, Report
 from jetprov.report.progress import Progress
 from jetprov.report.redact import conceal
 from jetprov.runner import Run
+from jetprov.waiting import seconds_in, until_online
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -68,8 +72,14 @@ class Boards:
     def facts(self) -> Report:
         return self._run(replace(self._options, command="facts", tags=(), skip_tags=(), only=set(self.hosts)))
 
-    def plan(self, *, allow_reboot: bool = False, diff: bool = False) -> Report:
-        return self._run(replace(self._options, command="plan", allow_reboot=allow_reboot, diff=diff))
+    def plan(self, *, allow_reboot: bool = False, diff: bool = False, out: AnyPath | None = None) -> Report:
+        with noting_inputs() as read:
+            wanted = replace(self._options, command="plan", allow_reboot=allow_reboot, diff=diff)
+            project = load_project(*self._files, wanted)
+            report = conceal(self._perform(project, Recorder(project)))
+        if out:
+            save_plan(project, report, read, Path(out))
+        return report
 
     def apply(
         self,
@@ -78,12 +88,26 @@ class Boards:
         diff: bool = False,
         accept_regression: bool = False,
         resume: bool = False,
+        plan: AnyPath | None = None,
+        wait_online: str | None = None,
         **rollout: "Unpack[Rollout]",
     ) -> Report:
         wanted = replace(
             self._rolling_out(rollout), gates=gates, diff=diff, accept_regression=accept_regression
         )
-        return self._run(replace(wanted, command="apply", resume=resume))
+        wanted = replace(wanted, command="apply", resume=resume)
+        if not plan:
+            return self._run(wanted, wait_online=wait_online)
+        saved = load_plan(path := Path(plan))
+        with noting_inputs() as read:
+            project = load_project(*self._files, wanted)
+
+        def look(own: Project, recorder: Recorder) -> Report:
+            return Run(own, recorder, lambda _: None).perform()
+
+        return _waiting(
+            project, lambda own: apply_plan(own, saved, path, read, look, self._perform), wait_online
+        )
 
     def audit(
         self,
@@ -92,6 +116,7 @@ class Boards:
         allow_pause: bool = False,
         fix: bool = False,
         check: bool = False,
+        wait_online: str | None = None,
         **rollout: "Unpack[Rollout]",
     ) -> Report:
         from jetprov.audit import fix as repairs
@@ -99,12 +124,16 @@ class Boards:
         repairs.check_fix(fix, {"check": check, **rollout})
         wanted = replace(self._rolling_out(rollout), command="audit", gates=True, allow_pause=allow_pause)
         if not fix:
-            return self._run(wanted, fail_on=fail_on)
+            return self._run(wanted, fail_on, wait_online)
 
         def perform(project: Project, recorder: Recorder, audit: "Audit | None") -> Report:
             return Run(project, recorder, warnings.warn, fail_on, audit).perform(self._progress)
 
-        return conceal(repairs.fix(load_project(*self._files, wanted), fail_on, perform, check=check))
+        return _waiting(
+            load_project(*self._files, wanted),
+            lambda own: repairs.fix(own, fail_on, perform, check=check),
+            wait_online,
+        )
 
     def drift(
         self,
@@ -113,13 +142,18 @@ class Boards:
         gates: bool = False,
         allow_pause: bool = False,
         fix: bool = False,
+        wait_online: str | None = None,
         **rollout: "Unpack[Rollout]",
     ) -> Report:
         check_fix(fix, accept, rollout)
         wanted = replace(self._rolling_out(rollout), command="drift", gates=gates, allow_pause=allow_pause)
-        project, policy = load_project(*self._files, wanted), Policy(accept=accept)
-        report = self._perform(project, Recorder(project, policy))
-        return conceal(repair(project, report, policy, self._perform, None) if fix else report)
+        policy = Policy(accept=accept)
+
+        def look(own: Project) -> Report:
+            found = self._perform(own, Recorder(own, policy))
+            return repair(own, found, policy, self._perform, None) if fix else found
+
+        return _waiting(load_project(*self._files, wanted), look, wait_online)
 
     def rollback(self, run: str | None = None, *, allow_reboot: bool = False, force: bool = False) -> Report:
         return self._run(
@@ -139,9 +173,9 @@ class Boards:
             retry_rejected=given.get("retry_rejected", False),
         )
 
-    def _run(self, options: Options, fail_on: str = "warning") -> Report:
+    def _run(self, options: Options, fail_on: str = "warning", wait_online: str | None = None) -> Report:
         project = load_project(*self._files, options)
-        return conceal(self._perform(project, Recorder(project), fail_on))
+        return _waiting(project, lambda own: self._perform(own, Recorder(own), fail_on), wait_online)
 
     def _perform(self, project: Project, recorder: Recorder, fail_on: str = "warning") -> Report:
         return Run(project, recorder, warnings.warn, fail_on).perform(self._progress)
@@ -182,6 +216,10 @@ def load(
         state_url=state,
     )
     return Boards(Path(inventory), Path(playbook) if playbook else None, options, progress)
+
+
+def _waiting(project: Project, run: Callable[[Project], Report], wait_online: str | None) -> Report:
+    return conceal(until_online(project, run, seconds_in(wait_online), lambda _: None))
 
 
 def _as_text(value: object) -> str:

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+_inputs: list[set[Path]] = []
+
 
 @contextmanager
 def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
@@ -26,3 +28,19 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[Path]:
 def decode(data: bytes, errors: str = "strict") -> str:
     """Takes UTF-8 with or without a BOM, and the UTF-16 that PowerShell writes."""
     return data.decode(json.detect_encoding(data), errors)
+
+
+def note_input(path: Path) -> None:
+    """Call it for each file or folder of the user's that decides what a run does."""
+    for noted in _inputs[-1:]:
+        noted.add(path)
+
+
+@contextmanager
+def noting_inputs() -> Iterator[set[Path]]:
+    """Gathers them from all threads, for a saved plan. An inner use hides them from an outer one."""
+    _inputs.append(noted := set[Path]())
+    try:
+        yield noted
+    finally:
+        _inputs.pop()

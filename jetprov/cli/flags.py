@@ -186,6 +186,10 @@ class Tasks(Gates, Tags, Run, Playbook):
 
     list_tasks: Annotated[bool, in_section(_SELECTION, "List the tasks, and stop.", "--list-tasks")] = False
     diff: Annotated[bool, Option("-D", "--diff", help="Show how the text of files changes.")] = False
+    wait_online: Annotated[
+        str | None,
+        Option(metavar="DURATION", help="Keep trying offline boards for this long, such as 30m or 12h."),
+    ] = None
 
 
 @dataclass(kw_only=True)

@@ -15,6 +15,7 @@ from jetprov.engine.project.loader import Project, load_project
 from jetprov.engine.project.options import Command, Options, failure_limit
 from jetprov.engine.project.prompts import answer_prompts
 from jetprov.errors import InputError, Origin
+from jetprov.files import noting_inputs
 from jetprov.inventory.patterns import limit_from
 from jetprov.inventory.settings import Settings, load_settings
 from jetprov.inventory.shards import Shard
@@ -31,7 +32,9 @@ class Inputs(NamedTuple):
 
 def project_from(command: Command, flags: groups.Boards, inventory: Path | None) -> Project:
     """`inventory` is the first argument. With -i or ansible.cfg it may turn out to be the playbook."""
-    settings = load_settings()
+    # ansible.cfg belongs to the machine, and what matters of it is in the options.
+    with noting_inputs():
+        settings = load_settings()
     ansible_cfg.warn(settings)
     inventory, playbook, options = inputs_from(command, flags, inventory, settings)
     extra_files = [Path(value[1:]) for value in options.extra_vars if value.startswith("@")]

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 
-from jetprov.drift.exit_policy import parse_duration
 from jetprov.drift.states import shifts
 from jetprov.drift.summarize import told
 from jetprov.errors import InputError, did_you_mean
@@ -12,6 +11,7 @@ from jetprov.history.database import Location
 from jetprov.history.states import State
 from jetprov.history.timeline import visits_of
 from jetprov.inventory.model import Inventory
+from jetprov.parsing.durations import parse_duration
 from jetprov.report.model import Difference, HostReport
 
 _TIMES = "After @, give 'good', a run's id, a date such as 2026-03-01, or an age such as 7d."

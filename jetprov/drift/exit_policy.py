@@ -1,6 +1,5 @@
 """Whether a board's night is news, and whether it fails the job."""
 
-import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
@@ -9,7 +8,6 @@ from jetprov.history.boards import Notes
 from jetprov.report.model import HostReport
 
 FailOn = Literal["any", "new", "never"]
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 @dataclass(frozen=True)
@@ -21,11 +19,6 @@ class Policy:
 
     def tolerates(self, *, news: bool) -> bool:
         return self.fail_on == "never" or (self.fail_on == "new" and not news)
-
-
-def parse_duration(text: str) -> timedelta | None:
-    match = re.fullmatch(r"([0-9]{1,4}(?:\.[0-9]{1,9})?) ?([smhdw])|0", text.strip().lower())
-    return timedelta(seconds=float(match[1] or 0) * _SECONDS[match[2] or "s"]) if match else None
 
 
 def judge(

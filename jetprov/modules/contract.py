@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from jetprov.errors import InputError, JetprovError, Origin
+from jetprov.files import note_input
 from jetprov.findings import Finding
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.modules.build_context import BuildContext
@@ -57,6 +58,7 @@ class Sources:
         for candidate in candidates:
             if candidate.exists():
                 self.used.append(candidate)
+                note_input(candidate)
                 return candidate
         places = ", ".join(map(str, dict.fromkeys(candidates)))
         raise InputError(f"'{name}' does not exist", self.origin_of(argument), f"Looked for: {places}.")

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from jetprov.errors import InputError, Origin
-from jetprov.files import decode
+from jetprov.files import decode, note_input
 from jetprov.parsing.values import (
     Float,
     Integer,
@@ -72,6 +72,7 @@ def read_source(path: Path) -> tuple[str, bool]:
             data = file.read(MAX_FILE_BYTES + 1)
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", origin, "Check the path.") from None
+    note_input(path)
     if len(data) > MAX_FILE_BYTES:
         raise InputError(f"the file is larger than {MAX_FILE_BYTES >> 20} MiB", origin, "Split it up.")
     if was_encrypted := is_encrypted(data):

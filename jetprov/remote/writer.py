@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from jetprov.errors import JetprovError
@@ -54,6 +55,9 @@ class Writer:
         """`boot_problem` gives the reason why the board might not boot again, if there is one."""
         self._boot_problem = boot_problem
         self.reboots = RebootPolicy()
+        # Says that the board's maintenance window is closed, or nothing.
+        self.outside_window: Callable[[], str] = str
+        self._keeps_to_window = False
         self._connection = connection
         self._on_transfer = on_transfer
         self._on_reboot = on_reboot
@@ -103,6 +107,15 @@ class Writer:
             steps = steps[len(answers) :]
         return Performed(outcomes, withheld)
 
+    @contextmanager
+    def keeping_to_window(self) -> Iterator[None]:
+        """Surrounds the steps of a change. Those of an undo may reboot at any time."""
+        self._keeps_to_window = True
+        try:
+            yield
+        finally:
+            self._keeps_to_window = False
+
     def may_reboot_now(self) -> bool:
         policy = self.reboots
         if policy.allowed and policy.check:
@@ -126,6 +139,9 @@ class Writer:
             trigger = {**request, "stdin": prompt["answer"]}
         else:
             raise refusal(answer)
+        if self._keeps_to_window and self.reboots.allowed and (closed := self.outside_window()):
+            self.reboots.objection = closed
+            return False
         if not self.may_reboot_now():
             return False
         self._on_reboot()

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from jetprov.errors import Origin
 from jetprov.findings import Finding
 from jetprov.inventory.shards import MOST_SHARDS
 from jetprov.report.redact import conceal
@@ -61,6 +62,8 @@ class TaskReport(BaseModel):
     rejected: bool = False
     # A digest of what each of its items asks for. It stays out of every report, like the arguments.
     declared: set[str] = Field(default_factory=set, exclude=True)
+    # Where it is written, by which a saved plan knows it.
+    origin: Origin | None = Field(None, exclude=True)
 
 
 class GateMeasurement(BaseModel):
@@ -157,7 +160,8 @@ class HostReport(BaseModel):
     reboots: int = 0
     canary: bool = False
     # It was refused a change that a canary has rejected, or that has not passed on its canary.
-    held: Literal["rejected", "unproven"] | None = None
+    # With `window`, its maintenance window was closed.
+    held: Literal["rejected", "unproven", "window"] | None = None
     # For how many seconds each service was paused for the gates.
     downtime: dict[str, float] = {}
     differences: list[Difference] = []
@@ -246,4 +250,5 @@ class Report(BaseModel):
         held = {host.held for host in self.hosts.values()}
         if "rejected" in held or ("unproven" in held and not codes):
             return ExitCode.FAILED
+        codes |= {ExitCode.ATTENTION} if "window" in held else set()
         return ExitCode.FAILED if self.interrupted else min(codes, default=ExitCode.OK)

@@ -14,7 +14,7 @@ HIDDEN_DIFF = "hidden, since the text holds a secret\n"
 # Words of jetprov's own and facts of the board, which programs compare and no template has a hand in.
 _PUBLIC = {
     *("command", "module", "type", "rule", "rules", "severity", "facts", "groups", "shard"),
-    *("run_id", "undone_run", "merged_runs", "first_seen", "last_seen"),
+    *("run_id", "undone_run", "merged_runs", "first_seen", "last_seen", "origin"),
 }
 
 

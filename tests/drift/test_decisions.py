@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jetprov.drift.declared import of_tasks, pass_over
-from jetprov.drift.exit_policy import Policy, judge, parse_duration
+from jetprov.drift.exit_policy import Policy, judge
 from jetprov.drift.states import Shift, filled, part_of, shifted, shifts, state_of
 from jetprov.drift.summarize import told, unignored
 from jetprov.drift.task_keys import declaration_of, stored_key
@@ -23,6 +23,7 @@ from jetprov.history.boards import Notes
 from jetprov.history.states import State, packed
 from jetprov.jetson.apt_log import PackageChange, parse_history, responsible
 from jetprov.modules.contract import Change
+from jetprov.parsing.durations import parse_duration
 from jetprov.report.grouping import groups_of
 from jetprov.report.model import Difference, HostReport, Report, TaskReport
 from jetprov.report.terminal.drift import drift_lines

@@ -21,6 +21,7 @@ from tests.report.hooks import hook_server
 BOARDS = ["agx-orin-35.4.1"]
 ROOT = Path(__file__).parents[2]
 NIGHTLY, SHARDED = ROOT / "examples/nightly", ROOT / "examples/sharded"
+REVIEWED = ROOT / "examples/reviewed"
 SCHEMA = json.loads((ROOT / "docs/report.schema.json").read_text())
 
 
@@ -77,6 +78,15 @@ def test_the_service_is_silent_until_there_is_news_and_tells_it_once(work):
     last = saved(work.folder / "drift.json")
     assert 'state="known"} 1' in (work.folder / "drift.prom").read_text()
     assert jetprov("report", "--state-dir", work.folder / "state", "--json").expect(0).report == last
+
+
+def test_the_workflow_applies_the_plan_of_the_pull_request(work):
+    work.playbook("- copy: {dest: /opt/app/conf, content: reviewed}").rename(work.folder / "site.yml")
+    summary = {"GITHUB_STEP_SUMMARY": str(work.folder / "summary")}
+    shell(step(REVIEWED, "plan", "Plan"), work, **summary).expect(0)
+    assert (work.sh("ls /opt/app"), work.lab.hosts[0] in (work.folder / "summary").read_text()) == ("", True)
+    shell(step(REVIEWED, "apply", "Apply"), work).expect(0)
+    assert work.sh("cat /opt/app/conf") == "reviewed"
 
 
 def test_a_bad_report_is_refused_before_any_board_is_touched(work):
@@ -148,7 +158,13 @@ def test_systemd_takes_the_units(tmp_path):
 @pytest.mark.needs("actionlint")
 def test_actionlint_takes_the_workflows():
     subprocess.run(
-        ["actionlint", NIGHTLY / "github-workflow.yml", SHARDED / "github-workflow.yml"], check=True
+        [
+            "actionlint",
+            NIGHTLY / "github-workflow.yml",
+            SHARDED / "github-workflow.yml",
+            REVIEWED / "github-workflow.yml",
+        ],
+        check=True,
     )
 
 

@@ -1,6 +1,7 @@
 """The flags of `apply`, `plan`, `facts` and `rollback`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -28,6 +29,13 @@ class Apply(flags.Command, flags.Rollout, flags.Tasks):
     )
     resume: Annotated[
         bool, flags.in_section("Rollout", "Only the boards that the last apply did not finish.", "--resume")
+    ] = False
+    out: Annotated[Path | None, flags.in_section("Saved plans", "Save the plan, for 'apply --plan'.")] = None
+    plan: Annotated[
+        Path | None, flags.in_section("Saved plans", "Make only the changes of this saved plan.")
+    ] = None
+    exit_code: Annotated[
+        bool, flags.in_section("Saved plans", "A plan exits 3 if a board would change.", "--exit-code")
     ] = False
 
 

@@ -11,15 +11,16 @@ from jetprov.cli.commands.drift import Adopt, Diff, Drift
 from jetprov.cli.flags import Rollout, Run
 from jetprov.cli.options import project_from
 from jetprov.cli.outputs import exit_code, publish
-from jetprov.cli.run.apply import list_only, new_console, perform
+from jetprov.cli.run.apply import list_only, new_console, perform, waiting
 from jetprov.drift.diff import Side, compare, side_of
-from jetprov.drift.exit_policy import Policy, parse_duration
+from jetprov.drift.exit_policy import Policy
 from jetprov.drift.fix import check_fix, fix
 from jetprov.drift.recorder import Recorder
 from jetprov.drift.unreported import Untold
 from jetprov.engine.project.loader import Project
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.inventory.settings import load_settings
+from jetprov.parsing.durations import parse_duration
 from jetprov.report.model import ExitCode, Report
 from jetprov.report.terminal.drift import difference_lines, drift_lines, is_worth_a_mail, moment
 from jetprov.report.terminal.text import indented, one_line, status_word
@@ -32,16 +33,20 @@ def run_drift(flags: Drift) -> ExitCode:
         return ExitCode.OK
     run = partial(perform, console=console, flags=flags)
     untold = Untold()
-    recorder = Recorder(project, policy, untold=untold)
-    report = run(project, recorder)
-    if flags.fix:
-        report = fix(project, report, policy, run, untold)
+    recorders: list[Recorder] = []
+
+    def look(own: Project) -> Report:
+        recorders.append(Recorder(own, policy, untold=untold))
+        found = run(own, recorders[-1])
+        return fix(own, found, policy, run, untold) if flags.fix else found
+
+    report = waiting(project, look, flags)
     code = publish(report, flags, project.state_dir, project.state)
     if flags.json:
         print(report.to_json(), flush=True)
     elif not flags.quiet or report.interrupted or any(map(is_worth_a_mail, report.hosts.values())):
         _print(console, drift_lines(report, flags.verbose > 0, quiet=flags.quiet))
-    if report.hosts and not recorder.is_saved:
+    if report.hosts and not all(recorder.is_saved for recorder in recorders):
         # Nothing has been accepted, and no later night could tell what has moved since this one.
         return ExitCode.FAILED
     try:

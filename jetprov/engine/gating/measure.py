@@ -31,14 +31,20 @@ class Prober:
         # What the gates of the play pause, whichever of them are measured.
         self.to_pause: set[str] = set()
         self._baselines = Baselines(board, project)
-        self._may_pause = project.options.allow_pause or not project.options.mode.inspects
+        self._is_pause_allowed = project.options.allow_pause or not project.options.mode.inspects
+        self._owes_verdict = project.options.mode.writes and not board.record.is_settled
+        self._pause_refusal = ""
 
     def note_change(self) -> None:
+        self._owes_verdict = True
         self._baselines.note_change()
 
     def each(self, gates: Sequence[AnyGate]) -> Iterator[Measurement]:
         """In the order given, although they are measured in the order that pauses the workload least."""
         shared: _SharedRuns = defaultdict(dict)
+        closed = "" if self._owes_verdict else self._board.writer.outside_window()
+        refusal = closed and f"Run again later: {closed}."
+        self._pause_refusal = refusal if self._is_pause_allowed else "Allow that with --allow-pause."
         is_paused, has_stopped, unpaused = bool(self._pause.units), False, None
         waiting = sorted(gates, key=lambda gate: (needs_workload(gate) == is_paused, gate.borrows))
         taken: dict[AnyGate, Measurement] = {}
@@ -48,7 +54,7 @@ class Prober:
                 if needs_workload(due):
                     taken[due] = self._measure_running(due, shared)
                     continue
-                if self._may_pause and not has_stopped:
+                if not self._pause_refusal and not has_stopped:
                     has_stopped, unpaused = True, self._stop(self.to_pause)
                 taken[due] = unpaused or self._in_the_way(due) or self._measure(due, shared)
             yield taken[gate]
@@ -78,13 +84,13 @@ class Prober:
     def _in_the_way(self, gate: AnyGate) -> Measurement | None:
         """What stands in for the measurement of a gate whose workload runs, and must not be paused."""
         try:
-            running = [] if self._may_pause else self._pause.running(gate.arguments.pause_services)
+            running = self._pause.running(gate.arguments.pause_services) if self._pause_refusal else []
         except Unreadable as error:
             return Measurement("not_measured", None, error.message, error.remedy)
         if not running:
             return None
         message = f"it would have to pause {', '.join(running)}"
-        return Measurement("not_measured", None, message, "Allow that with --allow-pause.")
+        return Measurement("not_measured", None, message, self._pause_refusal)
 
     def _measure(self, gate: AnyGate, shared: _SharedRuns) -> Measurement:
         board, wanted = self._board, gate.arguments

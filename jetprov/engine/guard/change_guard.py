@@ -22,6 +22,7 @@ from jetprov.engine.paused_services import Pause
 from jetprov.engine.project.loader import Project
 from jetprov.engine.record import Pending
 from jetprov.engine.rollout.canaries import Rollout, Ticket
+from jetprov.engine.stop import BoardStops
 from jetprov.engine.task.bound import BoundTask, situation_of
 from jetprov.engine.task.converge import Prove
 from jetprov.engine.task.handlers import topics_of
@@ -160,9 +161,12 @@ class ChangeGuard:
     def admit(self, work: BoundTask, change: Change) -> bool:
         judge, admitted = self.judge, self._admitted
         identity = work.identity(change, self._board.family)
+        finishing = self.is_mid_change(work.unit) or self._course.must_finish
+        if not (finishing or _only_reads(change)) and (closed := self._board.writer.outside_window()):
+            self._board.report.held = "window"
+            raise BoardStops("not_attempted", closed, "Run again then, with --resume.")
         if admitted and admitted.work is work and admitted.identity == identity:
             return False
-        finishing = self.is_mid_change(work.unit) or self._course.must_finish
         keys, is_canary, has_waited = set[Hashable](), False, False
         if not (_only_reads(change) or work.unit.restoring):
             keys, admission = self.turn.take(identity, finishing=finishing)
@@ -215,12 +219,13 @@ class ChangeGuard:
             trial.pending.touches_access |= touches_access
             trial.pending.notifies |= bool(notified)
         try:
-            performed = board.writer.perform(
-                change.steps[:-1] if shares_reboot else change.steps,
-                work.user,
-                first=[*judge.trials.requests(), *recording],
-                then_read=then_read,
-            )
+            with board.writer.keeping_to_window():
+                performed = board.writer.perform(
+                    change.steps[:-1] if shares_reboot else change.steps,
+                    work.user,
+                    first=[*judge.trials.requests(), *recording],
+                    then_read=then_read,
+                )
         except NotBegun:
             unit.entries.remove(entry)
             raise

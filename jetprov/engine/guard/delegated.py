@@ -141,6 +141,7 @@ def _watch_gates(guard: ChangeGuard, project: Project, play: Play) -> None:
     is_in_play = play in project.plays_by_host.get(board.name, ())
     scope = variables.scope(play) if is_in_play else variables.outside_plays()
     board.writer.reboots = settings.reboot_policy(scope, project)
+    board.writer.outside_window = settings.window_of(scope)
     if board.facts.jetson or is_in_play:
         guard.judge.gates.watch(
             settings.gates_of(scope, play if is_in_play else replace(play, gates=None), project)

@@ -32,7 +32,9 @@ class RebootCoordinator:
         if self._owed:
             (prove, boot_id), self._owed = self._owed, None
             same_boot = self._board.connection.greeting.boot_id == boot_id
-            self.observe(prove(same_boot and self._board.writer.perform([REBOOT]).reboot_withheld))
+            with self._board.writer.keeping_to_window():
+                is_withheld = same_boot and self._board.writer.perform([REBOOT]).reboot_withheld
+            self.observe(prove(is_withheld))
 
     def observe(self, change: Change) -> None:
         if change.awaits_reboot:

@@ -173,6 +173,7 @@ class BoardRun(Course):
         variables.read_files(play)
         scope, trace = variables.scope(play), Trace()
         board.writer.reboots = settings.reboot_policy(scope, self._project)
+        board.writer.outside_window = settings.window_of(scope)
         declared = settings.gates_of(scope.child(trace), play, self._project)
         each = settings.settings_of(scope).jetson_gates_when == "each"
         gates.watch(declared, after_each_change=each, are_shared=self._sharing.is_shared(trace.names))

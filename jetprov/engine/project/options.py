@@ -1,6 +1,6 @@
 """What the operator asked for, apart from the inventory and the playbook."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -86,6 +86,8 @@ class Options:
     resume: bool = False
     # A change that a canary has rejected may be tried again.
     retry_rejected: bool = False
+    # Under a saved plan: whether it lists the task that is written there, for this host.
+    is_planned: Callable[[str, Origin], bool] | None = None
     # For rollback.
     run: str | None = None
     force: bool = False

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -9,6 +10,7 @@ from pydantic import AliasChoices, Field, field_validator
 
 from jetprov.argument_types import CommandLine
 from jetprov.engine.project.loader import BUNDLED, Project
+from jetprov.engine.window import Window
 from jetprov.errors import InputError, Origin, did_you_mean
 from jetprov.gates.contract import AnyGate
 from jetprov.inventory.passwords import hide_passwords
@@ -67,6 +69,7 @@ class Settings(Arguments):
     jetson_allow_reboot: bool = False
     jetson_reboot_timeout: float = Field(600, gt=0, le=86400)
     jetson_reboot_check: CommandLine | None = None
+    jetson_maintenance_window: Window | None = None
 
 
 class DriftSettings(Arguments):
@@ -130,6 +133,12 @@ def settings_of(scope: Scope) -> Settings:
 
 def drift_ignored(scope: Scope) -> list[str]:
     return list(_read(DriftSettings, scope).jetson_drift_ignore)
+
+
+def window_of(scope: Scope) -> Callable[[], str]:
+    """Gives the reason why nothing may start now, if there is one."""
+    window = settings_of(scope).jetson_maintenance_window
+    return window.objection if window else str
 
 
 def reboot_policy(scope: Scope, project: Project) -> RebootPolicy:

@@ -29,6 +29,8 @@ class BoundTask:
     own_undo: str | None
     # Gives a digest of what it asks for, without what differs from host to host.
     shared: Callable[[], str]
+    # False if the run has a saved plan, and that does not list it.
+    is_planned: bool = True
 
     def look(self, reader: Reader, situation: Situation) -> tuple[object, Change]:
         if not self.task.no_log:

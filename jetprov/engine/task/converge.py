@@ -60,6 +60,7 @@ def converge(work: BoundTask, board: Board, reads: Reads, guard: Guard) -> ItemR
             raise JetprovError(message, left.if_unproven)
         module.prove(board.connection.reader(work.user), state)
         if reboot_withheld:
+            change = replace(change, result={**change.result, **left.result})
             return replace(change, after=left.before, awaits_reboot=left.awaits_reboot, staged=left.staged)
         return change
 
@@ -70,6 +71,9 @@ def converge(work: BoundTask, board: Board, reads: Reads, guard: Guard) -> ItemR
         state, change = look()
     if change.steps and (answers := guard.run_if_exempt(work, change)) is not None:
         return judged(work, change, module.conclude(answers))
+
+    if change.steps and not work.is_planned:
+        raise JetprovError("the plan does not list this change", "Make a new plan, which will list it.")
 
     # Wait for the guard, and get the ingredients. What those turn out to be may need a canary of its own.
     has_procured = False

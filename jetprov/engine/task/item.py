@@ -177,7 +177,9 @@ class ItemRunner:
             task.environment_for(scope.child(trace))
             return digest(self._sharing.written(task, scope, trace.names), module.artifacts())
 
-        return BoundTask(task, scope, unit, report, module, None, keywords.undo, cache(shared))
+        lists = self._project.options.is_planned
+        is_planned = not lists or unit.is_handlers or lists(self._board.name, task.origin)
+        return BoundTask(task, scope, unit, report, module, None, keywords.undo, cache(shared), is_planned)
 
     def _run(self, work: BoundTask, keywords: Keywords, delegate: Delegate | None) -> ItemResult:
         if isinstance(work.module, Control):

@@ -66,7 +66,7 @@ class TaskRunner:
         if barrier and unit.is_handlers and task in unit.play.handlers:
             barrier.enter_handler(unit.play.handlers.index(task))
         scope = self._variables.scope(unit.play, task)
-        ran = TaskResult(TaskReport(name=name_of(task, scope), module=task.module))
+        ran = TaskResult(TaskReport(name=name_of(task, scope), module=task.module, origin=task.origin))
         self._board.doing(ran.report.name)
         self._reads.begin(task)
         try:

@@ -46,7 +46,7 @@ class RebootModule(Module[RebootArguments, None]):
 
     def diff(self, state: None, situation: Situation) -> Change:
         wanted = self.arguments
-        if not situation.may_reboot:
+        if not situation.may_reboot or situation.reboot_withheld:
             return Change(awaits_reboot=_WITHHELD, staged=True, result={"rebooted": False})
         steps: list[Step] = [Run(["wall"], stdin=wanted.msg, check=False)] if wanted.msg else []
         steps += [

@@ -1,0 +1,1 @@
+"""Saved plans: `plan --out` and `apply --plan`."""
