@@ -127,6 +127,15 @@ def open_archive(path: Path, shown: str | None = None) -> Iterator[Iterator[Memb
             ) from None
 
 
+@contextmanager
+def open_layer(file: IO[bytes], shown: Path) -> Iterator[Iterator[Member]]:
+    """A layer of a container image, which may hold a whole system's files."""
+    try:
+        yield filter(None, _tar_members(file, file.seek(0, io.SEEK_END)))
+    except _SYMPTOMS as error:
+        raise JetprovError(f"cannot unpack a layer of {shown}: {error}", "Save the image again.") from None
+
+
 def unpack(path: Path, folder: Path, shown: str | None = None) -> None:
     """Into an empty folder. Links are made last, so that nothing is ever written through one."""
     folder = folder.resolve()

@@ -1,12 +1,14 @@
-"""Finds the binaries in what a user names: files, folders, wheels, debs and other archives."""
+"""Finds the binaries in what a user names: files, folders, wheels, debs, images and other archives."""
 
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
 
 from jetprov.cuda import archives
 from jetprov.cuda.binaries import GpuCode, head_of, is_binary, open_binary
+from jetprov.cuda.image_layers import image_members
 from jetprov.errors import JetprovError
 
 
@@ -44,7 +46,11 @@ def _is_alias(file: Path, folder: Path) -> bool:
 
 
 def _archived(path: Path) -> Iterator[tuple[str, Path]]:
-    with archives.open_archive(path) as members, tempfile.TemporaryDirectory() as scratch:
+    image = image_members(path)
+    with (
+        nullcontext(image) if image else archives.open_archive(path) as members,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         copy = Path(scratch, "member")
         for member in members:
             if member.content and is_binary(start := member.content.read(archives.HEAD_SIZE)):

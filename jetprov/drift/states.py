@@ -58,6 +58,9 @@ def shifted(state: State, moves: Iterable[Shift]) -> State:
     changed: dict[str, dict[str, str]] = {}
     for key, _, value in moves:
         name = part_of(key)
+        if name not in state.parts:
+            # An older release did not read this part, and a few of its values must not pass for all.
+            continue
         if name not in changed:
             changed[name] = state.values(name)
         changed[name].pop(key, None)

@@ -16,7 +16,7 @@ from jetprov.report.model import Difference
 _LIKELIEST_FIRST = """
 module l4t kernel firmware kernel_build power_mode clocks tensorrt cuda cudnn deepstream package:*nvidia*
 extlinux file:/boot/* file:/etc/nv* fan package:*cuda* package:*nvinfer* package:libcudnn* file:*cuda*
-file:/etc/ld.so* pip:* running:* service:* os serial package:* holds apt_source *
+file:/etc/ld.so* container:* pip:* running:* service:* os serial package:* holds apt_source *
 """.split()  # noqa: SIM905
 _WHY_IT_MATTERS = {
     "l4t": "The BSP holds the kernel and the GPU's driver: even a patch release can change the speed",

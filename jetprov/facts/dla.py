@@ -11,6 +11,9 @@ _HOLDERS = r"""
 find /proc/[0-9]*/fd -lname "/dev/nvhost-ctrl-nvdla$1" 2>/dev/null | cut -d/ -f3 | sort -un |
 while read -r pid; do
     unit=$(sed -n 's|.*/\([^/]*\.service\).*|, \1|p' "/proc/$pid/cgroup" 2>/dev/null | head -n 1)
+    id=$(sed -n 's|.*docker[-/]\([0-9a-f]\{64\}\).*|\1|p' "/proc/$pid/cgroup" 2>/dev/null | head -n 1)
+    [ -z "$id" ] || path=$(docker inspect -f '{{.Name}}' "$id" 2>/dev/null) || path=$id
+    [ -z "$id" ] || unit=", the container ${path#/}"
     name=$(cat "/proc/$pid/comm" 2>/dev/null) && echo "$name (pid $pid$unit)"
 done
 exit 0

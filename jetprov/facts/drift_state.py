@@ -20,6 +20,7 @@ PARTS = {
     "packages": ("package:", "hold:"),
     "files": ("file:", "service:"),
     "live": ("running:", "pip:", "kernel_build"),
+    "containers": ("container:",),
 }
 # A stamp, and a digest. That of the packages is followed by a slash and the sums of their buckets.
 Mark = tuple[str, str]
@@ -93,6 +94,24 @@ read -r boot < /proc/sys/kernel/random/boot_id; echo "$boot"; }} | md5sum""",
 echo "build $(uname -v)"
 [ $# = 0 ] || systemctl show -p Id -p Type -p ActiveState -- "$@" """,
 )
+# Only those that Docker or Compose keeps running, since others come and go. A question would start a
+# stopped Docker, which `running:docker.service` reports.
+_CONTAINER = (
+    "{{.Name}} {{.Image}} {{.State.Running}} {{.HostConfig.RestartPolicy.Name}} {{json .Config.Labels}}"
+)
+_KEPT_RUNNING = '/ (always|unless-stopped) [{n]|"com.docker.compose.oneoff":"False"/ {print $1, $2, $3}'
+_CONTAINERS = _PART.format(
+    send=_SEND_ALL,
+    stamp=":",
+    read=f"""
+command -v docker >/dev/null || exit 0
+[ -L /run/systemd/units/invocation:docker.service ] || {{ echo stopped; exit; }}
+ids=$(docker ps -aq 2>/dev/null) || {{ echo denied; exit; }}
+[ -n "$ids" ] || exit 0
+rows=$(docker inspect -f '{_CONTAINER}' $ids 2>&1) ||
+    case $rows in (*[Nn]"o such"*) ;; (*) echo "$rows" >&2; exit 1 ;; esac
+printf '%s\\n' "$rows" | awk '{_KEPT_RUNNING}' | sort""",
+)
 # Spelt out, since every apply imports this, and few need the parsers of the BSP.
 TEXT_FILES = {
     "extlinux": "/boot/extlinux/extlinux.conf",
@@ -133,7 +152,7 @@ class StateSurvey:
         self._as = "root " if is_root else "user "
         self._marks = {name: marks.get(name, ("", "")) for name in PARTS}
         self._parts = {}
-        for name, script in zip(PARTS, (_PACKAGES, _FILES, _LIVE), strict=True):
+        for name, script in zip(PARTS, (_PACKAGES, _FILES, _LIVE, _CONTAINERS), strict=True):
             stamp, digest = self._marks[name]
             trusted = stamp.removeprefix(self._as) if stamp.startswith(self._as) and not thorough else ""
             self._parts[name] = reader.ask(Query(["sh", "-c", script, "sh", trusted, *digest.split("/")]))
@@ -146,7 +165,7 @@ class StateSurvey:
         self._reading = Reading()
 
     def reading(self, facts: Facts) -> Reading:
-        for name, parse in zip(PARTS, (_packages, self._files, _live), strict=True):
+        for name, parse in zip(PARTS, (_packages, self._files, _live, self._containers), strict=True):
             self._part(name, parse)
         values: dict[str, str | None] = {**self._from_facts(facts)}
         for key in self._texts:
@@ -204,6 +223,20 @@ class StateSurvey:
             else:
                 raise UnreadableOutput("the list of files", row)
         values.pop(f"file:{TEXT_FILES['apt_source']}", None)
+        return values
+
+    def _containers(self, rows: list[str]) -> dict[str, str]:
+        values = {}
+        for row in filter(None, rows):
+            match row.split():
+                case ["stopped" | "denied" as why]:
+                    needs_root = why == "denied" and not self._is_root
+                    self._reading.unknown["container:"] = NEEDS_ROOT if needs_root else ""
+                case [name, image, "true" | "false" as running]:
+                    state = "" if running == "true" else ", not running"
+                    values[f"container:{name[1:]}"] = f"image {image.removeprefix('sha256:')[:12]}{state}"
+                case _:
+                    raise UnreadableOutput("the list of containers", row)
         return values
 
     def _from_facts(self, facts: Facts) -> dict[str, str | None]:

@@ -21,6 +21,7 @@ _MODULES = {
     "census": (*_FILES, f"{_PACKAGE}.services", f"{_PACKAGE}.census"),
     "driver": (*_FILES, f"{_PACKAGE}.driver"),
     "workload": (f"{_PACKAGE}.workload",),
+    "docker_census": (f"{_PACKAGE}.docker_api", f"{_PACKAGE}.docker_census"),
     "web": (f"{_PACKAGE}.web",),
 }
 # The answer is the last line, since a driver may print lines of its own.

@@ -73,6 +73,8 @@ class Status:
     is_container: bool = False
     # Something starts it at every boot.
     enabled: bool = True
+    # A container's.
+    restart_policy: str = ""
 
     @property
     def title(self) -> str:
@@ -207,7 +209,7 @@ def _container(fields: Sequence[str], now: Moment) -> Status:
         phase = "failed" if error or crashed else "stopped"
     kind: Kind = "job" if temporary == "true" else "service"
     age = max(now.wall - began, 0)
-    return Status(name, phase, kind, second + fraction, age, int(restarts), ending, True, enabled)
+    return Status(name, phase, kind, second + fraction, age, int(restarts), ending, True, enabled, policy)
 
 
 class UnitsSurvey:

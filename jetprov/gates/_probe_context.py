@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from jetprov.errors import JetprovError
+from jetprov.facts.in_container import Place
 from jetprov.history.baselines import Baseline
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.remote.reader import Reader
@@ -29,6 +30,8 @@ class ProbeContext:
     baseline: Baseline | None = None
     # Common to the gates that are measured together as the same user, with no change in between.
     shared: dict[Hashable, Any] = field(default_factory=dict)
+    # Where `query` runs programs, if not on the board itself.
+    place: Place | None = None
     # These two reach the report however the probe ends.
     details: dict[str, object] = field(default_factory=dict)
     _printed: list[str] = field(default_factory=list)
@@ -43,13 +46,15 @@ class ProbeContext:
         return self.timeout - (time.monotonic() - self._started)
 
     def once(self, key: Hashable, work: Callable[[], T]) -> T:
+        key = (self.place, key)
         if key not in self.shared:
             self.shared[key] = work()
         return cast(T, self.shared[key])
 
     def query(self, argv: Sequence[str], share: float = 1, **settings: Any) -> Query:
         """A program that gets what is left of the gate's time, or a share of that."""
-        return Query(argv, max(self.seconds_left * share, 0.01), **settings)
+        query = Query(argv, max(self.seconds_left * share, 0.01), **settings)
+        return self.place.program(query) if self.place else query
 
     def keep(self, outcome: Outcome, program: str) -> Outcome:
         """Notes what a program printed. Raises if it ran out of time."""
@@ -59,7 +64,7 @@ class ProbeContext:
         self._printed += filter(None, [text])
         if outcome.timed_out:
             raise JetprovError(outcome.summary(program), "If it is only slow, raise the gate's 'timeout'.")
-        return outcome
+        return self.place.require_started(outcome) if self.place else outcome
 
     def note(self, details: Mapping[str, object]) -> None:
         self.details |= details

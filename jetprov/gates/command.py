@@ -9,12 +9,12 @@ from pydantic import Field, field_validator
 from jetprov.argument_types import AnyPath, CommandLine
 from jetprov.errors import JetprovError, NotInstalled, excerpt
 from jetprov.gates._probe_context import ProbeContext
-from jetprov.gates.contract import Measurement
+from jetprov.gates.contract import Measurement, PlacedArguments
 from jetprov.gates.util.own_figure import OwnFigureArguments, OwnFigureGate
 from jetprov.remote.reads import NOT_FOUND, Outcome
 
 
-class CommandGateArguments(OwnFigureArguments):
+class CommandGateArguments(OwnFigureArguments, PlacedArguments):
     cmd: CommandLine = Field(description="A shell command that exits 0 when all is well.")
     chdir: AnyPath | None = Field(None, description="The folder to run in.")
     figure: str | None = Field(

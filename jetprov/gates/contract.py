@@ -5,15 +5,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Generic, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from jetprov.argument_types import UnitName
+from jetprov.argument_types import AbsolutePath, ContainerName, ImageName, UnitName
 from jetprov.errors import JetprovError, NotInstalled
+from jetprov.facts.in_container import Place
 from jetprov.gates._probe_context import ProbeContext, Skipped
 from jetprov.jetson.facts import JetsonFacts
 from jetprov.parsing.arguments import Arguments, OneOrMany, Word
 from jetprov.remote.reader import Reader
 from jetprov.report.model import GateStatus
+
+# Tells a container from a unit, among what is paused.
+PAUSED_CONTAINER = "container:"
 
 
 class GateArguments(Arguments):
@@ -21,9 +25,51 @@ class GateArguments(Arguments):
     type: str = Field(description="The kind of gate.")
     optional: bool = Field(False, description="Warn, instead of failing, when it cannot be measured.")
     pause_services: OneOrMany[UnitName] = Field([], description="Units to stop while gates are measured.")
+    pause_containers: OneOrMany[ContainerName] = Field([], description="Containers to stop meanwhile.")
     timeout: float = Field(300, gt=0, le=86400, description="Seconds after which the probe has failed.")
     become: bool = Field(True, description="Run the probe through sudo, instead of as the SSH login.")
     become_user: Word | None = Field(None, description="The user to run the probe as. By default, root.")
+
+    @property
+    def pauses(self) -> list[str]:
+        return [*self.pause_services, *(PAUSED_CONTAINER + name for name in self.pause_containers)]
+
+    @property
+    def place(self) -> Place | None:
+        """Where the probe's programs run, if not on the board itself."""
+        return None
+
+
+class PlacedArguments(GateArguments):
+    """Of a gate that runs the user's software, which may be in a container."""
+
+    image: ImageName | None = Field(
+        None, description="Run the probe in a throw-away container of this image."
+    )
+    container: ContainerName | None = Field(
+        None, description="Likewise, with the image, mounts, user and environment of this container."
+    )
+    mounts: OneOrMany[AbsolutePath] = Field(
+        [], description="More paths of the board that the probe can read there."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_place(self) -> "PlacedArguments":
+        if self.mounts and not (self.image or self.container):
+            raise ValueError("'mounts' needs 'image' or 'container'")
+        return self
+
+    @property
+    def files(self) -> list[str]:
+        """What the probe reads. A bare image gets those of them that the board has."""
+        return []
+
+    @property
+    def place(self) -> Place | None:
+        own = [] if self.container else [path for path in self.files if path.startswith("/")]
+        return (
+            Place(self.image, self.container, (*own, *self.mounts)) if self.image or self.container else None
+        )
 
 
 ArgumentsT = TypeVar("ArgumentsT", bound=GateArguments)
@@ -92,7 +138,7 @@ class BenchGate(Gate[ArgumentsT]):
         """`Skipped` counts as not measured, and any other error as failed."""
 
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
-        return self.probe(ProbeContext(board, jetson, self.arguments.timeout))
+        return self.probe(ProbeContext(board, jetson, self.arguments.timeout, place=self.arguments.place))
 
 
 AnyGate = Gate[Any]

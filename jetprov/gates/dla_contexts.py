@@ -34,6 +34,10 @@ class DlaContextsArguments(ContextArguments):
     )
     verify_dla: bool = Field(True, description="Require evidence that the engine ran on the DLA at all.")
 
+    @property
+    def files(self) -> list[str]:
+        return [*super().files, *self.alongside]
+
     @model_validator(mode="after")
     def _has_a_core(self) -> "DlaContextsArguments":
         if not self.core:

@@ -38,7 +38,7 @@ class NoJitGate(Gate[NoJitArguments]):
         return 0
 
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
-        wanted = self.arguments
+        wanted, board = self.arguments, self.arguments.reader(board)
         bare = wanted.shell(wanted.cmd) if wanted.cmd else Workload.loading(wanted.libraries, wanted.timeout)
         workload, cache = wanted.placed(bare, board), "empty" if wanted.strict else "deployed"
         # This fails at once where the other run would compile for minutes.
@@ -49,9 +49,7 @@ class NoJitGate(Gate[NoJitArguments]):
                 suspects = examine(board, workload, trial).suspects(workload.driver(board).target)
                 return self._failed(f"with JIT forbidden, {said}", None, suspects, workload, trial, board)
         if not trial.used_cuda:
-            remedy = (
-                "Give a command that uses the GPU itself, and not through another service or a container."
-            )
+            remedy = "Give a command that uses the GPU itself. For a container, give 'container' or 'image'."
             return Measurement("not_measured", None, "the workload never loaded the CUDA driver", remedy)
         if trial.escaped:
             return Measurement("not_measured", None, ESCAPED, IF_ESCAPED)

@@ -28,7 +28,7 @@ class StartupTimeGate(Gate[StartupArguments]):
         return self.arguments.max_seconds
 
     def measure(self, board: Reader, jetson: JetsonFacts | None) -> Measurement:
-        wanted = self.arguments
+        wanted, board = self.arguments, self.arguments.reader(board)
         workload = wanted.placed(wanted.shell(wanted.cmd), board)
         with workload.trial(board, "deployed", trace=False) as trial:
             seconds = round(trial.seconds, 3)

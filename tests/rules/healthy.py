@@ -9,6 +9,7 @@ from jetprov.cuda.binaries import GpuCode
 from jetprov.cuda.compute_cache import KNOWN_VERSION, Index
 from jetprov.cuda.drivers import Driver
 from jetprov.cuda.targets import Target
+from jetprov.facts.containers import DockerCensus, RunningContainer
 from jetprov.facts.gpu_discovery import Census, Engine, GpuService, ServiceCache, TensorrtView
 from jetprov.facts.maintenance import Disk
 from jetprov.facts.power import ModeState
@@ -25,7 +26,7 @@ from jetprov.report.model import GateReport, TaskReport
 from jetprov.rules._readings import Readings
 from jetprov.rules.gpu.desktop_driver import desktop_packages
 from jetprov.rules.gpu.torch_without_cuda import torches_without_cuda
-from jetprov.rules.util import gpu_topics, topics
+from jetprov.rules.util import container_topics, gpu_topics, topics
 from jetprov.tensorrt.plan_header import Header
 
 STAMP = "Aug  1 202312:49:00"
@@ -106,6 +107,7 @@ HEALTHY = {
     topics.boot_problems: [],
     topics.software: topics.Software({"snapd": "2.71"}),
     topics.docker_runtimes: ["nvidia", "runc"],
+    container_topics.docker: DockerCensus(),
     topics.service_problems: [],
     topics.upgrade: Transaction({"curl": "2"}, [], {"curl": "1"}),
     topics.reboot_request: None,
@@ -169,3 +171,12 @@ def service(**fields):
 
 def cache(**fields):
     return service(cache=replace(CACHE, **fields))
+
+
+def container(**fields):
+    running = RunningContainer(name="app", image="app:1", **fields)
+    return {container_topics.docker: DockerCensus(containers=[running])}
+
+
+def unmountable(path):
+    return {container_topics.docker: DockerCensus(absent=[path])}

@@ -123,6 +123,21 @@ CASES = {
     "clock-skew": ({topics.seconds_ahead: -3 * 86400.0}, "behind the controller's by 3 days", SOUND),
     "clocks-not-locked": ({topics.clocks: replace(CLOCKS, memory=Clock(1, 2, False))}, "EMC", SOUND),
     "clocks-not-persistent": ({topics.clock_lockers: []}, "next reboot", SOUND),
+    "container-engine-other-tensorrt": (
+        healthy.container(mounts=[healthy.ENGINE], tensorrt=["8.6.2.3-1+cuda11.4"]),
+        "app has 8.6.2",
+        healthy.container(mounts=[healthy.ENGINE[:-1]], tensorrt=["8.6.2.3-1+cuda11.4"]),
+    ),
+    "container-library-missing": (
+        healthy.unmountable("/usr/lib/libnvdla_compiler.so"),
+        "libnvdla_compiler.so",
+        healthy.unmountable("/usr/lib/libnvargus.so"),
+    ),
+    "image-other-l4t": (
+        healthy.container(l4t=("36.2", "its tag")),
+        "is for L4T 36.2",
+        healthy.container(l4t=("34.1", "its tag")),
+    ),
     "container-runtime-missing": ({topics.docker_runtimes: ["runc"]}, "its runtimes: runc", SOUND),
     "desktop-driver": ({healthy.desktop_packages: ["libnvidia-gl-535"]}, "libnvidia-gl-535", SOUND),
     "torch-without-cuda": ({healthy.torches_without_cuda: ["/opt/a/torch"]}, "cannot use the GPU", SOUND),

@@ -31,6 +31,9 @@ class WorkloadFlags(flags.Hosts):
     service: Annotated[
         str | None, flags.in_section(_WORKLOAD, "Take the user, environment and folder of this unit.")
     ] = None
+    container: Annotated[
+        str | None, flags.in_section(_WORKLOAD, "Run it in a throw-away twin of this container.")
+    ] = None
     ready: Annotated[
         str | None, flags.in_section(_WORKLOAD, "Stop it once its output matches this regular expression.")
     ] = None
@@ -50,7 +53,8 @@ class Inspect(flags.Command, flags.Hosts):
     work = "inspect:inspect"
 
     files: Annotated[
-        list[Path], Argument(help="Libraries, programs, static archives, folders, wheels, debs.")
+        list[Path],
+        Argument(help="Libraries, programs, static archives, folders, wheels, debs, image archives."),
     ]
     target: Annotated[str | None, Option(help="sm_87, a module such as 'AGX Orin', or an inventory.")] = None
     cuda: _Cuda = None

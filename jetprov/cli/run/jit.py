@@ -18,6 +18,7 @@ from jetprov.engine.fleet.read_only import Visit, visit_all
 from jetprov.engine.project.loader import Project
 from jetprov.errors import InputError, Origin
 from jetprov.facts.gpu_driver import ask_target
+from jetprov.facts.in_container import ContainerReader, Place
 from jetprov.facts.workloads import Workload
 from jetprov.jit.capture import Capture
 from jetprov.jit.trace import find_jit
@@ -63,6 +64,10 @@ def _subject(flags: cuda.WorkloadFlags) -> tuple[Project, Workload]:
         )
     if flags.service and flags.become_user:
         raise InputError("a service has its own user", remedy="Leave out --become-user.")
+    if flags.container and (flags.service or flags.become_user):
+        raise InputError("a container has its own user", remedy="Leave out --service and --become-user.")
+    if flags.container and not re.fullmatch(r"[a-zA-Z0-9][\w.-]*", flags.container, re.ASCII):
+        raise InputError(f"'{flags.container}' is not the name of a container", Origin("--container"))
     try:
         re.compile(flags.ready or "")
     except re.error as error:
@@ -85,11 +90,13 @@ def _run(
     service, user = flags.service, flags.become_user
 
     def work(visit: Visit) -> None:
-        own = (
-            workload.as_service(visit.reader, service)
-            if service
-            else replace(workload, user=user or visit.login)
-        )
+        if flags.container:
+            own = replace(workload, folder=".")
+            visit = replace(visit, reader=ContainerReader(visit.reader, Place(container=flags.container)))
+        elif service:
+            own = workload.as_service(visit.reader, service)
+        else:
+            own = replace(workload, user=user or visit.login)
         task(visit, own.searching(flags.library_path or ()))
 
     # No board is being changed, so Ctrl-C need not wait for a compilation that takes minutes.

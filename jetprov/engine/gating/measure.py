@@ -21,7 +21,7 @@ _WARM_UP_SECONDS = 30.0
 
 def needs_workload(gate: AnyGate) -> bool:
     """A command that pauses nothing itself may well ask the workload."""
-    return gate.needs_workload or (gate.name == "command" and not gate.arguments.pause_services)
+    return gate.needs_workload or (gate.name == "command" and not gate.arguments.pauses)
 
 
 class Prober:
@@ -84,7 +84,7 @@ class Prober:
     def _in_the_way(self, gate: AnyGate) -> Measurement | None:
         """What stands in for the measurement of a gate whose workload runs, and must not be paused."""
         try:
-            running = self._pause.running(gate.arguments.pause_services) if self._pause_refusal else []
+            running = self._pause.running(gate.arguments.pauses) if self._pause_refusal else []
         except Unreadable as error:
             return Measurement("not_measured", None, error.message, error.remedy)
         if not running:
@@ -102,7 +102,12 @@ class Prober:
             # That says nothing about the board's last change.
             return Measurement("not_measured", None, error.message, error.remedy)
         bench = ProbeContext(
-            board.connection.reader(user), board.facts.jetson, wanted.timeout, baseline, shared[user]
+            board.connection.reader(user),
+            board.facts.jetson,
+            wanted.timeout,
+            baseline,
+            shared[user],
+            wanted.place,
         )
         taken = _guarded(gate, bench)
         taken = replace(

@@ -96,9 +96,7 @@ class GateMonitor:
             for name, gate in gates.items()
             if name not in self._skipped
         }
-        self._prober.to_pause = {
-            unit for one in self._watched.values() for unit in one.gate.arguments.pause_services
-        }
+        self._prober.to_pause = {unit for one in self._watched.values() for unit in one.gate.arguments.pauses}
         self._declares_any, self._are_shared = bool(gates), are_shared
         self.after_each_change = after_each_change
 

@@ -186,5 +186,5 @@ class _BoardCheck:
             self.privilege = Privilege.ROOT
             return
         self.gate_names |= gates.keys()
-        if any(gate.arguments.become or gate.arguments.pause_services for gate in gates.values()):
+        if any(gate.arguments.become or gate.arguments.pauses for gate in gates.values()):
             self.privilege = Privilege.ROOT

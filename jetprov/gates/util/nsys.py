@@ -47,7 +47,9 @@ class Profiled:
 
 
 def profile(bench: ProbeContext, trtexec: Trtexec) -> Profiled | None:
-    """None where there is no nsys."""
+    """None where there is no nsys. The board's cannot follow a program into a container."""
+    if bench.place:
+        return None
     replies = [bench.board.ask(Glob(pattern)) for pattern in nsys.PATTERNS]
     programs = [path for reply in replies for path in reply.value]
     if not programs:

@@ -9,10 +9,11 @@ from pydantic import Field
 from jetprov.argument_types import AnyPath
 from jetprov.errors import NotInstalled
 from jetprov.facts.dla import ActivitySurvey, HolderSurvey
+from jetprov.facts.in_container import Place
 from jetprov.facts.measurement_conditions import ThermalSurvey
-from jetprov.facts.tensorrt import INSTALL_TRTEXEC, TensorrtSurvey
+from jetprov.facts.tensorrt import INSTALL_TRTEXEC, ContainerTensorrtSurvey, TensorrtSurvey
 from jetprov.gates._probe_context import ProbeContext, Skipped
-from jetprov.gates.contract import GateArguments
+from jetprov.gates.contract import PlacedArguments
 from jetprov.jetson.thermal import Thermal
 from jetprov.parsing.arguments import OneOrMany
 from jetprov.remote.reads import Outcome, Resolve, Stat
@@ -25,11 +26,15 @@ BUILD_FOR_DLA = "Build the engine with --useDLACore, or with 'dla_core' in jetso
 SUSTAINED = Pace(iterations=50, seconds=1, warm_up_ms=300)
 
 
-class EngineArguments(GateArguments):
+class EngineArguments(PlacedArguments):
     engine: AnyPath = Field(description="The TensorRT engine, on the board.")
     plugins: OneOrMany[AnyPath] = Field(
         [], description="Plugin libraries that the engine needs, on the board."
     )
+
+    @property
+    def files(self) -> list[str]:
+        return [self.engine, *self.plugins]
 
 
 class InferenceArguments(EngineArguments):
@@ -55,6 +60,8 @@ class Inference:
 
 def installed_release(bench: ProbeContext, *engines: str) -> Release:
     """Checks, too, that the engines exist."""
+    if bench.place:
+        return _release_in(bench, bench.place, engines)
     found = {path: bench.board.ask(Stat(path, follow=True)) for path in engines}
     release = _tensorrt(bench).release()
     if release is None:
@@ -62,6 +69,18 @@ def installed_release(bench: ProbeContext, *engines: str) -> Release:
         raise NotInstalled("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
     if missing := [path for path, reply in found.items() if reply.value is None]:
         raise NotInstalled(f"{missing[0]} does not exist")
+    return release
+
+
+def _release_in(bench: ProbeContext, place: Place, engines: tuple[str, ...]) -> Release:
+    survey = bench.once(engines, lambda: ContainerTensorrtSurvey(bench.board, place, engines))
+    bench.once("tensorrt", lambda: survey)
+    if missing := survey.missing():
+        raise NotInstalled(
+            f"{missing[0]} does not exist in {place}", "Give its path as the container sees it."
+        )
+    if (release := survey.release()) is None:
+        raise NotInstalled(f"{place} has no TensorRT")
     return release
 
 
@@ -86,7 +105,7 @@ def require_core(bench: ProbeContext, core: int) -> None:
         raise Skipped(f"this board {lack}", "Give it other gates, or mark this one 'optional: true'.")
 
 
-def _tensorrt(bench: ProbeContext) -> TensorrtSurvey:
+def _tensorrt(bench: ProbeContext) -> TensorrtSurvey | ContainerTensorrtSurvey:
     return bench.once("tensorrt", lambda: TensorrtSurvey(bench.board))
 
 
@@ -104,13 +123,15 @@ class Trtexec:
         self.release = installed_release(bench, subject.engine)
         program = _tensorrt(bench).trtexec()
         if program is None:
-            raise Skipped("trtexec is not installed", INSTALL_TRTEXEC)
+            raise Skipped(
+                f"trtexec is not installed{f' in {bench.place}' if bench.place else ''}", INSTALL_TRTEXEC
+            )
         self._program = program
         if holding and (holders := holding.holders()):
             # The probe would see only the slots that are left, and could take one that the workload needs.
             raise Skipped(
                 f"DLA core {subject.core} is in use by {', '.join(holders)}",
-                "Name its service in the gate's 'pause_services'.",
+                "Name it in the gate's 'pause_services' or 'pause_containers'.",
             )
 
     def command(self, pace: Pace) -> list[str]:

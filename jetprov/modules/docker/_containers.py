@@ -50,10 +50,6 @@ class Container(_Inspected):
     def label(self, name: str) -> str:
         return str((self.config.get("Labels") or {}).get(name, ""))
 
-    def runs(self, situation: Situation) -> bool:
-        """One that is stopped only for the gates counts as running."""
-        return self.state.running or self.name in situation.paused_units
-
 
 class Found(BaseModel, frozen=True):
     containers: list[Container] = []
@@ -81,12 +77,12 @@ class Deployment:
         token = f"{time.time_ns()}-{secrets.token_hex(4)}"
         before = {one.name: [one.id, one.state.running, one.state.started_at] for one in containers}
         noting = step(situation, "noting the change", "docker_changes.note", token, self.subject, before)
-        snapshot = {"containers": list(map(self._as_it_ran, containers)), "networks": self.found.networks}
+        snapshot = {"containers": [one.inspection for one in containers], "networks": self.found.networks}
         undo = step(
             situation, "restoring containers", "docker_changes.restore", token, self.subject, snapshot, moved
         )
         # Files of the board that they mount may be put back only after they have started.
-        readers = [one.name for one in containers if one.runs(situation) and one.mounts]
+        readers = [one.name for one in containers if one.state.running and one.mounts]
         again = step(situation, "restarting containers", "docker_changes.restart_touched", token, readers)
         in_use = {one.image for one in containers}
         return replace(
@@ -110,9 +106,6 @@ class Deployment:
 
     def acting(self, verb: str, names: Sequence[str]) -> Step:
         return step(self.situation, f"docker {verb} {' '.join(names)}", "docker_changes.act", verb, names)
-
-    def _as_it_ran(self, container: Container) -> dict[str, Any]:
-        return container.inspection | {"State": {"Running": container.runs(self.situation)}}
 
 
 def containers_left(outcomes: Sequence[Outcome]) -> Any:

@@ -100,6 +100,7 @@ class DockerCompose(Module[ComposeArguments, _State]):
 
     name = "docker_compose_v2"
     Arguments = ComposeArguments
+    reads_ahead = False
 
     def __init__(self, arguments: ComposeArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)
@@ -157,13 +158,12 @@ class DockerCompose(Module[ComposeArguments, _State]):
             return deployment.after_an_undo()
         own = [one for one in project.containers if one.label(_SERVICE) in project.services]
         orphans = [one for one in project.containers if one not in own and wanted.remove_orphans]
-        running = [one for one in own if one.runs(situation)]
         outdated = self._outdated(project, own)
         before: dict[str, object] = {"project": project.name}
         after = dict(before)
         for name, service in project.services.items():
             containers = [one for one in own if one.label(_SERVICE) == name]
-            if shown := self._shown(project, service, containers, running, outdated):
+            if shown := self._shown(project, service, containers, outdated):
                 before[name], after[name] = shown
         # Orphans, and the replicas of a service that has been scaled up.
         others = (
@@ -201,12 +201,11 @@ class DockerCompose(Module[ComposeArguments, _State]):
         project: _Project,
         service: _Service,
         containers: list[Container],
-        running: list[Container],
         outdated: set[str],
     ) -> tuple[str, str] | None:
         """A service before and after, if it changes."""
         state = self.arguments.state
-        runs = [one in running for one in containers]
+        runs = [one.state.running for one in containers]
         was = (
             "absent"
             if not containers

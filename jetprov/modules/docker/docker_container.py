@@ -34,6 +34,7 @@ class DockerContainer(Module[ContainerArguments, _State]):
 
     name = "docker_container"
     Arguments = ContainerArguments
+    reads_ahead = False
 
     def __init__(self, arguments: ContainerArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)
@@ -61,7 +62,7 @@ class DockerContainer(Module[ContainerArguments, _State]):
         deployment = Deployment(state.found, {"names": [wanted.name, spare_name]}, situation)
         if situation.restoring:
             return deployment.after_an_undo()
-        was = "absent" if old is None else "started" if old.runs(situation) else "stopped"
+        was = "absent" if old is None else "started" if old.state.running else "stopped"
         goal = {"healthy": "started", "present": "started" if was == "started" else "stopped"}.get(
             wanted.state, wanted.state
         )

@@ -102,6 +102,7 @@ class DockerImage(Module[ImageArguments, _Present | _Users]):
 
     name = "docker_image"
     Arguments = ImageArguments
+    reads_ahead = False
 
     def __init__(self, arguments: ImageArguments, sources: Sources) -> None:
         super().__init__(arguments, sources)

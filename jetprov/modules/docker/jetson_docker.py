@@ -106,6 +106,7 @@ class JetsonDocker(Module[DockerArguments, _State]):
 
     name = "jetson_docker"
     Arguments = DockerArguments
+    reads_ahead = False
 
     def observe(self, board: Reader, situation: Situation) -> _State:
         file, folder = SettingsSurvey(board, _FILE), board.ask(Stat(_FOLDER))

@@ -113,6 +113,7 @@ def test_every_argument_reaches_docker_and_converges(work):
     assert "127.0.0.1:8080" in work.sh("docker port app")
 
 
+@pytest.mark.long
 def test_an_undo_keeps_a_container_that_someone_else_has_replaced(work):
     run = "docker rm -f app; docker run -d --init --name app -e VERSION={} lab/tensorrt:host sleep 9999"
     work.sh(run.format("old"))

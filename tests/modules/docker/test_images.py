@@ -72,6 +72,7 @@ def test_an_image_for_another_processor_or_too_large_is_refused_before_it_is_sen
     assert everything(work) == before
 
 
+@pytest.mark.long
 def test_the_controller_sends_from_its_registry_with_its_own_login(work):
     publish(work, f"{APP}:1", "one")
     with private_registry(work), from_the_controller(work, 5001) as registry:

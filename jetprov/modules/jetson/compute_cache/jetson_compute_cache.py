@@ -11,10 +11,11 @@ from dataclasses import dataclass, replace
 
 from pydantic import Field, model_validator
 
-from jetprov.argument_types import AbsolutePath, AnyPath, UnitName
+from jetprov.argument_types import AbsolutePath, AnyPath, ContainerName, ImageName, UnitName
 from jetprov.cuda.bundles import is_cache_file
 from jetprov.cuda.compute_cache import DEFAULT_LIMIT, INDEX, key_hash
-from jetprov.errors import InputError, JetprovError
+from jetprov.errors import InputError, JetprovError, NotInstalled
+from jetprov.facts.in_container import ContainerReader, Place
 from jetprov.facts.services import Service, ServiceSurvey
 from jetprov.facts.systemd import systemctl
 from jetprov.facts.workloads import Workload
@@ -22,7 +23,7 @@ from jetprov.findings import Finding
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
 from jetprov.modules.jetson._services import check_none_failed, restarts
-from jetprov.modules.jetson.compute_cache import _service
+from jetprov.modules.jetson.compute_cache import _service, _volume
 from jetprov.modules.jetson.compute_cache._index import BoardCache, total_of
 from jetprov.modules.jetson.compute_cache._sources import CacheSource, Cargo
 from jetprov.modules.jetson.compute_cache._warming import DEPLOYED_LIBRARIES, WARMING_SECONDS, Warming
@@ -58,11 +59,23 @@ class CacheArguments(Arguments):
         [], description="The workload's `LD_LIBRARY_PATH`, such as a CUDA upgrade's `compat` folder."
     )
     relative_to: str | None = Field(None, description="The folder that a relative `src` starts at.")
+    volume: ContainerName | None = Field(
+        None, description="Instead of `dest`: a Docker volume, which is created. `user` is then a number."
+    )
+    image: ImageName | None = Field(None, description="With `volume`: the image that `libraries` are in.")
+
+    added_later = ("volume", "image")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "CacheArguments":
         if bool(self.src) == self.warm or (self.libraries and not self.warm):
             raise ValueError("give either 'src', or 'warm: true' with or without 'libraries'")
+        if self.volume and (self.dest or self.service or not (self.user or "0").isdecimal()):
+            raise ValueError("with 'volume', leave out 'dest' and 'service', and give 'user' as a number")
+        if self.image and not self.volume:
+            raise ValueError("'image' needs 'volume'")
+        if self.volume and self.warm and not (self.image and self.libraries):
+            raise ValueError("to warm a 'volume', give 'image' and the 'libraries' in it")
         return self
 
 
@@ -99,8 +112,14 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             message = f"cannot read {error.filename}: {error.strerror}"
             raise InputError(message, sources.origin_of("src")) from None
 
-    def observe(self, board: Reader, situation: Situation) -> _State:
-        wanted, service = self.arguments, self._service(board)
+    def preparation(self, situation: Situation) -> list[Step]:
+        return [_volume.creation(self.arguments.volume)] if self.arguments.volume else []
+
+    def _location(self, board: Reader, situation: Situation, service: Service | None) -> tuple[Account, str]:
+        """The cache's owner and its folder."""
+        wanted = self.arguments
+        if wanted.volume:
+            return _volume.owner(int(wanted.user or 0)), _volume.folder(board, wanted.volume)
         name = wanted.user or ((service.user or "root") if service else situation.login)
         user = board.get(FindUser(name))
         if user is None:
@@ -112,23 +131,43 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             raise JetprovError(message, "Leave 'user' out.")
         own = service.environment.get("CUDA_CACHE_PATH") if service else None
         own = posixpath.join(service.folder or user.home, own) if service and own else None
-        path = posixpath.normpath(wanted.dest or own or f"{user.home}/.nv/ComputeCache")
+        return user, posixpath.normpath(wanted.dest or own or f"{user.home}/.nv/ComputeCache")
+
+    def observe(self, board: Reader, situation: Situation) -> _State:
+        try:
+            return self._observe(board, situation)
+        except NotInstalled as error:
+            raise MissingPrerequisite(error.message, "Put it there first, with 'docker_image'.") from None
+
+    def _observe(self, board: Reader, situation: Situation) -> _State:
+        wanted, service = self.arguments, self._service(board)
+        user, path = self._location(board, situation, service)
         root = _safe_root(board, path)
+        inside = self._inside(board, root)
 
         workload = replace(
-            Workload.loading(wanted.libraries or [DEPLOYED_LIBRARIES], WARMING_SECONDS, user.name),
+            Workload.loading(
+                wanted.libraries or [DEPLOYED_LIBRARIES],
+                WARMING_SECONDS,
+                None if wanted.volume else user.name,
+            ),
             environment={"CUDA_CACHE_PATH": root},
         ).searching([*wanted.library_path, *(service.library_path if service else ())])
         warming, cargo = None, None
         if self._source:
-            cargo = self._source.cargo_for(lambda: workload.driver(board))
+            cargo = self._source.cargo_for(lambda: workload.driver(inside))
         else:
-            warming = Warming.of(board, workload, workload.driver(board), self._sources.cache_dir)
-            cargo = warming.cargo(board, self._sources.files)
+            warming = Warming.of(inside, workload, workload.driver(inside), self._sources.cache_dir)
+            cargo = warming.cargo(inside, self._sources.files)
         files = [posixpath.join(root, entry) for entry in (*(cargo.entries if cargo else ()), INDEX)]
         survey = PathSurvey(board, files=files + ([_service.drop_in_path(service.name)] if service else []))
         cache = BoardCache.read(board, root)
         return _State(user, service, path, cache, survey.seen(), cargo, warming)
+
+    def _inside(self, board: Reader, root: str) -> Reader:
+        """Where the workload runs."""
+        image = self.arguments.image
+        return ContainerReader(board, Place(image, writable=(root,))) if image else board
 
     def _service(self, board: Reader) -> Service | None:
         name = self.arguments.service
@@ -152,7 +191,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
         # A board that needs no entries keeps its index, unless the driver is known to find that invalid.
         mends_index = count or (state.cache.headers and state.warming and state.warming.driver.stamp)
         index = state.cache.index_with(cargo, intact == count) if mends_index else state.cache.index
-        placement = _placement(state, cargo, index)
+        placement = _placement(state, cargo, index, in_volume=bool(self.arguments.volume))
         mended = sorted(path for path, was in placement.before.items() if {"uid", "mode"} & was.keys())
         index_state = "incomplete or invalid" if state.cache.index else "absent"
         before: dict[str, object] = {"path": root, "entries": intact, "unusable": mended}
@@ -188,7 +227,7 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
 
     def procure(self, state: _State, workshop: BuildContext) -> None:
         assert state.warming
-        state.warming.compile(workshop)
+        state.warming.compile(replace(workshop, reader=self._inside(workshop.reader, state.cache.root)))
 
     def prove(self, board: Reader, state: _State) -> None:
         check_none_failed(board, sorted(self._seen_running))
@@ -217,13 +256,13 @@ def _check_folder(state: _State, above: list[str]) -> None:
         raise JetprovError(message, "Name a folder of its own as 'dest'.")
 
 
-def _placement(state: _State, cargo: Cargo, index: bytes) -> Placement:
+def _placement(state: _State, cargo: Cargo, index: bytes, *, in_volume: bool) -> Placement:
     user, root = state.user, state.cache.root
     seen = {f"{root}/{name}": found for name, found in state.cache.contents.items()} | dict(state.seen)
     placement = Placement(seen)
     # The driver needs to reach the cache, and to write in all of it.
     owned = [path for path in lineage(root) if path == root or path.startswith(f"{user.home}/")]
-    _check_folder(state, lineage(owned[0])[:-1])
+    _check_folder(state, [] if in_volume else lineage(owned[0])[:-1])
     placement.folder(posixpath.dirname(owned[0]), PUBLIC_FOLDER)
     names = [*cargo.entries, *filter(key_hash, state.cache.contents)]
     below = {f"{root}/{name[:length]}" for name in names for length in (1, 3)}

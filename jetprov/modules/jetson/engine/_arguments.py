@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from jetprov.argument_types import AbsolutePath, AnyPath, UnitName
+from jetprov.argument_types import AbsolutePath, AnyPath, ImageName, UnitName
 from jetprov.modules.util.file_plan import OwnedArguments
 from jetprov.parsing.arguments import OneOrMany
 from jetprov.tensorrt.commands import BuildSettings, Shapes
@@ -19,6 +19,7 @@ class EngineArguments(OwnedArguments):
     onnx: AnyPath | None = Field(None, description="An ONNX model to build the engine from.")
     remote_src: bool = Field(False, description="`src` or `onnx` is on the board, not on the controller.")
     relative_to: str | None = Field(None, description="The folder that a relative `src` or `onnx` starts at.")
+    image: ImageName | None = Field(None, description="Build and verify with the TensorRT of this image.")
     dla_core: int | None = Field(None, ge=0, le=1, description="The DLA core to build for, and to verify on.")
     precision: Literal["fp32", "fp16", "int8"] | None = Field(
         None, description="By default fp16 for the DLA, and fp32 for the GPU. int8 also allows fp16."
@@ -37,7 +38,10 @@ class EngineArguments(OwnedArguments):
     verify: bool = Field(True, description="Prove a new engine by one inference.")
     restart: OneOrMany[UnitName] = Field([], description="Services to restart after a change, if they run.")
 
-    added_later = ("restart",)
+    added_later = (
+        "image",
+        "restart",
+    )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "EngineArguments":

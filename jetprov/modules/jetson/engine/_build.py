@@ -3,9 +3,11 @@
 import base64
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from jetprov.errors import JetprovError, UnreadableOutput
+from jetprov.facts.in_container import Place
 from jetprov.files import replacing
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.jetson.engine._metadata import Recipe, Record, parse_record
@@ -58,18 +60,23 @@ class Build:
         self.folder = workshop.reader.get(Resolve(f"~/.cache/jetprov/build-{recipe.key}"))
         self.engine = f"{self.folder}/engine"
 
-    def run(self, program: str, model: Content | str, timeout: float) -> Record:
+    def run(self, program: str, model: Content | str, timeout: float, place: Place | None) -> Record:
         """`model` is a file of the controller, or a path on the board."""
         workshop, folder = self._workshop, self.folder
         path = model if isinstance(model, str) else f"{folder}/model.onnx"
         command = [program, f"--onnx={path}", f"--saveEngine={self.engine}", *self._recipe.flags]
+        build = Run(command, timeout)
+        if place:
+            readable = (*place.readable, *([model] if isinstance(model, str) else []))
+            build = replace(place, readable=readable, writable=(folder,)).program(build)
         workshop.perform(
             [
                 Run(["mkdir", "-p", "-m", "700", "--", folder]),
                 *([] if isinstance(model, str) else [Write(path, model)]),
                 Run(
-                    ["sh", "-c", _BUILD, "sh", folder, *command],
+                    ["sh", "-c", _BUILD, "sh", folder, *build.argv],
                     timeout,
+                    environment=build.environment,
                     label="the build",
                     log=f"{folder}/out",
                 ),

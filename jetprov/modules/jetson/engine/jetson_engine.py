@@ -3,10 +3,11 @@
 import posixpath
 from dataclasses import dataclass, replace
 
-from jetprov.errors import InputError, JetprovError, UnreadableOutput
+from jetprov.errors import InputError, JetprovError, NotInstalled, UnreadableOutput
 from jetprov.facts.dla import HolderSurvey
+from jetprov.facts.in_container import Place
 from jetprov.facts.services import Service, ServiceSurvey
-from jetprov.facts.tensorrt import INSTALL_TRTEXEC, TensorrtSurvey
+from jetprov.facts.tensorrt import INSTALL_TRTEXEC, ContainerTensorrtSurvey, TensorrtSurvey
 from jetprov.findings import Finding
 from jetprov.modules.build_context import BuildContext
 from jetprov.modules.contract import Change, MissingPrerequisite, Module, Situation, Sources
@@ -65,6 +66,7 @@ class JetsonEngine(Module[EngineArguments, _State]):
         self._dest = posixpath.normpath(arguments.dest)
         self._record_path = f"{self._dest}.jetprov.json"
         self._cache_dir = sources.cache_dir
+        self._place = Place(arguments.image, None, tuple(arguments.plugins)) if arguments.image else None
         self._local: Content | None = None
         self._built_here: Build | None = None
         self._seen_running: set[str] = set()
@@ -90,14 +92,20 @@ class JetsonEngine(Module[EngineArguments, _State]):
                 f"this board has no DLA core {wanted.dla_core}", "Leave 'dla_core' out for it."
             )
         paths = PathSurvey(board, files=[self._dest, self._record_path])
-        owners, tensorrt = OwnerSurvey(board, wanted), TensorrtSurvey(board)
+        owners, place = OwnerSurvey(board, wanted), self._place
+        tensorrt = ContainerTensorrtSurvey(board, place) if place else TensorrtSurvey(board)
         holding = None if wanted.dla_core is None else HolderSurvey(board, wanted.dla_core)
         deployed = board.ask(ReadText(self._record_path))
         users = [ServiceSurvey(board, name) for name in wanted.restart]
-        on_board = [*([] if self._local else [self._source]), *wanted.plugins]
+        on_board = [*([] if self._local else [self._source]), *([] if place else wanted.plugins)]
         replies = {path: board.ask(Stat(path, follow=True, digest=True)) for path in on_board}
         files = {path: _content(path, reply.value) for path, reply in replies.items()}
-        release = tensorrt.release()
+        try:
+            release = tensorrt.release()
+        except NotInstalled as error:
+            raise MissingPrerequisite(error.message, "Put it there first, with 'docker_image'.") from None
+        if release is None and place:
+            raise JetprovError(f"{place} has no TensorRT", "Name the image that loads the engine.")
         if release is None:
             raise MissingPrerequisite("TensorRT is not installed", "Add 'tensorrt' to jetson_packages.")
         source = self._local or files[self._source]
@@ -112,7 +120,9 @@ class JetsonEngine(Module[EngineArguments, _State]):
         recipe = Recipe(
             model=source.sha256,
             flags=commands.build_flags(wanted.settings, release),
-            plugins=[files[path].sha256 for path in wanted.plugins],
+            plugins=_digests_in(board, place, wanted.plugins)
+            if place
+            else [files[path].sha256 for path in wanted.plugins],
             tensorrt=dotted(release),
             module=jetson.module or jetson.part_number or jetson.model or jetson.soc,
         )
@@ -178,7 +188,8 @@ class JetsonEngine(Module[EngineArguments, _State]):
             workshop.doing(f"building {posixpath.basename(self._dest)}")
             build = Build(workshop, state.recipe)
             try:
-                record = build.run(state.trtexec, self._local or self._source, self.arguments.build_timeout)
+                model = self._local or self._source
+                record = build.run(state.trtexec, model, self.arguments.build_timeout, self._place)
                 # Before the other boards get it.
                 self._verify(workshop.reader, state, build.engine)
                 cache.store(record, build.download(record))
@@ -198,7 +209,9 @@ class JetsonEngine(Module[EngineArguments, _State]):
         if wanted.verify and state.trtexec and not state.dla_holders:
             subject = commands.Subject(engine, wanted.dla_core, wanted.opt_shapes, tuple(wanted.plugins))
             arguments = commands.inference(subject, commands.Pace(), state.release)
-            outcome = board.get(Query([state.trtexec, *arguments], _VERIFY_SECONDS))
+            query = Query([state.trtexec, *arguments], _VERIFY_SECONDS)
+            place = self._place and replace(self._place, readable=(*self._place.readable, engine))
+            outcome = place.require_started(board.get(place.program(query))) if place else board.get(query)
             if outcome.timed_out:
                 raise JetprovError(outcome.summary("trtexec"))
             trtexec.require_inference(outcome.output, outcome.code)
@@ -262,6 +275,14 @@ def _content(path: str, found: FileInfo | None) -> Content:
     if not found or not found.sha256:
         raise MissingPrerequisite(f"the board has no file {path}")
     return Content(found.sha256, found.size, OnBoard(path))
+
+
+def _digests_in(board: Reader, place: Place, paths: list[str]) -> list[str]:
+    """A plugin may be the image's own."""
+    if not paths:
+        return []
+    sums = board.get(place.program(Query(["sha256sum", "--", *paths], live=True)))
+    return [line[:64] for line in place.require_started(sums).answer("reading the plugins").splitlines()]
 
 
 def _header_of(board: Reader, path: str) -> plan_header.Header:
