@@ -20,6 +20,8 @@ from .undo import Undo
 from .writing import delete, delete_leftovers, sync_folder, write
 
 FORMAT = 1
+ROOTS_HOME = "/var/lib/jetprov"
+USERS_HOME = ".local/state/jetprov"
 Record = Dict[str, Any]
 
 _RUNS_KEPT = 10
@@ -32,9 +34,7 @@ _in_hand: Set[str] = set()
 
 
 def home() -> str:
-    if os.getuid() == 0:
-        return "/var/lib/jetprov"
-    return os.path.join(actor({}).pw_dir, ".local/state/jetprov")
+    return os.path.join(actor({}).pw_dir, USERS_HOME) if os.getuid() else ROOTS_HOME
 
 
 def _root() -> str:

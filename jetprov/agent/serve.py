@@ -11,6 +11,7 @@ from typing import Any, Callable, Dict, Iterable
 
 from . import (
     accounts,
+    deployed,
     file_info,
     journal,
     lock,
@@ -67,6 +68,8 @@ _AS_THE_AGENT: Dict[str, Callable[[Request], Any]] = {
     "write_status": journal.write_status,
     "read_record": records.read,
     "write_record": records.write,
+    "deployed": deployed.read,
+    "add_deployed": deployed.add,
     "runs": journal.runs,
     "entries": lambda request: journal.entries(request, perform),
     "record": journal.record,

@@ -37,7 +37,7 @@ shared.add(state.Copy)
 
 app = App()
 app.add(apply.Apply, apply.Plan, apply.Facts, apply.Rollback, validate.Validate, audit.Audit, audit.rules)
-app.add(drift.Drift, drift.Diff, drift.Adopt, drift.History, cuda.Inspect, cuda.Jit)
+app.add(drift.Drift, drift.Diff, drift.Diagnose, drift.Adopt, drift.History, cuda.Inspect, cuda.Jit)
 app.add(report.Report, explain.explain, selftest.Selftest, init.Init, schema.schema)
 app.add_typer(lab.app, name="lab")
 app.add_typer(cache, name="cache")

@@ -24,6 +24,8 @@ class Side:
     when: str
     report: HostReport
     state: State | None = None
+    # The run that saw an earlier state.
+    run_id: str = ""
 
 
 def side_of(written: str, inventory: Inventory, state: Location) -> Side:
@@ -39,7 +41,9 @@ def side_of(written: str, inventory: Inventory, state: Location) -> Side:
         if not memory or not memory.good or not memory.notes.good:
             remedy = "An apply takes one, and so does 'jetprov drift --accept'."
             raise InputError(f"'{host}' has no last good state in {state}", remedy=remedy)
-        return Side(host, memory.notes.good.at, HostReport(status="ok"), memory.good)
+        return Side(
+            host, memory.notes.good.at, HostReport(status="ok"), memory.good, memory.notes.good.run_id
+        )
     visits = [visit for visit in visits_of(state, host) if visit.state]
     chosen = [visit for visit in visits if visit.run_id == when]
     if not chosen:
@@ -48,7 +52,8 @@ def side_of(written: str, inventory: Inventory, state: Location) -> Side:
     if not chosen:
         remedy = f"The oldest is of {visits[0].at}." if visits else "apply, drift and diff store states."
         raise InputError(f"{state} has no state of '{host}' from {when} or before", remedy=remedy)
-    return Side(host, chosen[-1].at, HostReport(status="ok", facts=chosen[-1].report.facts), chosen[-1].state)
+    last = chosen[-1]
+    return Side(host, last.at, HostReport(status="ok", facts=last.report.facts), last.state, last.run_id)
 
 
 def compare(first: Side, second: Side) -> list[Difference]:

@@ -1,8 +1,8 @@
 """A value that has left the last good state may be the very thing that a task has found."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
-from jetprov.drift.task_keys import tasks_by_key
+from jetprov.drift.task_keys import tasks_by_key, words_in
 from jetprov.jetson import pins
 from jetprov.modules.jetson.power import _clock_units
 from jetprov.report.format_values import changed_values
@@ -18,7 +18,7 @@ def link(host: HostReport, declared: Sequence[Difference], undeclared: Sequence[
         task = tasks.get(difference.key)
         if task is None or difference.status != "drifted":
             continue
-        words = {*_words(task.before), *_words(task.after)}
+        words = {*words_in(task.before), *words_in(task.after)}
         for other in undeclared:
             if other.status == "drifted" and not other.declared_by and _covers(task, words, other):
                 other.declared_by, other.fixable, other.remedy = difference.key, difference.fixable, ""
@@ -37,14 +37,3 @@ def _covers(task: TaskReport, words: set[str], other: Difference) -> bool:
     if kind in ("service", "running"):
         return not words.isdisjoint((subject, subject.removesuffix(".service")))
     return bool(subject) and subject in words
-
-
-def _words(value: object) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        yield from map(str, value)
-        value = list(value.values())
-    if isinstance(value, list):
-        for one in value:
-            yield from _words(one)
-    elif isinstance(value, str):
-        yield value

@@ -6,21 +6,25 @@ from dataclasses import dataclass, field
 
 from jetprov.drift.states import Shift, filled, shifted, shifts, state_of
 from jetprov.drift.summarize import told, unignored
-from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key
+from jetprov.drift.task_keys import declaration_of, stored_key, tasks_by_key, words_in
 from jetprov.drift.unreported import UNREAD, is_new
 from jetprov.engine.board import Board
 from jetprov.engine.fleet.hooks import HostHooks
 from jetprov.engine.stop import BoardStops
+from jetprov.errors import JetprovError
+from jetprov.facts import deployed
 from jetprov.facts.drift_state import TEXT_FILES, Mark, StateSurvey
 from jetprov.history.boards import Memory, Taken, Update
 from jetprov.history.runs import now
 from jetprov.history.states import State
+from jetprov.redaction import MASK, holds_secret
 from jetprov.remote.reader import Reader
 from jetprov.remote.session import Greeting
 from jetprov.report.model import HostReport
 from jetprov.transport.link import HostKeyRefused, LoginRefused, Unreachable
 
 _SET_AT_BOOT = ("kernel", "kernel_build", "firmware")
+_MOST_DEPLOYED = 100
 
 
 @dataclass(frozen=True)
@@ -54,10 +58,21 @@ class Watch(HostHooks):
 
     def ask(self, reader: Reader, greeting: Greeting) -> None:
         thorough = self.thorough or bool(self._notes.pending_boot)
+        self._ask(reader, greeting, thorough=thorough)
+
+    def _ask(self, reader: Reader, greeting: Greeting, *, thorough: bool) -> None:
         self._survey = StateSurvey(reader, greeting.is_root, self._marks, thorough=thorough)
+        self._deployed = deployed.DeployedSurvey(reader, self._marks.get("deployed", ("", ""))[0])
 
     def connected(self, board: Board) -> None:
         state = self._see(board)
+        if self._good:
+            # An engine that has only now come on the board's list may have been there all along.
+            known, values = self._good.values("board"), state.values("board")
+            if listed := [key for key in values.keys() - known.keys() if key.startswith(deployed.KINDS)]:
+                moves = [Shift(key, None, values[key]) for key in listed]
+                self._good = self.update.good = shifted(self._good, moves)
+                self.update.amends = self._notes.good
         if self._notes.pending_boot not in (None, board.connection.greeting.boot_id):
             # The reboot that an apply asked for is a part of that apply.
             self.update.notes["pending_boot"] = None
@@ -72,8 +87,10 @@ class Watch(HostHooks):
     def _see(self, board: Board) -> State:
         assert self._survey
         reading, self._survey = self._survey.reading(board.facts), None
-        self.state = self.update.seen = state_of(reading, self.state or self._setting.memory.seen)
-        self._marks = self.update.notes["marks"] = reading.marks
+        last = self.state or self._setting.memory.seen
+        self._deployed.add_to(reading, last.values("board") if last else {})
+        self.state = self.update.seen = state_of(reading, last)
+        self._marks = self.update.notes["marks"] = {**reading.marks, "deployed": (self._deployed.stamp, "")}
         return self.state
 
     def _take(self, board: Board, state: State, *, first_sight: bool = False) -> None:
@@ -114,18 +131,36 @@ class ChangeWatch(Watch):
         with suppress(Unreachable):
             self._settle(board, ending)
 
+    def _list_deployed(self, board: Board) -> bool:
+        """Puts the run's engines and libraries on the board's list. Returns whether it lacked any."""
+        paths = {
+            word
+            for task in board.report.tasks
+            if task.status in ("ok", "changed")
+            for word in words_in(task.after)
+            if deployed.is_engine_or_library(word)
+            or (task.module == "jetson_engine" and word.startswith("/"))
+            if not holds_secret(word) and MASK not in word
+        }
+        wanted = sorted(paths)[:_MOST_DEPLOYED]
+        if self._deployed.listed is None or set(wanted) <= set(self._deployed.listed):
+            return False
+        # A full disk must not fail the run. The next apply tries again.
+        with suppress(JetprovError):
+            board.connection.call(deployed.listing_request(wanted))
+        return True
+
     def _settle(self, board: Board, ending: BoardStops) -> None:
         assert self.state
         before, host, good = filled(self.state, self._setting.memory.seen), board.report, self._good
         after = self.state
         acted = any(task.status in ("changed", "undone", "failed") for task in host.tasks)
         acted = acted or bool(host.reboots) or board.journal.has_changes
+        if ending.status in ("ok", "changed", "reboot_pending") and not self._undoing:
+            acted |= self._list_deployed(board)
         # The first look passed over the firmware, which must be taken in with whatever else has drifted.
         if acted or (good and self._vouches and self._unexplained(good, before)):
-            greeting = board.connection.greeting
-            self._survey = StateSurvey(
-                board.connection.reader(), greeting.is_root, self._marks, thorough=True
-            )
+            self._ask(board.connection.reader(), board.connection.greeting, thorough=True)
             after = self._see(board)
         # A halt leaves a changed board with a message.
         finished = ending.status in ("ok", "changed") and not ending.message and not self._undoing

@@ -1,4 +1,6 @@
-"""How a task is recognised from one run to the next."""
+"""How a task is recognised from one run to the next, and what it is about."""
+
+from collections.abc import Iterator, Mapping
 
 from jetprov.drift.summarize import digest
 from jetprov.report.model import HostReport, TaskReport
@@ -16,3 +18,14 @@ def stored_key(key: str) -> str:
 def declaration_of(task: TaskReport) -> str:
     """Empty where that is not known."""
     return digest(*sorted(task.declared))[:8] if task.declared else ""
+
+
+def words_in(value: object) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        yield from map(str, value)
+        value = list(value.values())
+    if isinstance(value, list):
+        for one in value:
+            yield from words_in(one)
+    elif isinstance(value, str):
+        yield value

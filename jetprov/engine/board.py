@@ -37,6 +37,8 @@ class Board:
     # Its module and L4T release before this run's changes. Canaries of one family go one at a time.
     family: str
     facts_are_stale: bool = False
+    # This run's changes are to be measured and rolled back. They neither pass nor take blame.
+    is_experiment: bool = False
 
     def doing(self, activity: str) -> None:
         self.progress.activity(self.name, activity)

@@ -123,14 +123,14 @@ def test_a_fix_does_not_take_in_someone_elses_line(work):
 
 
 @pytest.mark.memory
-def test_a_fix_does_not_take_in_someone_elses_boot_option(work):
-    conf = "/boot/extlinux/extlinux.conf"
-    play = work.playbook(f"- {{name: ours, lineinfile: {{path: {conf}, line: '# ours'}}}}")
+def test_a_fix_does_not_take_in_a_foreign_line_of_a_file_that_it_edits(work):
+    conf = "/etc/apt/sources.list.d/nvidia-l4t-apt-source.list"
+    play = work.playbook(f"- {{name: ours, lineinfile: {{path: {conf}, line: '# ours', create: true}}}}")
     work.apply(play).expect(0)
     work.sh(f"sed -i 's/# ours/# theirs/' {conf}")
     found = differences(work.run("drift", play, "--fix").expect(3))
     work.sh(f"sed -i '/# ours/d; /# theirs/d' {conf}")
-    assert {key: one["outcome"] for key, one in found.items()} == {"task:ours": "mended", "extlinux": None}
+    assert {key: one["outcome"] for key, one in found.items()} == {"task:ours": "mended", "apt_source": None}
 
 
 @pytest.mark.long

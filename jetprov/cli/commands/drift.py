@@ -1,4 +1,4 @@
-"""The flags of `drift`, `diff`, `adopt` and `history`."""
+"""The flags of `drift`, `diff`, `diagnose`, `adopt` and `history`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +48,23 @@ class Diff(flags.Command, flags.Boards, flags.Inventory):
     first: Annotated[str | None, Argument(metavar="A", help=_SIDE, show_default=False)] = None
     second: Annotated[str | None, Argument(metavar="B", help="The same.", show_default=False)] = None
     verbose: Annotated[bool, Option("-v", "--verbose", help="Show every package and file.")] = False
+
+
+@dataclass(kw_only=True)
+class Diagnose(flags.Command, flags.Reboot, flags.Pause, flags.Gates, flags.Boards, flags.Inventory):
+    """Find out why one board is slower than another, and prove it with --try.
+
+    Example: jetprov diagnose inventory.yml cam-07 cam-01 --try
+    """
+
+    work = "diagnose:run_diagnose"
+
+    slow: Annotated[str | None, Argument(help="The slow board.", show_default=False)] = None
+    good: Annotated[str | None, Argument(help=_SIDE, show_default=False)] = None
+    tries: Annotated[
+        bool, Option("--try", help="Change the slow board to prove the cause, and undo each change.")
+    ] = False
+    verbose: Annotated[bool, Option("-v", "--verbose", help="Show every difference.")] = False
 
 
 @dataclass(kw_only=True)

@@ -7,7 +7,7 @@ from functools import partial
 from rich.console import Console
 from rich.text import Text
 
-from jetprov.cli.commands.drift import Adopt, Diff, Drift
+from jetprov.cli.commands.drift import Adopt, Diagnose, Diff, Drift
 from jetprov.cli.flags import Rollout, Run
 from jetprov.cli.options import project_from
 from jetprov.cli.outputs import exit_code, publish
@@ -18,6 +18,7 @@ from jetprov.drift.fix import check_fix, fix
 from jetprov.drift.recorder import Recorder
 from jetprov.drift.unreported import Untold
 from jetprov.engine.project.loader import Project
+from jetprov.engine.project.options import Command
 from jetprov.errors import InputError, JetprovError, Origin
 from jetprov.inventory.settings import load_settings
 from jetprov.parsing.durations import parse_duration
@@ -98,14 +99,14 @@ class _Comparing(Recorder):
 
 
 def project_with_names(
-    flags: Adopt | Diff, names: Sequence[str | None], usage: str
+    flags: Adopt | Diagnose | Diff, names: Sequence[str | None], usage: str, command: Command = "facts"
 ) -> tuple[Project, list[str]]:
     """With -i or ansible.cfg, the first name has been taken for the inventory."""
     words = [str(word) for word in (flags.inventory, *names) if word is not None]
     if len(words) > len(names) and not flags.inventory_flag:
-        return project_from("facts", flags, flags.inventory), words[1:]
+        return project_from(command, flags, flags.inventory), words[1:]
     if len(words) == len(names) and (flags.inventory_flag or load_settings().inventory):
-        return project_from("facts", flags, None), words
+        return project_from(command, flags, None), words
     raise InputError("the arguments do not fit", remedy=f"Write: {usage}")
 
 

@@ -171,7 +171,7 @@ def _undo(
     board: Board, guarded: GuardedRollback, play: Play, run_id: str, journal: _Journal, *, force: bool
 ) -> BoardStops:
     entries = board.journal.entries(run_id)
-    resuming = run_id in journal.rollbacks.begun
+    resuming = run_id in (*journal.rollbacks.begun, *board.record.undoing)
     if not resuming and all(
         (entry.is_handler or entry.state == "undone") and not entry.owes_repeat and not entry.kept
         for entry in entries

@@ -84,6 +84,8 @@ class Trials:
     def add(self, trial: Trial) -> None:
         self.open.append(trial)
         self.record.pending.append(trial.pending)
+        if self._board.is_experiment:
+            self.record.undoing = [trial.pending.run]
 
     def drop(self, trials: Iterable[Trial]) -> None:
         gone = {id(trial.pending) for trial in trials}
@@ -93,7 +95,8 @@ class Trials:
     def note_pass(self, trials: Sequence[Trial]) -> None:
         """A pass lifts what earlier runs have held against the same changes."""
         record = self.record
-        for pending in (trial.pending for trial in trials if trial.stays or trial.has_asked):
+        passed = [] if self._board.is_experiment else [one for one in trials if one.stays or one.has_asked]
+        for pending in (trial.pending for trial in passed):
             for mark in self._memory.marks_on(pending.changes):
                 if pending.run > mark.run or pending.run == self._board.journal.status.run != mark.run:
                     record.lifted += [f"{mark.run}:{key}" for key in mark.blamed if key in pending.changes]
@@ -125,7 +128,7 @@ class Trials:
         if all(one.is_restart for one in blamed):
             others = [trial.pending for trial in self.open]
             blamed += [one for one in others if one.notifies] or others
-        blamed = blamable(blamed)
+        blamed = [] if self._board.is_experiment else blamable(blamed)
         mark.blamed = list(dict.fromkeys(key for one in blamed for key in one.changes))
         mark.tasks = list(dict.fromkeys(one.task for one in blamed))
         together = [trial.pending for trial in self.open if not (trial.unit and trial.unit.is_handlers)]

@@ -190,6 +190,9 @@ class JetsonLibrary(Module[LibraryArguments, _State]):
         sent = sorted(name for name in build.files if self._placed(build, name) in placement.after)
         before: dict[str, object] = {"release": live} if self._current else {}
         after: dict[str, object] = {"release": build.release} if self._current else {}
+        # `drift` and `diff` watch these.
+        watched = [searched] if self._current else [self._placed(build, name) for name in build.libraries]
+        before["paths"] = after["paths"] = watched
         before |= {"differing": sent, "unknown_to_loader": state.unknown_to_loader}
         after |= {"differing": [], "unknown_to_loader": []}
         for path in self._plugin_link(build):

@@ -1,0 +1,1 @@
+"""`diagnose`: why one board is slower than another, by comparison and by experiment."""
