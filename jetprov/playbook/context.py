@@ -35,6 +35,7 @@ _INNERMOST_WINS = (
     "any_errors_fatal",
     "ignore_unreachable",
     "diff",
+    "throttle",
 )
 
 

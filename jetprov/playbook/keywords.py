@@ -12,7 +12,7 @@ from jetprov.templating.scope import check_condition, check_templates, is_templa
 INHERITED = frozenset(
     "when tags become become_user become_method vars environment gates notify ignore_errors "  # noqa: SIM905
     "check_mode timeout no_log confirm_within delegate_to delegate_facts connection remote_user run_once "
-    "any_errors_fatal ignore_unreachable diff module_defaults collections".split()
+    "any_errors_fatal ignore_unreachable diff module_defaults collections throttle".split()
 )
 TASK = INHERITED | frozenset(
     "name args register changed_when failed_when loop_control undo until retries delay async poll "  # noqa: SIM905
@@ -31,12 +31,9 @@ PLAY = (
 )
 _LOOP_CONTROL = ("loop_var", "label", "index_var", "pause", "extended", "break_when")
 
-_NOT_YET = frozenset(
-    {"become_exe", "become_flags", "debugger", "extended_allitems", "fact_path", "port", "throttle"}
-)
+_NOT_YET = frozenset({"become_exe", "become_flags", "debugger", "extended_allitems", "fact_path", "port"})
 _INSTEAD = {
     "port": "Set ansible_port in the inventory.",
-    "throttle": "Use `serial`, or --forks.",
 }
 
 
@@ -148,6 +145,18 @@ def _no_log(value: object, what: str, origin: Origin | None) -> bool:
     return is_template(value) or read_flag(value, what, origin)
 
 
+def _diff(value: object, what: str, origin: Origin | None) -> bool:
+    """A template counts as false, for the same reason."""
+    return not is_template(value) and read_flag(value, what, origin)
+
+
+def _count(value: object, what: str, origin: Origin | None) -> int:
+    _refuse_template(value, what, origin)
+    if not re.fullmatch(r"[0-9]{1,9}", source_text(value)):
+        raise InputError(f"{what} must be a whole number", origin)
+    return int(source_text(value))
+
+
 def _choices_of_files(value: object, what: str, origin: Origin | None) -> list[tuple[str, ...]]:
     if isinstance(value, Seq) and [] in value:
         raise InputError(f"{what} holds an empty list", origin, "Name a file.")
@@ -228,7 +237,9 @@ _READERS: dict[str, Callable[[object, str, Origin | None], object]] = {
     **dict.fromkeys(("when", "changed_when", "failed_when", "until", "break_when"), _conditions),
     **dict.fromkeys(("become", "ignore_errors", "gather_facts"), _or_template(read_flag)),
     **dict.fromkeys(("run_once", "any_errors_fatal", "ignore_unreachable"), _or_template(read_flag)),
-    **dict.fromkeys(("gates", "check_mode", "one_change", "diff"), read_flag),
+    **dict.fromkeys(("gates", "check_mode", "one_change"), read_flag),
+    "diff": _diff,
+    "throttle": _count,
     **dict.fromkeys(("delegate_facts", "force_handlers", "extended"), read_flag),
     **dict.fromkeys(("name", "become_user", "undo", "delegate_to", "remote_user"), read_text),
     **dict.fromkeys(("timeout", "confirm_within"), _seconds),

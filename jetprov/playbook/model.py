@@ -1,6 +1,7 @@
 """A playbook once it is loaded: roles and imports are gone, and their keywords are in each task."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -70,6 +71,8 @@ class Task(_Becoming):
     any_errors_fatal: object = False
     ignore_unreachable: object = False
     diff: bool | None = None
+    # A board holds it while it runs this task's steps.
+    throttle: AbstractContextManager[object] = field(default_factory=nullcontext)
     # Of a task whose module jetprov lacks: what it fails with, and whether a host can avoid it.
     unsupported: InputError | None = None
     is_conditional: bool = False

@@ -1,5 +1,6 @@
 """Reads one task: its keywords, its loop and its module's arguments."""
 
+import threading
 from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -138,6 +139,9 @@ class TaskReader:
         name, role = own.get("name") or module, context.role_path.name if context.role_path else None
         qualified_name = (f"{role} : {name}",) if role and context.in_handlers else ()
         variables = merged(context.role_variables, context.variables, context.magic_variables)
+        settings = dict(context.settings)
+        if most := settings.pop("throttle", 0):
+            settings["throttle"] = threading.Semaphore(most)
         return Task(
             name=name,
             module=module,
@@ -156,7 +160,7 @@ class TaskReader:
             **_loop_of(entry, own),
             **{key: own[key] for key in _OF_THE_TASK_ALONE if key in own},
             **own.get("loop_control", {}),
-            **context.settings,
+            **settings,
         )
 
     def _warn_of_connection(self, variables: object) -> None:

@@ -177,6 +177,15 @@ def test_the_code_of_a_module_crosses_the_link_once(work):
     assert 100_000 < received() - before < 330_000
 
 
+def test_throttle_lets_one_board_at_a_time_run_a_task(work):
+    task = "shell: date +%s.%N >> /opt/app/times; sleep 1; date +%s.%N >> /opt/app/times"
+    work.apply(work.playbook(f"- {task}\n  throttle: 1"), "--no-canary").expect(0)
+    earlier, later = sorted(
+        [*map(float, work.sh("cat /opt/app/times", host).split())] for host in work.lab.hosts
+    )
+    assert earlier[1] < later[0]
+
+
 def test_without_ansible_validate_says_what_to_install(work, monkeypatch):
     playbook = work.playbook("- community.general.ini_file: {path: /opt/app/a, section: b}")
     monkeypatch.setenv("PATH", str(work.folder))
@@ -259,8 +268,9 @@ def test_a_board_with_python_3_6_takes_an_older_ansible(work, start_lab):
     work.lab = start_lab("nano-32.7.4")
     work.write("inventory.yml", work.lab.inventory.read_text())
     work.sh("mkdir /opt/app")
-    (task,) = first(work, "apply", with_plugins(work, "- mark: {path: /a, text: b}")).expect(1).host["tasks"]
-    assert "needs Python 3.8" in task["message"]
+    playbook = with_plugins(work, "- copy: {content: x, dest: /opt/app/first}\n- mark: {path: /a, text: b}")
+    assert "needs Python 3.8" in first(work, "apply", playbook).expect(1).host["message"]
+    assert work.sh("ls /opt/app") == ""
     work.declare(jetson_ansible=installed("ansible-core==2.16.20"))
     check_every_kind(work)
 

@@ -194,7 +194,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
     errors = mistakes(
         """
         - hosts: all
-          throttle: 2
+          debugger: never
           becom: true
           roles: [ap]
           tasks:
@@ -216,7 +216,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
     )
     found = {error.origin.line: str(error) for error in errors}
     expected = {
-        2: "`throttle` is not supported yet",
+        2: "`debugger` is not supported yet",
         3: "Did you mean 'become'?",
         4: "Did you mean 'app'?",
         6: "Did you mean 'command'?",
@@ -240,7 +240,7 @@ def test_every_mistake_is_reported_at_its_line(mistakes):
         ("{command: x, file: {path: /x}}", "two modules"),
         ("{name: only}", "names no module"),
         ("just text", "must be a mapping"),
-        ("{command: x, throttle: 1}", "not supported yet"),
+        ("{command: x, debugger: never}", "not supported yet"),
         ("{command: x, with_itmes: [1]}", "'itmes'"),
         ("{import_tasks: '{{ os }}.yml'}", "before any host is known"),
         ("{import_tasks: x.yml, loop: [1]}", "cannot loop"),

@@ -69,8 +69,11 @@ def converge(work: BoundTask, board: Board, reads: Reads, guard: Guard) -> ItemR
     state, change = look()
     if change.needs_reboot and not work.unit.restoring and not board.writer.may_reboot_now():
         state, change = look()
-    if change.steps and (answers := guard.run_if_exempt(work, change)) is not None:
-        return judged(work, change, module.conclude(answers))
+    if change.steps:
+        with work.task.throttle:
+            answers = guard.run_if_exempt(work, change)
+        if answers is not None:
+            return judged(work, change, module.conclude(answers))
 
     if change.steps and not work.is_planned:
         raise JetprovError("the plan does not list this change", "Make a new plan, which will list it.")
@@ -91,7 +94,8 @@ def converge(work: BoundTask, board: Board, reads: Reads, guard: Guard) -> ItemR
     concluded: Mapping[str, object] = {}
     if change.steps:
         proof = reads.proof_reads(work, was_a_surprise=change.predictable)
-        change, outcomes = guard.perform(work, change, proof, partial(prove, change))
+        with work.task.throttle:
+            change, outcomes = guard.perform(work, change, proof, partial(prove, change))
         concluded = module.conclude(outcomes)
     done = judged(work, change, concluded)
     guard.conclude(work, done, partial(reads.next_reads, work))

@@ -3,6 +3,7 @@ boards: 2
 - hosts: all
   order: inventory
   port: 22
+  throttle: 1
   become: true
   remote_user: nvidia
   serial: 1
