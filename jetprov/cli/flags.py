@@ -38,12 +38,12 @@ class Command:
     work: ClassVar[str]
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Json:
     json: JsonFlag = False
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Inventory:
     inventory: Annotated[
         Path | None,
@@ -51,14 +51,14 @@ class Inventory:
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Playbook(Inventory):
     playbook: Annotated[
         Path | None, Argument(help="By default, the bundled site.yml, which acts on the jetson_* variables.")
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Vault:
     ask_vault_pass: Annotated[
         bool,
@@ -78,7 +78,7 @@ class Vault:
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Sources(Vault, Json):
     inventory_flag: Annotated[
         list[Path] | None, Option("-i", "--inventory", help="An inventory, as Ansible takes it. Repeatable.")
@@ -88,7 +88,7 @@ class Sources(Vault, Json):
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Login:
     user: Annotated[str | None, in_section(_CONNECTION, "The SSH login.", "-u", "--user")] = None
     ask_pass: Annotated[bool, in_section(_CONNECTION, "Ask for the SSH password.", "-k", "--ask-pass")] = (
@@ -106,7 +106,7 @@ class Login:
     ] = False
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class State:
     state_dir: Annotated[
         Path | None,
@@ -115,7 +115,7 @@ class State:
     state: StateUrl = field(default=None, repr=False)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Outputs:
     report: Annotated[list[Path] | None, Option("--report", metavar="FILE", help=REPORT_HELP)] = None
     webhook_file: Annotated[
@@ -123,7 +123,7 @@ class Outputs:
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Boards(State, Outputs, Login, Sources):
     """For every command that reaches boards."""
 
@@ -138,7 +138,7 @@ class Boards(State, Outputs, Login, Sources):
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Hosts(Boards):
     """For those that do not name their boards themselves."""
 
@@ -148,7 +148,7 @@ class Hosts(Boards):
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Run(Hosts, Inventory):
     """For those that go through the engine."""
 
@@ -167,20 +167,20 @@ class Run(Hosts, Inventory):
     ssh_extra_args: SshArgs = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Tags:
     tags: Annotated[list[str] | None, in_section(_SELECTION, "Only these tasks.", "-t", "--tags")] = None
     skip_tags: Annotated[list[str] | None, in_section(_SELECTION, "Not these tasks.")] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Gates:
     skip_gate: Annotated[
         list[str] | None, Option("--skip-gate", help="Leave out a gate or a check, by name.")
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Tasks(Gates, Tags, Run, Playbook):
     """For those that go through a playbook's tasks."""
 
@@ -192,7 +192,7 @@ class Tasks(Gates, Tags, Run, Playbook):
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Pause:
     allow_pause: Annotated[
         bool,
@@ -200,14 +200,14 @@ class Pause:
     ] = False
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Reboot:
     allow_reboot: Annotated[
         bool, Option("--allow-reboot", help="Reboot a board where a change needs it.")
     ] = False
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Rollout(Reboot):
     """For those that make changes."""
 

@@ -9,7 +9,7 @@ from typer import Option
 from jetprov.cli import flags
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Apply(flags.Command, flags.Rollout, flags.Tasks):
     """Make the boards match, measuring their gates after each change.
 
@@ -58,7 +58,7 @@ class Facts(flags.Command, flags.Run):
     work = "apply:facts"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Rollback(flags.Command, flags.Reboot, flags.Gates, flags.Run, flags.Playbook):
     """Undo the last apply, or a named one, from the boards' journals.
 

@@ -16,7 +16,7 @@ class FailOn(str, Enum):
     never = "never"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Audit(flags.Command, flags.Pause, flags.Rollout, flags.Tasks):
     """Tell whether the boards are fit to ship: rules, declared state and gates.
 

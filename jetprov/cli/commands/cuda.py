@@ -16,7 +16,7 @@ _LibraryPath = Annotated[
 _Cuda = Annotated[str | None, Option(help="The driver's CUDA version, such as 11.4. It limits the PTX.")]
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class WorkloadFlags(flags.Hosts):
     # With -i this is the command's first word, which must stay as it was typed.
     inventory: Annotated[str | None, Argument(help="The inventory, in YAML.", show_default=False)] = None
@@ -43,7 +43,7 @@ class WorkloadFlags(flags.Hosts):
     library_path: _LibraryPath = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Inspect(flags.Command, flags.Hosts):
     """Say whether GPU code is native, compiles at start-up or cannot run, on a GPU or on every board.
 
@@ -70,7 +70,7 @@ class Jit(flags.Command, WorkloadFlags):
     work = "jit:jit"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Capture(flags.Command, WorkloadFlags):
     """Warm an empty cache on one board of each kind, and save it as a bundle.
 
@@ -86,7 +86,7 @@ class Capture(flags.Command, WorkloadFlags):
     name: Annotated[str, Option(help="Begins the bundles' file names. Give each workload its own.")] = "cache"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class InspectCache(flags.Command, flags.Json):
     """List a cache's entries, with the kernels and the library that each came from.
 

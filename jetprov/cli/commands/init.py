@@ -9,7 +9,7 @@ from typer import Argument, Option
 from jetprov.cli import flags
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Init(flags.Command, flags.Login, flags.Json):
     """Start a project: an inventory, its variables, a playbook, and schemas for your editor.
 

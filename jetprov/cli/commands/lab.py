@@ -1,6 +1,5 @@
 """`jetprov lab`: virtual boards."""
 
-import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +21,8 @@ def up(
 
     Example: jetprov lab up demo agx-orin-35.4.1 xavier-nx-35.4.1:2
     """
+    import logging
+
     from jetprov.lab.fleet import Lab
 
     progress = logging.getLogger("jetprov.lab")

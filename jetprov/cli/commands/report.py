@@ -12,7 +12,7 @@ _STORED = "A stored run"
 _MERGE = "With merge"
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Report(flags.Command, flags.State, flags.Json):
     """Render a stored run or a saved report in any format, or join the reports of a run with --shard.
 

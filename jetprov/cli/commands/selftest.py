@@ -9,7 +9,7 @@ from typer import Option
 from jetprov.cli import flags
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Selftest(flags.Command, flags.Hosts, flags.Inventory):
     """Check what jetprov assumes about real boards, changing nothing, and save their scrubbed answers.
 

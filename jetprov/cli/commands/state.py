@@ -9,7 +9,7 @@ from typer import Argument
 from jetprov.cli import flags
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Copy(flags.Command):
     """Copy a state folder into the shared database. What the database holds already stays.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from jetprov.cli import flags
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Validate(flags.Command, flags.Tags, flags.Sources, flags.Playbook):
     """List everything unsupported or suspect, with file and line, without reaching any board.
 

@@ -14,14 +14,14 @@ Files = Annotated[list[Path], Argument(help="`-` is standard input.", show_defau
 Output = Annotated[Path | None, Option(help="Write here, or to standard output for `-`. For one file.")]
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Encrypting(flags.Vault):
     encrypt_vault_id: Annotated[
         str | None, Option(help="Of several vault ids, the label of the one to encrypt with.")
     ] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Encrypt(flags.Command, Encrypting):
     """Encrypt files in place.
 
@@ -34,7 +34,7 @@ class Encrypt(flags.Command, Encrypting):
     output: Output = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Decrypt(flags.Command, flags.Vault):
     """Decrypt files in place.
 
@@ -47,7 +47,7 @@ class Decrypt(flags.Command, flags.Vault):
     output: Output = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class View(flags.Command, flags.Vault):
     """Print what encrypted files hold.
 
@@ -59,7 +59,7 @@ class View(flags.Command, flags.Vault):
     files: Files
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Edit(flags.Command, flags.Vault):
     """Change an encrypted file in $EDITOR.
 
@@ -71,7 +71,7 @@ class Edit(flags.Command, flags.Vault):
     file: File
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Create(flags.Command, Encrypting):
     """Write a new encrypted file in $EDITOR.
 
@@ -83,7 +83,7 @@ class Create(flags.Command, Encrypting):
     file: File
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Rekey(flags.Command, flags.Vault):
     """Give encrypted files a new password.
 
@@ -97,7 +97,7 @@ class Rekey(flags.Command, flags.Vault):
     new_vault_password_file: Annotated[Path | None, Option(help="A file with the new password.")] = None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class EncryptString(flags.Command, Encrypting):
     """Print an encrypted value, to paste into YAML.
 
