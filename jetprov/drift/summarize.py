@@ -14,9 +14,9 @@ from jetprov.report.model import Difference
 
 # By how often each explains a change in how inference runs. The first pattern that matches counts.
 _LIKELIEST_FIRST = """
-module l4t kernel firmware kernel_build power_mode clocks tensorrt cuda cudnn deepstream package:*nvidia*
-extlinux file:/boot/* file:/etc/nv* fan package:*cuda* package:*nvinfer* package:libcudnn* file:*cuda*
-file:/etc/ld.so* container:* pip:* running:* service:* os serial package:* holds apt_source *
+module l4t kernel firmware kernel_build power_mode clocks tensorrt cuda cudnn deepstream engine:* library:*
+package:*nvidia* extlinux file:/boot/* file:/etc/nv* fan package:*cuda* package:*nvinfer* package:libcudnn*
+file:*cuda* file:/etc/ld.so* container:* pip:* running:* service:* os serial package:* holds apt_source *
 """.split()  # noqa: SIM905
 _WHY_IT_MATTERS = {
     "l4t": "The BSP holds the kernel and the GPU's driver: even a patch release can change the speed",

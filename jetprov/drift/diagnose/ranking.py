@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from jetprov.drift.diagnose.search import noise
 from jetprov.drift.diagnose.visit import PASSED, Measured
-from jetprov.facts.deployed import KINDS
 from jetprov.facts.load import Load
 from jetprov.history.states import State
 from jetprov.report.diagnosis_model import Cause, Figure
@@ -63,10 +62,7 @@ def ranked(differences: Sequence[Difference], states: Sequence[State], loads: Se
     of_load = list(_of_load(*loads))
     first = [cause for cause in of_load if cause.key == "throttling"]
     first += [cause for cause in causes.values() if cause.key in _BEFORE_LOAD]
-    first += [cause for cause in of_load if cause not in first]
-    first += [cause for cause in causes.values() if cause.key.startswith(("tensorrt", "cuda", "cudnn"))]
-    first += [cause for cause in causes.values() if cause.key.startswith(KINDS)]
-    return [*first, *extra, *(cause for cause in causes.values() if cause not in first)]
+    return [*first, *(cause for cause in (*of_load, *extra, *causes.values()) if cause not in first)]
 
 
 def _of_load(slow: Load, good: Load) -> Iterator[Cause]:
