@@ -44,7 +44,7 @@ def test_what_has_one_safe_answer_is_repaired_once_and_can_be_rolled_back(start_
     work.wait_for("test -e /tmp/ready")
     work.sh(FAULTS)
     pins = {"bsp-unpinned", "unpinned-bsp-moves", "upgrade-replaces-vendor-kernel"}
-    undoable = {*pins, "clocks-not-persistent"}
+    undoable = {*pins, "clocks-not-persistent", "cache-unusable"}
     planted = {*undoable, "dpkg-unfinished", "power-mode-not-live"}
 
     shown = jetprov("audit", work.inventory, "--fix", "--check").expect(3).stdout
@@ -54,7 +54,7 @@ def test_what_has_one_safe_answer_is_repaired_once_and_can_be_rolled_back(start_
 
     host = work.run("audit", "--fix").expect(3).host
     assert repairs(host) == dict.fromkeys(planted, "repaired"), host["message"]
-    assert not rules(host) & planted
+    assert not rules(host) & {*planted, "cache-index-invalid"}
     assert "gpu-code-jit" in rules(host)
 
     again = work.run("audit", "--fix").expect(3).host

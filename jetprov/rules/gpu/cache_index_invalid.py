@@ -3,11 +3,11 @@ from collections.abc import Iterator
 from jetprov.cuda.compute_cache import Damaged, parse_index
 from jetprov.findings import Finding
 from jetprov.rules._readings import Readings
-from jetprov.rules.contract import Rule
+from jetprov.rules.gpu._cache_repair import RepairsTheCache
 from jetprov.rules.util import gpu_topics
 
 
-class CacheIndexInvalid(Rule):
+class CacheIndexInvalid(RepairsTheCache):
     """A service's ComputeCache has entries and no valid `index`.
 
     It hits for now, and the driver deletes every entry at its first miss. Copying a cache without its index
@@ -16,7 +16,7 @@ class CacheIndexInvalid(Rule):
 
     name = "cache-index-invalid"
     severity = "warning"
-    remedy = "jetson_compute_cache rebuilds the index when it deploys."
+    remedy = "Run 'jetprov audit --fix'. jetson_compute_cache also rebuilds the index when it deploys."
     needs = (gpu_topics.services,)
 
     def judge(self, board: Readings) -> Iterator[Finding]:

@@ -4,11 +4,12 @@ from jetprov.cuda.verdicts import judge
 from jetprov.facts.gpu_discovery import GpuService
 from jetprov.findings import Finding
 from jetprov.rules._readings import Readings
-from jetprov.rules.contract import Rule, listed
+from jetprov.rules.contract import Repair, listed
+from jetprov.rules.gpu._cache_repair import RepairsTheCache
 from jetprov.rules.util import gpu_topics
 
 
-class CacheUnusable(Rule):
+class CacheUnusable(RepairsTheCache):
     """A service needs the ComputeCache and cannot use it, so it compiles at every start.
 
     The driver says nothing of this. A system service without `User=` has no `HOME`, and so no cache; an
@@ -27,6 +28,10 @@ class CacheUnusable(Rule):
             if (obstacle := _obstacle(service)) and (need := _need(service, board)):
                 message = f"{service.unit} cannot use a ComputeCache: {obstacle}"
                 yield self.finding(message, f"it runs as {service.user}, and {need}", subject=service.unit)
+
+    def repair(self, board: Readings, finding: Finding) -> Repair | None:
+        """It gives a cache that the service cannot write to the service's user. It changes no unit."""
+        return super().repair(board, finding) if "it cannot write" in finding.message else None
 
 
 def _obstacle(service: GpuService) -> str | None:

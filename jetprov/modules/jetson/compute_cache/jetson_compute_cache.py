@@ -63,12 +63,13 @@ class CacheArguments(Arguments):
         None, description="Instead of `dest`: a Docker volume, which is created. `user` is then a number."
     )
     image: ImageName | None = Field(None, description="With `volume`: the image that `libraries` are in.")
+    repair: bool = Field(False, description="Instead of `src`: add nothing, and repair the index and owner.")
 
-    added_later = ("volume", "image")
+    added_later = ("volume", "image", "repair")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> "CacheArguments":
-        if bool(self.src) == self.warm or (self.libraries and not self.warm):
+        if bool(self.src) + self.warm + self.repair != 1 or (self.libraries and not self.warm):
             raise ValueError("give either 'src', or 'warm: true' with or without 'libraries'")
         if self.volume and (self.dest or self.service or not (self.user or "0").isdecimal()):
             raise ValueError("with 'volume', leave out 'dest' and 'service', and give 'user' as a number")
@@ -154,7 +155,9 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
             environment={"CUDA_CACHE_PATH": root},
         ).searching([*wanted.library_path, *(service.library_path if service else ())])
         warming, cargo = None, None
-        if self._source:
+        if wanted.repair:
+            cargo = Cargo({})
+        elif self._source:
             cargo = self._source.cargo_for(lambda: workload.driver(inside))
         else:
             warming = Warming.of(inside, workload, workload.driver(inside), self._sources.cache_dir)
@@ -189,7 +192,8 @@ class JetsonComputeCache(Module[CacheArguments, _State]):
         found = {name: state.seen[f"{root}/{name}"] for name in cargo.entries}
         intact = sum(bool(one and one.sha256 == cargo.entries[name].sha256) for name, one in found.items())
         # A board that needs no entries keeps its index, unless the driver is known to find that invalid.
-        mends_index = count or (state.cache.headers and state.warming and state.warming.driver.stamp)
+        knows_format = self.arguments.repair or (state.warming and state.warming.driver.stamp)
+        mends_index = count or (state.cache.headers and knows_format)
         index = state.cache.index_with(cargo, intact == count) if mends_index else state.cache.index
         placement = _placement(state, cargo, index, in_volume=bool(self.arguments.volume))
         mended = sorted(path for path, was in placement.before.items() if {"uid", "mode"} & was.keys())
