@@ -37,6 +37,8 @@ class BoardRecord(BaseModel):
     # From before the pending changes: the gates that passed, and each built-in check's reading.
     passing_gates: list[str] = []
     readings: dict[str, Any] = {}
+    # The gates that the pending changes or the harm must pass, each with the playbook that declares it.
+    gates: dict[str, str] = {}
     # What was wrong with the board when a run last left it.
     harm: str = ""
     # The runs whose undo has begun and not ended.

@@ -22,6 +22,12 @@ def advise(project: Project, rollout: Rollout, reports: Mapping[str, HostReport]
         for key in mark.blamed:
             for host, run in memory.passed_with(key).items():
                 holders[run] |= {host} - {mark.host}
+        what = "it"
+        for key in rollout.took_effect.get(mark.host, ()):
+            what = "the changes of an earlier play that it brought into effect"
+            holders[mark.run] |= {
+                host for host, run in memory.passed_with(key).items() if run == mark.run
+            } - {mark.host}
         for run, hosts in holders.items():
             command = [
                 "jetprov",
@@ -32,9 +38,7 @@ def advise(project: Project, rollout: Rollout, reports: Mapping[str, HostReport]
                 "-l",
                 ",".join(sorted(hosts)),
             ]
-            told = (
-                f"{message}. These boards had passed with it, and still have it: {', '.join(sorted(hosts))}"
-            )
+            told = f"{message}. These boards still have {what}: {', '.join(sorted(hosts))}"
             finding = Finding(
                 "holds-rejected-change", "warning", told, f"To take it off: {shlex.join(command)}"
             )

@@ -35,6 +35,7 @@ class Plays:
         waiting = [
             one for one in self._sessions if not one.ending and play in project.plays_by_host[one.name]
         ]
+        rollout.begin_play()
         barriers.begin_play([session.name for session in waiting])
         waiting.sort(key=lambda session: session.name not in rollout.chosen)
         total, proven_batches = len(waiting), 0

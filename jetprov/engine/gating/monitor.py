@@ -73,6 +73,7 @@ class GateMonitor:
     def __init__(self, board: Board, pause: Pause, project: Project) -> None:
         self._board = board
         self._prober = Prober(board, pause, project)
+        self._groups = project.inventory.memberships
         self._skipped = project.options.skip_gates
         self._accepting = project.options.accept_regression
         self._inspecting = project.options.mode.inspects
@@ -113,6 +114,10 @@ class GateMonitor:
             watched.passing = True
 
     @property
+    def names(self) -> list[str]:
+        return list(self._watched)
+
+    @property
     def passing(self) -> list[str]:
         return [name for name, watched in self._watched.items() if watched.passing]
 
@@ -131,8 +136,10 @@ class GateMonitor:
             return False
         if not mark.gate_digest:
             return True
-        # Where gates differ from host to host, only the board of the mark can tell that its own has changed.
-        cannot_tell = not self._are_shared and mark.host != self._board.name
+        # Where gates may differ by host or group, only the marked board can tell that its gate has changed.
+        own = self._groups.get(self._board.name, ())
+        are_alike = self._are_shared and set(self._groups.get(mark.host, own)) == set(own)
+        cannot_tell = not are_alike and mark.host != self._board.name
         return cannot_tell or self.digest_of(mark.gate) == mark.gate_digest
 
     def before_change(self) -> bool:

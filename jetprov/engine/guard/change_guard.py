@@ -175,6 +175,8 @@ class ChangeGuard:
         self.turn.lock()
         has_measured = work.task.gates and change.touches_inference and judge.gates.before_change()
         self.turn.heed_halt(finishing=finishing)
+        if is_canary and not finishing and self.turn.steps_back():
+            return True
         self._admitted = _Admitted(work, identity, keys, is_canary)
         return has_waited or has_measured
 
@@ -252,7 +254,8 @@ class ChangeGuard:
                 trial.silent += [entry] * has_own_undo
                 self._weigh(trial, admitted, done, says_unchanged=says_unchanged)
         elif done.status == "ok" and not change.steps and self.judge.trials.own_marks():
-            self.in_place.append(work.identity(change, self._board.family))
+            self.in_place.append(identity := work.identity(change, self._board.family))
+            self.judge.ticket.contents.add(identity.content)
         self.reboots.observe(change)
 
     def _weigh(self, trial: Trial, admitted: _Admitted, done: ItemResult, *, says_unchanged: bool) -> None:
@@ -279,6 +282,8 @@ class ChangeGuard:
         trials, record = judge.trials, judge.trials.record
         if not record.readings:
             record.readings = judge.checks.readings
+        if entry.needs_gates and not self._board.is_experiment:
+            record.gates |= dict.fromkeys(judge.gates.names, self._project.playbook_key)
         record.passing_gates = list(dict.fromkeys([*record.passing_gates, *judge.gates.passing]))
         trial = next((one for one in trials.open[-1:] if one.report is work.report), None)
         if trial is None:

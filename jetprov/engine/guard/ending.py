@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from jetprov.engine.change import ChangeSet
 from jetprov.engine.gating.monitor import Regression
 from jetprov.engine.guard.change_guard import ChangeGuard
+from jetprov.engine.guard.judge import Judge
 from jetprov.engine.guard.recovery import reject, undo_all
 from jetprov.engine.rollout.canaries import Held, explain
 from jetprov.engine.stop import BoardStops
@@ -66,6 +67,7 @@ def stand_aside(guard: ChangeGuard, unit: ChangeSet | None, can_go_on: Callable[
                 judge.tell_rollout(judge.doubt(is_last_task=False), may_follow=True)
             else:
                 judge.tell_rollout(doubt, may_follow=True)
+        judge.resume_workload()
     except Exception as error:
         raise _Unwinding(error) from None
     finally:
@@ -79,21 +81,34 @@ def _finish(guard: ChangeGuard, *, is_last: bool) -> None:
     judge = guard.judge
     guard.turn.hold_board()
     judge.settle(is_last_task=is_last)
-    judge.conclude()
+    judge.conclude(is_at_the_end=is_last)
     _clear_bystanders(guard)
+    if judge.trials.record.is_settled:
+        judge.rollout.note_settled(judge.board.name)
     if is_last:
         judge.gates.finish()
         if failing := judge.failing_before:
             told = "; ".join(f"check '{name}' still fails: {one.message}" for name, one in failing.items())
             raise BoardStops("failed", told, " ".join(one.remedy for one in failing.values()))
+        if judge.is_postponed:
+            raise _lacks_gates(judge)
     else:
         judge.trials.save()
+
+
+def _lacks_gates(judge: Judge) -> BoardStops:
+    gates = judge.trials.record.gates
+    names = ", ".join(f"'{name}'" for name in gates)
+    playbooks = " and ".join(dict.fromkeys(one or "the built-in playbook" for one in gates.values()))
+    message = f"changes of an earlier run have yet to pass the gates {names}, and this playbook lacks some"
+    return BoardStops("failed", message, f"Apply {playbooks}, or a playbook with gates of those names.")
 
 
 def _clear_bystanders(guard: ChangeGuard) -> None:
     """A change that was blamed together with another is cleared when the board is well with it alone.
 
-    One that the undo had to leave is never made again, so no later pass would name it.
+    So is one whose gate has been changed, since boards with other gates cannot tell that.
+    A change that the undo had to leave is never made again, so no later pass would name it.
     """
     judge, in_place = guard.judge, guard.in_place
     contents = {*judge.ticket.contents, *(one.content for one in in_place)}
@@ -103,6 +118,12 @@ def _clear_bystanders(guard: ChangeGuard) -> None:
         if not contents.issuperset(mark.contents)
         for one in in_place
         if one.id in judge.rollout.memory.blamed_by(mark)
+    ]
+    cleared += [
+        f"{mark.run}:{key}"
+        for mark in judge.trials.own_marks()
+        if mark.gate in judge.gates.names and not judge.gates.is_judged_by(mark)
+        for key in judge.rollout.memory.blamed_by(mark)
     ]
     if cleared and judge.trials.record.is_settled:
         guard.turn.lock()
@@ -156,7 +177,7 @@ def _stop_early(guard: ChangeGuard, stop: BoardStops) -> BoardStops:
             judge.ticket, [key for one in trials.open for key in one.pending.changes], "did not pass"
         )
     if is_measured:
-        judge.conclude(handlers_have_run=not judge.course.owed_handlers)
+        judge.conclude()
     else:
         judge.cancel_timer()
     if not is_healthy and trials.open and guard.turn.is_locked and stop.status == "failed":

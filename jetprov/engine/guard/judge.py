@@ -10,9 +10,10 @@ from jetprov.engine.change import ChangeSet, Entry
 from jetprov.engine.gating.checks import Checks
 from jetprov.engine.gating.monitor import GateMonitor, Regression
 from jetprov.engine.guard.course import Course
-from jetprov.engine.guard.login import RELOAD_SSHD
+from jetprov.engine.guard.login import RELOAD_SSHD, new_login
 from jetprov.engine.guard.trials import Trial, Trials
 from jetprov.engine.paused_services import Pause
+from jetprov.engine.record import Pending
 from jetprov.engine.rollout.canaries import Rollout, Ticket
 from jetprov.engine.undo.change_log import ChangeLog
 from jetprov.engine.undo.revert_timer import RevertTimer
@@ -46,6 +47,10 @@ class Judge:
     failing_before: dict[str, Verdict] = field(default_factory=dict)
     # The changes of earlier runs that have not passed, oldest first.
     inherited: list[ChangeLog] = field(default_factory=list)
+    # What earlier runs have left waits for a play that can measure it.
+    is_postponed: bool = False
+    # This run's changes that have passed in earlier plays. An undo takes them along.
+    passed: list[Pending] = field(default_factory=list)
     # The first change that `confirm_within` covers.
     _first_unit: int = 0
 
@@ -143,7 +148,7 @@ class Judge:
         self.activate_sshd()
         seconds = self.timer.seconds
         try:
-            in_time = self.timer.confirm_in_time()
+            in_time = self.timer.confirm_in_time(lambda: new_login(self.board, self.course.declared_logins))
         except Unreachable:
             self.rollout.halt.call(f"a change locked jetprov out of {self.board.name}")
             raise
@@ -208,14 +213,18 @@ class Judge:
         if not doubt:
             self.rollout.release(self.ticket, ids, (key for trial in made for key in trial.keys))
             return
+        ids = self.rollout.unproven(ids)
         if may_follow or not (self.gates.failing(or_missing=True) or self.failing_before):
             ids = [key for key in ids if not self.rollout.memory.passed_with(key)]
-            for trial in made:
-                trial.pending.is_canary &= not trial.pending.changes.keys().isdisjoint(ids)
+        for trial in made:
+            trial.pending.is_canary &= not trial.pending.changes.keys().isdisjoint(ids)
         self.rollout.hold(self.ticket, ids, doubt)
 
-    def conclude(self, *, handlers_have_run: bool = True) -> None:
-        """After the last measurement of a play: what has passed is no longer pending."""
+    def conclude(self, *, is_at_the_end: bool = False) -> None:
+        """After the last measurement of a play: what has passed is no longer pending.
+
+        A change waits for its handlers, unless a second run comes to its end without them too.
+        """
         trials, record = self.trials, self.trials.record
         self.cancel_timer()
         if self.gates.failing(or_missing=True) or self.failing_before:
@@ -227,17 +236,25 @@ class Judge:
             for trial in trials.open
             if self.is_staged(trial)
             or trial.pending.jobs
-            or (trial.pending.notifies and trial.stays and not handlers_have_run)
+            or (
+                trial.pending.notifies
+                and trial.stays
+                and self.course.owed_handlers
+                and (trial.unit or not is_at_the_end)
+            )
+            or (self.is_postponed and not trial.unit)
         ]
         done = [trial for trial in trials.open if trial not in waiting]
         if record.harm:
             # The board is well again, which says nothing for the changes that had harmed it.
             trials.drop([trial for trial in done if not trial.unit])
+        self.passed += [trial.pending for trial in done if trial.unit and not trial.pending.is_restart]
         trials.note_pass([trial for trial in done if trial in trials.open])
         if not waiting:
             self.inherited = []
             self.board.journal.status.settled = self.board.journal.last_number
-        record.harm = ""
+        if not self.is_postponed:
+            record.harm = ""
 
     def _checks_for(self, trials: Sequence[Trial]) -> Collection[str]:
         needs_login = any(trial.pending.is_canary or trial.pending.touches_access for trial in trials)

@@ -34,6 +34,9 @@ def reject(judge: Judge, regression: Regression, *, of_run: str = "") -> BoardSt
         reason=redact(regression.message)[:_LONGEST_REASON],
     )
     trials.blame(suspects or trials.open, mark)
+    mark.contents += [content for one in judge.passed for content in one.changes.values()]
+    if all(trial.pending.is_restart for trial in trials.open):
+        judge.rollout.took_effect[board.name] = [key for one in judge.passed for key in one.changes]
     # The other boards must find the mark when the halt wakes them.
     announced = trials.requests()
     if not of_run:

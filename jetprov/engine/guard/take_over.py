@@ -52,7 +52,7 @@ def unsettled_finding(record: BoardRecord, severity: Severity) -> Finding | None
 
 
 def take_over(guard: ChangeGuard, plays: Sequence[Play], notifications: Notifications) -> None:
-    """A half-made change is undone, for the playbook to make anew. Whole ones go on trial again."""
+    """A half-made change is undone, for the playbook to make anew. Whole ones wait for `try_again`."""
     judge, board = guard.judge, guard.judge.board
     # The earlier run may have been alive until the lock came free.
     guard.turn.lock(takes_over=True)
@@ -75,11 +75,25 @@ def take_over(guard: ChangeGuard, plays: Sequence[Play], notifications: Notifica
     judge.course.learn_facts()
 
     judge.ticket.is_harmed = not record.is_settled
+    judge.is_postponed = True
     if record.harm:
-        judge.gates.measure_once()
         judge.failing_before = judge.checks.failures(["services", "boot"])
-    elif judge.trials.open:
-        _measure(guard)
+
+
+def left_stale(judge: Judge) -> bool:
+    """Whether an earlier run's change has left engines or caches to be rebuilt."""
+    return any(entry.makes_stale for log in judge.inherited for unit in log.units for entry in unit.entries)
+
+
+def try_again(guard: ChangeGuard) -> None:
+    """At the start of the play that can measure what earlier runs have left."""
+    judge, board = guard.judge, guard.judge.board
+    guard.turn.hold_board()
+    judge.is_postponed = False
+    if judge.trials.record.harm:
+        judge.gates.measure_once()
+    elif earlier := [trial for trial in judge.trials.open if not trial.unit]:
+        _measure(guard, earlier)
     # A BSP move that has just been undone must be the same change when it is made again.
     board.family = judge.ticket.family = family_of(board.facts)
 
@@ -122,9 +136,7 @@ def _inherit(guard: ChangeGuard, run: str, play: Play) -> None:
     gone: list[Trial] = []
     for one, following in zip(pending, [*(one.number for one in pending[1:]), float("inf")], strict=False):
         own = [entry for entry in recorded if one.number <= entry.number < following]
-        trial = Trial(
-            one, is_told=True, is_released=True, is_gated=bool(record.harm), is_checked=bool(record.harm)
-        )
+        trial = Trial(one, is_told=True, is_released=True, is_gated=True, is_checked=bool(record.harm))
         trial.is_move = any(entry.makes_stale or entry.mends_stale for entry in own)
         judge.trials.open.append(trial)
         if own and all(entry.state == "undone" for entry in own):
@@ -134,10 +146,9 @@ def _inherit(guard: ChangeGuard, run: str, play: Play) -> None:
     judge.trials.drop(gone)
     if not (record.harm or record.undoing):
         judge.inherited.append(ChangeLog.from_journal(board, run, play, recorded))
-        guard.is_stale |= any(entry.makes_stale and entry.state != "undone" for entry in recorded)
 
 
-def _measure(guard: ChangeGuard) -> None:
+def _measure(guard: ChangeGuard, earlier: Sequence[Trial]) -> None:
     """The gates are measured now. The checks wait, since a later task may complete these changes."""
     judge, board, trials = guard.judge, guard.judge.board, guard.judge.trials
     judge.rollout.read_records()
@@ -145,22 +156,23 @@ def _measure(guard: ChangeGuard) -> None:
         judge.gates.measure_once()
         raise undo_all(judge, *explain(rejected[0]))
     judge.gates.assume_passed(trials.record.passing_gates)
-    for trial in trials.open:
+    for trial in earlier:
+        trial.is_gated = False
         if trial.pending.needs_gates:
             judge.gates.note_change(trial.pending.task)
     judge.gates.measure_once()
-    guard.is_stale = guard.is_stale and judge.course.later_task_mends_stale()
+    guard.is_stale = left_stale(judge) and judge.course.later_task_mends_stale()
     if guard.is_stale:
         return
-    run = trials.open[-1].pending.run
-    was_complete = any(trial.pending.staged_in or trial.pending.jobs for trial in trials.open)
+    run = earlier[-1].pending.run
+    was_complete = any(trial.pending.staged_in or trial.pending.jobs for trial in earlier)
     try:
         judge.measure_gates()
     except Regression as regression:
-        if was_complete:
-            raise
         # The run may have died between two tasks that belong together.
-        regression.is_certain = False
+        regression.is_certain &= was_complete
+        if was_complete or judge.log.remaining:
+            raise
         stop = reject(judge, regression, of_run=run)
         what = f"left a change that was never measured, and gate '{regression.gate}' fails now"
         _outcome(board, run, what, stop.message if stop.status != "rolled_back" else "")

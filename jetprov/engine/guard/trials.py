@@ -160,7 +160,7 @@ class Trials:
             # Nothing has been changed, and the board is not locked.
             return []
         if record.is_settled:
-            record.passing_gates, record.readings = [], {}
+            record.passing_gates, record.readings, record.gates = [], {}, {}
         content = record.model_dump(exclude_defaults=True)
         if content == self._written:
             return []

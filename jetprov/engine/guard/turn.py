@@ -1,6 +1,7 @@
 """One board's turn to change: its place in the rollout, and its lock."""
 
 from collections.abc import Hashable
+from functools import partial
 
 from jetprov.engine.guard.judge import Judge
 from jetprov.engine.guard.trials import Trial
@@ -39,20 +40,30 @@ class Turn:
             (judge.course.position, identity.id, detail) for detail in ("", *identity.resolved, *earlier)
         }
         judge.board.doing("waiting for its turn")
+        admit = partial(rollout.admit, ticket, finishing=finishing, before_wait=judge.resume_workload)
         if rollout.memory.marks and self._has_looked_ahead != (play := judge.course.position[:1]):
             # A board that will be refused a later change is better left without the earlier ones.
             self._has_looked_ahead = play
             coming = list(judge.course.coming_changes())
             ticket.contents.update(one.content for one in coming)
-            rollout.admit(ticket, [one.id for one in coming], finishing=finishing)
+            admit([one.id for one in coming])
             has_waited = True
-        admission = rollout.admit(ticket, [identity.id, *earlier], keys, finishing=finishing)
+        admission = admit([identity.id, *earlier], keys)
         self._has_slot |= admission.is_canary
         return keys, Admission(admission.is_canary, has_waited or admission.has_waited)
 
     def heed_halt(self, *, finishing: bool) -> None:
         if (reason := self._judge.rollout.halt.reason) and not finishing:
             raise BoardStops("not_attempted", f"the rollout was halted: {reason}")
+
+    def steps_back(self) -> bool:
+        """A canary whose gate fails already could not pass, and would then hold the healthy boards."""
+        judge = self._judge
+        if judge.trials.open or not judge.gates.failing(or_missing=True):
+            return False
+        if stepped := judge.rollout.step_back(judge.ticket):
+            self.forget_slot()
+        return stepped
 
     def give_way(self) -> None:
         """A canary whose commands failed or changed nothing proves nothing, so the next board may try."""

@@ -13,7 +13,7 @@ from jetprov.transport.target import Target
 
 
 def declared_logins(variables: Variables, current: Target) -> list[Target]:
-    """From the `vars` and `remote_user` of plays and tasks, and from `set_fact`, wherever they stand."""
+    """From the inventory, the keywords and `vars` of plays and tasks, and `set_fact`, wherever they stand."""
     targets = []
     with only_guessing():
         for scope in _scopes(variables):
@@ -24,8 +24,10 @@ def declared_logins(variables: Variables, current: Target) -> list[Target]:
 
 
 def _scopes(variables: Variables) -> Iterator[Scope]:
+    yield variables.before_connecting(None)
     for play in variables.project.plays_by_host[variables.host]:
-        for task in play.tasks():
+        yield variables.before_connecting(play)
+        for task in (task for task in play.tasks() if not task.delegate_to):
             scope = variables.scope(play, task)
             with suppress(InputError, NotKnownYet):
                 facts = task.arguments(scope) if task.module == "set_fact" else {}

@@ -12,6 +12,7 @@ from jetprov.engine.guard.delegated import converge_on
 from jetprov.engine.play.blocks import Flow
 from jetprov.engine.play.forecast import Forecast
 from jetprov.engine.play.logins import declared_logins
+from jetprov.engine.play.resuming import measuring_play
 from jetprov.engine.play.shared_state import SharedState
 from jetprov.engine.prefetch.reader import ReadAhead
 from jetprov.engine.preflight.reachable import check_reachable
@@ -58,6 +59,7 @@ class BoardRun(Course):
         tasks = TaskRunner(project, board, self._reads, self._variables, self._sharing, guard, around)
         self._changes = Transaction(board, judge.log, tasks, judge.gates.note_change)
         self._has_begun = self._has_turn = False
+        self._measuring_play: Play | None = None
 
     def play(self, play: Play, *, is_last: bool) -> None:
         self._flow = Flow(
@@ -185,6 +187,11 @@ class BoardRun(Course):
         elif not has_begun and take_over.is_needed(board):
             plays = self._project.plays_by_host[board.name]
             take_over.take_over(self._guard, plays, self._changes.notifications)
+            owed, is_stale = self._judge.trials.record.gates, take_over.left_stale(self._judge)
+            self._measuring_play = measuring_play(variables, owed, is_stale=is_stale)
+            self._guard.turn.let_go()
+        if play is self._measuring_play:
+            take_over.try_again(self._guard)
             self._guard.turn.let_go()
         if self._project.options.gates:
             gates.measure_once()

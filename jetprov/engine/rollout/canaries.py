@@ -82,6 +82,8 @@ class Rollout:
         self.read_records: Callable[[], bool] = lambda: False
         # Why no board may change any more.
         self.held_because = ""
+        # By a board on which a mere restart has failed: the ids of its changes in earlier plays.
+        self.took_effect: dict[str, list[str]] = {}
         self.run_id = run_id
         self.halt = halt
         self.forks = forks
@@ -98,8 +100,13 @@ class Rollout:
         self._at_barrier: dict[str, Callable[[], bool]] = {}
         self._waits_for: dict[str, Collection[str]] = {}
         self._harmed: set[str] = set()
-        self._ended_well: set[str] = set()
+        self._stepped_back = Counter[Hashable]()
+        # Those that have ended this play with nothing pending.
+        self._settled: set[str] = set()
         self._changed = threading.Condition()
+
+    def begin_play(self) -> None:
+        self._settled = set()
 
     def begin_batch(self, hosts: Iterable[str], *, gradual: bool) -> None:
         self._running, self._at_barrier, self.gradual = set(hosts), {}, gradual
@@ -111,6 +118,7 @@ class Rollout:
         keys: Collection[Hashable] = (),
         *,
         finishing: bool = False,
+        before_wait: Callable[[], None] = lambda: None,
     ) -> Admission:
         """Waits until the board may make a change, or raises BoardStops.
 
@@ -120,6 +128,7 @@ class Rollout:
         with self._changed:
             if not self._blockers(ticket, ids, keys, finishing):
                 return self._enter(ticket, keys, has_waited=False)
+        before_wait()
         with self.without_fork(), self._changed:
             try:
                 while waits := self._blockers(ticket, ids, keys, finishing):
@@ -151,6 +160,28 @@ class Rollout:
             self._passes.update(set(keys))
             self._at_work[ticket.lane].discard(ticket)
             self.free_slot(ticket)
+
+    def unproven(self, ids: Iterable[str]) -> list[str]:
+        return [key for key in ids if key not in self._proven]
+
+    def note_settled(self, host: str) -> None:
+        self._settled.add(host)
+
+    def step_back(self, ticket: Ticket) -> bool:
+        """A canary finds a gate failing before its first change. Returns whether another is to go first.
+
+        If that happens to several, the change is probably the cure.
+        """
+        with self._changed:
+            is_free = (
+                self.gradual and self.has_company and not (ticket.is_delegated or ticket.host in self.chosen)
+            )
+            if not is_free or ticket.is_harmed or self._stepped_back[ticket.lane] >= _CANARIES_TRIED:
+                return False
+            ticket.is_harmed = True
+            self._stepped_back[ticket.lane] += 1
+            self.release(ticket)
+            return True
 
     def free_slot(self, ticket: Ticket) -> None:
         with self._changed:
@@ -187,7 +218,6 @@ class Rollout:
         """The board is done with this batch."""
         with self._changed:
             self._running.discard(host)
-            (self._ended_well.add if ended_well else self._ended_well.discard)(host)
             if host in self.chosen and not ended_well:
                 self.held_because = self.held_because or f"the canary {host} did not pass"
             self._changed.notify_all()
@@ -243,7 +273,7 @@ class Rollout:
             elif (
                 not ticket.is_judged_by(mark)
                 or self.memory.blamed_by(mark).intersection(ids) <= self._proven
-                or (self._retry and (is_own or ticket.host in self.chosen or mark.host in self._ended_well))
+                or (self._retry and (is_own or ticket.host in self.chosen or mark.host in self._settled))
                 or (mark.run in shared_runs and not knows_harm)
                 or (is_own and not (is_rejected and ticket.contents.issuperset(mark.contents)))
             ):

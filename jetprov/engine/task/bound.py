@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from jetprov.engine.board import Board
 from jetprov.engine.change import ChangeSet
 from jetprov.engine.project.loader import Project
-from jetprov.engine.task.identity import Identity, digest
+from jetprov.engine.task.identity import Identity, digest, secret_digest
 from jetprov.modules.contract import AnyModule, Change, Situation
 from jetprov.playbook.model import Task
 from jetprov.remote.content import OnBoard
@@ -60,6 +60,7 @@ class BoundTask:
         ]
         # A power mode or a release is another change even where a host variable gives it.
         key = digest(family, exact if exact and self.task.module.startswith("jetson_") else self.shared())
+        exact = exact or secret_digest(self.module.fingerprint(), key)
         return Identity(key, digest(key, exact, resolved), frozenset(map(digest, resolved)))
 
 

@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 
 from jetprov.engine.project.variables import Variables
 from jetprov.parsing.values import plain
@@ -33,6 +34,12 @@ class Identity:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(plain(parts)).encode()).hexdigest()[:16]
+
+
+@lru_cache(maxsize=256)
+def secret_digest(text: str, salt: str) -> str:
+    """It is slow, as a password's hash is, so that nobody can guess a secret from a stored verdict."""
+    return hashlib.pbkdf2_hmac("sha256", text.encode(), salt.encode(), 200_000).hex()
 
 
 class Trace(Mapping[str, object]):

@@ -4,7 +4,8 @@ By default it counts only while no run holds the board. With `confirm_within` it
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 
 from jetprov.engine.board import Board
 from jetprov.errors import JetprovError
@@ -14,6 +15,7 @@ from jetprov.remote.connection import patiently
 from jetprov.remote.content import Content
 from jetprov.remote.reader import addressed
 from jetprov.remote.reads import ReadText, Stat
+from jetprov.remote.session import Session
 from jetprov.remote.steps import Attributes, MakeFolder, Remove, Run, Step, Symlink, Write
 from jetprov.transport.link import StartFailed, Unreachable
 
@@ -125,13 +127,13 @@ class RevertTimer:
             return False
         return True
 
-    def confirm_in_time(self) -> bool:
+    def confirm_in_time(self, new_login: Callable[[], AbstractContextManager[Session]]) -> bool:
         """For `confirm_within`: removes the orders over a new connection, as soon as one can be made."""
         board = self._board
         board.doing("confirming over a new connection")
 
         def remove_orders() -> bool:
-            with board.connection.second() as second:
+            with new_login() as second:
                 (answer,) = second.exchange([addressed(Run(_CANCEL.argv).request(), None)])
             return "error" not in answer
 

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 
 import pytest
+import yaml
 
 from tests.driving import command_gate
 from tests.engine.guard.fleets import (
@@ -330,3 +331,27 @@ def test_a_background_job_is_measured_when_it_ends(work):
     host = with_status(work.apply(work.playbook(job)).expect(1), "failed")
     assert "gate 'app' failed after" in host["message"]
     assert len(harmed(work)) == 1
+
+
+@pytest.mark.parametrize("gates", [[], [command_gate("healthy", timeout=99)]], ids=["none", "other"])
+def test_a_group_with_other_gates_is_spared_a_rejected_change_too(work, gates):
+    first, *rest = work.lab.hosts
+    inventory = yaml.safe_load(work.inventory.read_text())
+    inventory["all"]["children"] = {"depot": {"hosts": dict.fromkeys(rest)}}
+    work.write("inventory.yml", yaml.safe_dump(inventory))
+    work.write("group_vars/depot.yml", yaml.safe_dump({"jetson_gates": gates}))
+    play = work.playbook(write())
+    work.apply(play, "--canary", first).expect(1)
+    work.apply(play).expect(1)
+    assert touched(work) == [first]
+
+
+def test_a_corrected_gate_releases_the_other_groups_from_a_change_that_had_to_stay(work):
+    first = work.lab.hosts[0]
+    inventory = yaml.safe_load(work.inventory.read_text())
+    inventory["all"]["children"] = {"pilots": {"hosts": {first: None}}}
+    work.write("inventory.yml", yaml.safe_dump(inventory))
+    play = work.playbook(SWAP)
+    work.apply(play, "--canary", first).expect(1)
+    work.declare(jetson_gates=[command_gate("true")])
+    work.apply(play).expect(0)
