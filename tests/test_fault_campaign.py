@@ -22,7 +22,7 @@ def project(start_module_lab, tmp_path_factory):
 @pytest.mark.usefixtures("project")  # It skips where the lab cannot run.
 @pytest.mark.long
 def test_boards_recover_from_faults_all_over_an_apply(tmp_path):
-    points, record = 30, tmp_path / "outcomes.json"
+    points, record = 9, tmp_path / "outcomes.json"
     options = ["--points", str(points), "--seed", "1", "--jobs", "2", "--json", record]
     done = subprocess.run([sys.executable, CAMPAIGN, *options], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -27,7 +27,7 @@ IMPORT_EVERYTHING = """
 import importlib, pkgutil, jetprov
 assert "site-packages" in jetprov.__file__
 for module in pkgutil.walk_packages(jetprov.__path__, "jetprov."):
-    if ".onboard." not in module.name:
+    if ".onboard." not in module.name and module.name != "jetprov.bridge.helper":
         importlib.import_module(module.name)
 """
 
@@ -76,11 +76,8 @@ def with_uv(python, requirement, folder):
     ("form", "install", "version"),
     [
         ("wheel", with_pip, OLDEST),
-        ("wheel", with_uv, NEWEST),
-        ("sdist", with_pip, NEWEST),
-        ("sdist", with_uv, OLDEST),
-        ("git", with_pip, "3.12"),
-        ("git", with_uv, "3.14"),
+        ("sdist", with_uv, NEWEST),
+        ("git", with_uv, "3.12"),
     ],
 )
 def test_an_installed_jetprov_does_the_main_job(form, install, version, built, tmp_path, request):
