@@ -1,4 +1,4 @@
-"""Interrupts `jetprov apply` at seeded points, and checks each board after. See docs/fault-campaign.md."""
+"""Interrupts `jetprov apply` at seeded points, and checks each board after. See docs/evidence.md."""
 
 import argparse
 import bisect

@@ -87,8 +87,6 @@ def test_a_yaml_example_passes_the_checks_before_the_boards(text, tmp_path, payl
     if isinstance(data, dict) and "release" in data:
         assert load_profile(str(tmp_path / "example.yml"))
         return
-    if isinstance(data, dict) and data.keys() & {"apiVersion", "jobs", "completions"}:
-        pytest.skip("it is for another program")
     for name in re.findall(r"\b(?:(?:src|onnx|conf): \"?|lookup\('file', ')([\w./-]+)", text):
         stand_in(tmp_path, name, *payload)
     for role in re.findall(r"roles: \[(\w+)\]", text):
@@ -177,7 +175,7 @@ def test_the_tutorial_runs_as_written(start_lab, tmp_path):
 
 def test_the_python_example_runs_as_written(start_lab, tmp_path):
     work = Workspace(start_lab("orin-nano-36.4.3"), tmp_path)
-    (program,) = (text for language, text in blocks(ROOT / "docs/extending.md") if language == "python")
+    program = next(text for language, text in blocks(ROOT / "docs/extending.md") if language == "python")
     done = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "['Set the power mode and clocks']" in done.stdout

@@ -15,14 +15,45 @@ def test_the_reference_page_is_up_to_date():
 
 
 def test_every_variable_is_in_the_manual():
-    documented = set(re.findall(r"jetson_\w+", (ROOT / "docs/variables.md").read_text()))
+    documented = set(re.findall(r"jetson_\w+", (ROOT / "docs/provisioning.md").read_text()))
     assert set(KNOWN_VARIABLES) - documented == set()
 
 
-def test_every_link_between_pages_leads_somewhere():
-    for source in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", source.read_text()):
-            assert (source.parent / target).exists(), f"{source.name} -> {target}"
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors(page):
+    """As GitHub makes them from the headings, each of which shows its links as their text."""
+    headings = re.findall(r"(?m)^#+ (.*)", re.sub(r"\]\([^)]*\)", "", prose(page)))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def broken_links(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            yield f"{page.name} -> {path}#{anchor}"
+
+
+def test_every_link_and_anchor_leads_somewhere():
+    pages = [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+    assert [link for page in pages for link in broken_links(page)] == []
+
+
+def test_a_missing_page_or_heading_is_a_broken_link(tmp_path):
+    page = tmp_path / "a.md"
+    page.write_text("# `A` b\n[1](#a-b) [2](a.md#a-b) [3](b.md) [4](#c)\n```sh\n# c\n```\n")
+    assert list(broken_links(page)) == ["a.md -> b.md#", "a.md -> #c"]
+
+
+def test_every_page_that_another_file_names_exists():
+    folders = ("jetprov", "tests", "scripts", "benchmarks", "examples")
+    files = [path for name in folders for path in (ROOT / name).rglob("*") if path.suffix != ".pyc"]
+    texts = (path.read_text(errors="ignore") for path in files if path.is_file())
+    named = {name for text in texts for name in re.findall(r"(?<![\w/])docs/[\w-]+\.md", text)}
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_readme_leads_to_every_page():
@@ -31,5 +62,6 @@ def test_the_readme_leads_to_every_page():
 
 
 def test_every_assumption_is_in_the_manual():
-    listed = re.findall(r"(?m)^\| `([\w-]+)` \|", (ROOT / "docs/hardware.md").read_text())
+    section = (ROOT / "docs/evidence.md").read_text().partition("\n## selftest\n")[2]
+    listed = re.findall(r"(?m)^\| `([\w-]+)` \|", section)
     assert listed == list(EVERY_ASSUMPTION)

@@ -112,8 +112,8 @@ def test_all_rules_are_read_in_two_round_trips(work):
 
 
 def test_without_root_it_says_what_was_not_checked_and_the_manual_s_own_rule_runs(work):
-    manual = (Path(__file__).parents[2] / "docs/audit.md").read_text()
-    work.write("site/our_rules.py", manual.split("```python")[1].split("```")[0])
+    manual = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    work.write("site/our_rules.py", manual.split("```python")[-1].split("```")[0])
     work.write("site/ours-1.dist-info/METADATA", "Name: ours\nVersion: 1\n")
     work.write("site/ours-1.dist-info/entry_points.txt", "[jetprov.rules]\nno-camera = our_rules:NoCamera\n")
     work.declare(jetson_waivers=[{"rule": "no-camera", **FOREVER}])

@@ -104,7 +104,7 @@ def test_a_file_that_is_no_bundle_is_refused(tmp_path):
 
 
 def test_the_manual_states_every_assumption():
-    page = (Path(__file__).parents[2] / "docs/hardware.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/evidence.md").read_text()
     for name, check in EVERY_ASSUMPTION.items():
         assert f"| `{name}` | {inspect.getdoc(check).removesuffix('.')} |" in page
 

@@ -15,7 +15,7 @@ class CacheUnusable(RepairsTheCache):
     The driver says nothing of this. A system service without `User=` has no `HOME`, and so no cache; an
     `index` that the service cannot write is ignored, even for a hit; `CUDA_CACHE_MAXSIZE=1G` stores nothing.
     A service needs the cache if it has loaded the JIT compiler or a library with only PTX, or names a cache.
-    See [what is found](audit.md#what-it-finds-by-itself) for the services that are seen.
+    See [what is found](audit.md#what-an-audit-searches) for the services that are seen.
     """
 
     name = "cache-unusable"
