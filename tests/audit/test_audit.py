@@ -253,7 +253,7 @@ def test_no_profile_has_an_error_and_each_shows_its_own_traps(start_lab, tmp_pat
         "nano-32.7.4": [],
         "orin-nano-36.4.3": ["unpinned-bsp-moves"],
         "orin-nx-36.4.3": ["unpinned-bsp-moves", "upgrade-replaces-vendor-kernel", "vendor-bsp"],
-        "orin-nx-39.2.0": ["dla-unusable"],
+        "orin-nx-39.2.0": ["dla-compiler-absent", "dla-unusable"],
         "thor-38.4.0": [],
         "xavier-nx-35.4.1": [],
     }

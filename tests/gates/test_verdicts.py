@@ -32,6 +32,7 @@ def scripted(*statuses, **arguments):
 def keeper_of(*gates, pause=None):
     board, project, pause = Mock(), Mock(), pause or Mock()
     pause.resumed_at, project.options.mode.inspects = None, False
+    board.writer.outside_window.return_value = ""
     board.report.gates, project.options.skip_gates = [], ()
     keeper = GateMonitor(board, pause, project)
     keeper.watch({gate.arguments.name: gate for gate in gates}, after_each_change=True)

@@ -75,6 +75,7 @@ def test_a_file_that_was_changed_or_that_the_loader_forgot_is_mended(work):
     deploy(work, **library).expect(0)
     work.sh("echo >> /opt/app/lib/libdetector.so; rm /etc/ld.so.conf.d/000-jetprov-*; ldconfig")
     before = deploy(work, **library).expect(0).host["tasks"][0]["before"]["detector"]
+    assert before.pop("paths") == ["/opt/app/lib/libdetector.so"]
     assert before == {"differing": ["libdetector.so"], "unknown_to_loader": ["libdetector.so"]}
     assert work.sh(VERSION) == "5"
 
