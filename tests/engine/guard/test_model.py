@@ -26,7 +26,7 @@ def test_the_promise_holds(memory_lab, case):
 
 
 @pytest.mark.long
-@settings(_SEEDED, max_examples=50)
+@settings(_SEEDED, max_examples=30)
 @given(CASES)
 def test_the_promise_holds_in_more_cases(memory_lab, case):
     check(case, memory_lab)

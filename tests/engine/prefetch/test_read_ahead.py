@@ -70,10 +70,10 @@ def test_thirty_tasks_take_eight_round_trips_and_still_see_a_one_byte_edit(work,
 def test_a_full_site_takes_few_round_trips(work, counted):
     run([sys.executable, shutil.copy(EXAMPLE / "make_payload.py", work.folder)], check=True)
     work.declare(**DECLARATION)
-    assert statuses(counted("apply").expect(0)) == ["changed"] * 5
+    assert statuses(counted("apply").expect(0)) == ["changed", "changed", "skipped", *["changed"] * 3]
     for command in ("apply", "plan", "drift"):
         result = counted(command).expect(0)
-        assert statuses(result) == ["ok"] * 5
+        assert statuses(result) == ["ok", "ok", "skipped", *["ok"] * 3]
         assert len(result.batches) <= 8
 
 

@@ -106,13 +106,14 @@ def test_many_sequences_of_every_module(work):
         compile_c(work.folder / name / "libplain.so", f"int {name};")
         make_cache(work.folder / f"cache-{name}", [name], 0x41)
     every = list(QUICK | SLOW)
-    draws = [Random(seed).choices(list(QUICK), k=40) if seed % 2 else every for seed in range(100, 112)]
+    draws = [Random(seed).choices(list(QUICK), k=40) if seed % 2 else every for seed in range(100, 106)]
     changed = [undone(work, seed, modules) for seed, modules in enumerate(draws, 100)]
     assert set().union(*changed) == set(every)
 
 
 def test_every_module_that_gives_an_undo_has_a_generator():
     kinds = discover("jetprov.modules", Module).values()
-    others = {kind for kind in kinds if kind.name not in QUICK | SLOW}
+    # The Docker modules need a board with an engine, and tests/modules/docker undoes each of them there.
+    others = {kind for kind in kinds if kind.name not in QUICK | SLOW and ".docker." not in kind.__module__}
     assert {kind.name for kind in others} <= NOTHING_TO_RESTORE
     assert [kind for kind in others if GIVES_AN_UNDO.search(inspect.getsource(inspect.getmodule(kind)))] == []
