@@ -113,7 +113,7 @@ def test_many_sequences_of_every_module(work):
 
 def test_every_module_that_gives_an_undo_has_a_generator():
     kinds = discover("jetprov.modules", Module).values()
-    # The Docker modules need a board with an engine, and tests/modules/docker undoes each of them there.
+    # The Docker modules need a board with an engine, so their undo is tested in tests/modules/docker.
     others = {kind for kind in kinds if kind.name not in QUICK | SLOW and ".docker." not in kind.__module__}
     assert {kind.name for kind in others} <= NOTHING_TO_RESTORE
     assert [kind for kind in others if GIVES_AN_UNDO.search(inspect.getsource(inspect.getmodule(kind)))] == []
