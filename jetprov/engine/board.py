@@ -21,6 +21,8 @@ from jetprov.remote.writer import Writer
 from jetprov.report.model import HostReport
 from jetprov.report.progress import Progress
 
+HIDDEN = "the cause is hidden by no_log"
+
 
 @dataclass
 class Board:
@@ -37,6 +39,8 @@ class Board:
     # Its module and L4T release before this run's changes. Canaries of one family go one at a time.
     family: str
     facts_are_stale: bool = False
+    # A task with `no_log` has changed it, so a line of its boot files may hold a secret.
+    has_hidden_change: bool = False
     # This run's changes are to be measured and rolled back. They neither pass nor take blame.
     is_experiment: bool = False
 
@@ -117,7 +121,8 @@ def open_board(
 
     def boot_problem() -> str:
         problems = boot.ask(connection.reader())().problems if checks_boot else []
-        return f"the board might not boot again: {'; '.join(problems)}" if problems else ""
+        why = HIDDEN if board.has_hidden_change else "; ".join(problems)
+        return f"the board might not boot again: {why}" if problems else ""
 
     writer = Writer(connection, partial(progress.transfer, name), rebooting, boot_problem)
     reader = connection.overlapping_reader()
@@ -126,9 +131,10 @@ def open_board(
     facts = gather(reader, connection.greeting.is_root, for_templates=True)
     family = family_of(facts)
     journal = Journal(connection, writer, run_id)
-    return Board(
+    board = Board(
         name, report, progress, connection, writer, journal, facts, earlier.value, record.value, family
     )
+    return board
 
 
 def family_of(facts: Facts) -> str:

@@ -25,7 +25,7 @@ def test_a_cut_transfer_goes_on_where_it_stopped_and_is_not_sent_again(work):
     assert work.apply(playbook).expect(0).host["status"] == "changed"
     assert SIZE < board.bytes_received() - start < 1.2 * SIZE
     assert work.sh("ls -A /opt/app /var/lib/jetprov; stat -c '%U %h' /opt/app/big").split() == [
-        *("/opt/app:", "big", "/var/lib/jetprov:", "journal", "nvidia", "1")
+        *("/opt/app:", "big", "/var/lib/jetprov:", "journal", "records", "nvidia", "1")
     ]
     start = board.bytes_received()
     assert work.apply(playbook).expect(0).host["status"] == "ok"

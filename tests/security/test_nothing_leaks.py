@@ -46,6 +46,8 @@ TASKS = f"""
   no_log: true
 - mount: {{path: /mnt/a, src: "/dev/{{{{ quiet.stdout }}}}", fstype: ext4, state: present}}
   no_log: true
+- mount: {{path: /mnt/a, state: absent_from_fstab}}
+  no_log: true
 - shell: cat /opt/quiet; false
   no_log: true
   ignore_errors: true

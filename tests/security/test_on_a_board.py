@@ -60,7 +60,9 @@ def test_links_archives_and_a_boards_words_lead_nowhere(work):
 
 def test_no_program_names_a_path_in_a_folder_that_all_can_write_to():
     """Temporary names come from mktemp, tempfile or a random token."""
-    shared = re.compile(r"(?<![\w/.])(/tmp|/var/tmp|/dev/shm|/run/lock|\$\{?TMPDIR\S*)/(?!\S*XXXXXX)\S")
+    shared = re.compile(
+        r"(?<![\w/.])(/tmp|/var/tmp|/dev/shm|/run/lock|\$\{?TMPDIR\S*)/(?!\S*(XXXXXX|token_hex))\S"
+    )
     package = Path(jetprov.__file__).parent
     sources = [path for path in package.rglob("*") if path.suffix in (".py", ".sh")]
     product = [path for path in sources if not path.is_relative_to(package / "lab")]

@@ -6,7 +6,7 @@ from typing import Any
 
 from jetprov.checks import boot, services
 from jetprov.checks.contract import CHECKS, Verdict
-from jetprov.engine.board import Board
+from jetprov.engine.board import HIDDEN, Board
 from jetprov.facts.systemd import systemctl
 from jetprov.findings import Finding
 from jetprov.redaction import redact
@@ -82,6 +82,8 @@ class Checks:
             return self._login()
         reader = self._board.connection.reader()
         if name == "boot":
-            return boot.judge(reader, self._boot)
+            verdict = boot.judge(reader, self._boot)
+            is_hidden = self._board.has_hidden_change and verdict.status != "passed"
+            return Verdict(verdict.status, HIDDEN) if is_hidden else verdict
         self._board.doing("checking its services")
         return services.judge(reader, self._services, stopped=self.stopped, sleep=time.sleep)

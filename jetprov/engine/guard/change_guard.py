@@ -216,6 +216,7 @@ class ChangeGuard:
         )
         unit.entries.append(entry)
         unit.touches_access |= touches_access
+        board.has_hidden_change |= bool(work.task.no_log)
         if admitted.keys:
             trial = admitted.trial = self._put_on_trial(admitted, entry, change)
             trial.pending.touches_access |= touches_access

@@ -152,6 +152,13 @@ def test_a_board_that_would_not_boot_is_taken_back_and_not_rebooted(memory, path
     assert {(board.boots, board.read(path)) for board in memory.lab} == {(1, before)}
 
 
+def test_the_boot_check_does_not_quote_what_a_no_log_task_wrote(memory):
+    task = "- {lineinfile: {path: /etc/fstab, line: /dev/private /data ext4 defaults 0 2}, no_log: true}"
+    result = memory.apply(memory.playbook(f"{task}\n- reboot:"), "--allow-reboot").expect(1)
+    assert "hidden by no_log" in with_status(result, "rolled_back")["message"]
+    assert "/dev/private" not in result.stdout + result.stderr
+
+
 def test_a_boot_setting_is_unmeasured_until_the_next_boot(memory):
     play = memory.playbook(f"- lineinfile: {{path: {EXTLINUX}, line: '# note'}}")
     with_status(memory.apply(play).expect(3), "reboot_pending")
