@@ -1,7 +1,8 @@
 """The built-in checks of one board: its state before the first change, and each later verdict."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from jetprov.checks import boot, services
@@ -64,18 +65,30 @@ class Checks:
             self._board.report.checks = list(shown.values())
         self._final |= {name} if is_final else set()
 
-    def crashed_units(self) -> list[str]:
-        """Those that have failed since the first reading, or restart in a loop."""
+    @contextmanager
+    def reviving(self) -> Iterator[None]:
+        """Surrounds an undo. systemd would refuse to start a unit that has started too often."""
         if "services" not in self.names or not self._board.connection.greeting.is_root:
-            return []
-        broken = services.ask(self._board.connection.reader())().broken
-        return [name for name in broken if name.endswith(".service") and name not in self._services.broken]
+            yield
+            return
+        before, now = self._services, services.ask(self._board.connection.reader())()
+        started = {
+            name: one
+            for name, one in now.running.items()
+            if name not in before.running or one.started != before.running[name].started
+        }
+        # A unit in a crash loop is running for part of the time.
+        crashed = [*now.broken, *(name for name, one in started.items() if one.restarts)]
+        self._on_units("reset-failed", [*crashed, *started])
+        yield
+        self._on_units("reset-failed", crashed)
+        self._on_units("restart", [name for name in crashed if name in before.running])
 
-    def revive(self, units: Collection[str], *, restart: bool) -> None:
-        """systemd refuses to start a unit that has crashed too often, even after the cause is undone."""
-        ran = [name for name in units if restart and name in self._services.running]
-        steps = [systemctl("reset-failed", "--", *units, check=False)] * bool(units)
-        self._board.writer.perform(steps + [systemctl("restart", "--", *ran, check=False)] * bool(ran))
+    def _on_units(self, verb: str, names: Collection[str]) -> None:
+        """Units that were broken before the run are left as they are."""
+        units = {name for name in names if name.endswith(".service") and name not in self._services.broken}
+        if units:
+            self._board.writer.perform([systemctl(verb, "--", *sorted(units), check=False)])
 
     def _judge(self, name: str) -> Verdict:
         if name == "login":

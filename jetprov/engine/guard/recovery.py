@@ -65,19 +65,17 @@ def undo_all(judge: Judge, message: str, remedy: str, *, saves_login: bool = Fal
     status.settled, status.owed_handlers = 0, sorted({*owed, *judge.course.owed_handlers})
     trials.save()
 
-    crashed = judge.checks.crashed_units()
-    judge.checks.revive(crashed, restart=False)
     results: list[Undoing] = []
     overwrite: Overwrite = "access" if saves_login else "nothing"
-    for log in logs:
-        if not any(result.obstacle for result in results):
-            results.append(judge.course.take_back(log, log.units, overwrite))
-        if saves_login and results[-1].obstacle:
-            # Access matters more than order.
-            access = [unit for unit in log.units if unit.touches_access and unit.entries]
-            undoable = [unit for unit in access if all(entry.undoable for entry in unit.entries)]
-            results.append(judge.course.take_back(log, undoable, overwrite))
-    judge.checks.revive(crashed, restart=True)
+    with judge.checks.reviving():
+        for log in logs:
+            if not any(result.obstacle for result in results):
+                results.append(judge.course.take_back(log, log.units, overwrite))
+            if saves_login and results[-1].obstacle:
+                # Access matters more than order.
+                access = [unit for unit in log.units if unit.touches_access and unit.entries]
+                undoable = [unit for unit in access if all(entry.undoable for entry in unit.entries)]
+                results.append(judge.course.take_back(log, undoable, overwrite))
     judge.checks.stopped -= {unit for result in results for one in result.units for unit in one.stopped}
 
     # If nothing could be undone, the board is as the verdict found it.

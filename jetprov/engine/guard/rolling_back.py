@@ -43,7 +43,7 @@ class GuardedRollback:
             # A gate that cannot be measured must not keep a board from being rolled back.
             with suppress(BoardStops):
                 judge.gates.measure_once()
-        passed_before, crashed = judge.gates.passing, judge.checks.crashed_units()
+        passed_before = judge.gates.passing
         run, task = judge.board.journal.status.run, f"the rollback of run {self._run_id}"
         record.pending = [one for one in record.pending if self._key not in one.changes]
         trial = Trial(
@@ -53,9 +53,8 @@ class GuardedRollback:
         record.readings, self._untold = judge.checks.readings, [self._key]
         self._save()
 
-        judge.checks.revive(crashed, restart=False)
-        is_whole = undo()
-        judge.checks.revive(crashed, restart=True)
+        with judge.checks.reviving():
+            is_whole = undo()
         judge.board.refresh_facts()
         judge.gates.start_again()
         problems = []

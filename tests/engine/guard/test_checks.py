@@ -102,6 +102,20 @@ def test_a_service_that_crashes_after_its_restart_stops_at_the_canary(memory, ho
     assert all(board.systemd.unit("app").substate == "running" for board in memory.lab)
 
 
+def test_the_start_limit_is_reset_for_a_unit_that_is_between_two_crashes(memory):
+    board = with_service(memory, crashes_after=2, restart="always").board
+    unit = board.systemd.unit("app")
+
+    def let_it_run(_login):
+        while unit.substate != "running":
+            board.advance(0.1)
+
+    board.at_request(lambda request: request.get("record", {}).get("undoing"), let_it_run)
+    memory.apply(memory.playbook(write(more=NOTIFY), RESTART), "-l", board.name).expect(1)
+    told = [one.get("argv", [one["verb"]]) for one in board.requests]
+    assert told.index(["systemctl", "reset-failed", "--", "app.service"]) < told.index(["replay"])
+
+
 def test_a_soak_watches_the_services_for_its_whole_length(memory):
     play = memory.playbook(write(more=NOTIFY), RESTART)
     stops_at_the_canary(with_service(memory, crashes_after=40), play, "services", "--soak", "60")

@@ -69,7 +69,7 @@ def test_boards_with_different_changes_have_canaries_of_their_own(work):
         WRITE
         + f"- file: {{path: /opt/app/more, state: directory}}\n  when: inventory_hostname in {HOSTS[:2]}"
     )
-    hosts = work.apply(work.playbook(tasks)).expect(0).hosts
+    hosts = work.apply(work.playbook(tasks), "--canary", HOSTS[2]).expect(0).hosts
     assert [sum(hosts[name]["canary"] for name in kind) for kind in (HOSTS[:2], HOSTS[2:])] == [1, 1]
 
 
