@@ -289,7 +289,8 @@ class Rollout:
     def _healthier(self, ticket: Ticket) -> Collection[str]:
         """Gives no names, so that a board which waits for the harmed one does not give up on it."""
         self._harmed.add(ticket.host)
-        seen = {ticket.host}
+        # A board that waits for any harmed one is not going to go first.
+        seen = set(self._harmed)
         return [""] * any(self._is_moving(one, seen) for one in self._running - self._harmed)
 
     def _is_moving(self, host: str, seen: set[str]) -> bool:

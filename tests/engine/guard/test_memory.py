@@ -49,6 +49,14 @@ def test_a_change_without_an_undo_harms_one_board_however_often_it_is_applied(wo
     work.run("drift", play, "-l", canary).expect(0)
 
 
+def test_harmed_boards_of_two_kinds_do_not_wait_for_each_others_followers(start_memory):
+    work = gated(start_memory("nano-32.7.4:2", "agx-orin-35.4.1:2"))
+    for host in work.lab.hosts[::2]:
+        work.apply(work.playbook(SWAP), "-l", host).expect(1)
+    work.apply(work.playbook(write("x", "/opt/app/first") + SWAP)).expect(1)
+    assert harmed(work) == work.lab.hosts[::2]
+
+
 def test_a_rejected_change_is_named_and_never_deployed_again(work):
     play = work.playbook(write("good", "/opt/app/first") + write())
     work.apply(play).expect(1)
