@@ -125,7 +125,7 @@ class Trials:
     def blame(self, suspects: Sequence[Trial], mark: Mark) -> Mark:
         """Fills in a mark, and adds it to the record."""
         blamed = [trial.pending for trial in suspects]
-        if all(one.is_restart for one in blamed):
+        if any(one.is_restart for one in blamed):
             others = [trial.pending for trial in self.open]
             blamed += [one for one in others if one.notifies] or others
         blamed = [] if self._board.is_experiment else blamable(blamed)

@@ -116,6 +116,26 @@ def test_the_start_limit_is_reset_for_a_unit_that_is_between_two_crashes(memory)
     assert told.index(["systemctl", "reset-failed", "--", "app.service"]) < told.index(["replay"])
 
 
+def test_a_restart_blames_its_file_even_beside_a_later_change(memory):
+    release = write(more=f"{NOTIFY}, tags: release")
+    play = memory.playbook(release + "- {debug: , run_once: true}\n" + write("x", "/opt/app/later"), RESTART)
+    result = with_service(memory, crashes_after=2).apply(play).expect(1)
+    assert harmed(memory) == []
+    assert set(result.statuses.values()) == {"rolled_back"}
+    hosts = (
+        memory.apply(
+            play,
+            "--tags",
+            "release",
+            "-l",
+            ",".join(name for name, host in result.hosts.items() if checks(host).get("services") != "failed"),
+        )
+        .expect(1)
+        .hosts
+    )
+    assert {host["held"] for host in hosts.values()} == {"rejected"}
+
+
 def test_a_soak_watches_the_services_for_its_whole_length(memory):
     play = memory.playbook(write(more=NOTIFY), RESTART)
     stops_at_the_canary(with_service(memory, crashes_after=40), play, "services", "--soak", "60")
