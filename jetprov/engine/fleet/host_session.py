@@ -1,7 +1,7 @@
 """One board's connection and report. It turns any error into the host's final status."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
@@ -138,3 +138,7 @@ class HostSession:
             self.report.note(Finding("after-the-failure", "error", stop.message, stop.remedy))
         else:
             self.ending = stop
+
+
+# Runs a function for each of these boards, on a thread of its own.
+Each = Callable[[Sequence[HostSession], Callable[[HostSession], None]], None]

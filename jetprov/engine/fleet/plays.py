@@ -1,16 +1,14 @@
 """Takes the boards through the plays, with a barrier at the end of each play and batch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from jetprov.engine.fleet.host_session import HostSession
+from jetprov.engine.fleet.host_session import Each, HostSession
 from jetprov.engine.play.runner import BoardRun, errors_are_fatal
 from jetprov.engine.play.shared_state import SharedState
 from jetprov.engine.project.loader import Project
 from jetprov.engine.rollout.serial import Batching
 from jetprov.playbook.model import Play
-
-Each = Callable[[Sequence[HostSession], Callable[[HostSession], None]], None]
 
 
 class Plays:

@@ -1,13 +1,13 @@
 """`jetprov rollback`: undoes one earlier run, from the journals that the boards keep."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
 from jetprov.engine.board import Board
-from jetprov.engine.fleet.host_session import HostSession
+from jetprov.engine.fleet.host_session import Each, HostSession
 from jetprov.engine.guard.change_guard import ChangeGuard
 from jetprov.engine.guard.course import Course
 from jetprov.engine.guard.recovery import BY_HAND
@@ -23,8 +23,6 @@ from jetprov.findings import Finding
 from jetprov.history.resume_state import load_applies, note_rollbacks
 from jetprov.playbook.model import Play
 from jetprov.remote.records import ReadRecord, write_request
-
-Each = Callable[[Sequence[HostSession], Callable[[HostSession], None]], None]
 
 _FORCE = "Use --force to undo them too. Changed files are then set aside on the board."
 
